@@ -1,0 +1,43 @@
+"""Builds the archive that a guest boots from."""
+
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .kernels import Kernel
+from .paths import IOTRAIL, TREE, WORKLOAD
+
+BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
+
+
+def build(archive: Path, kernel: Kernel, out: Path) -> None:
+    modules = kernel.module_files(BOOT_MODULES)
+    # Copies run from memory, and survive a rebuild on the host.
+    programs = [program for program in (IOTRAIL, WORKLOAD) if program.exists()]
+    scripts = [Path(__file__).with_name(name) for name in ("init", "serve")]
+    settings = {
+        "TREE": str(TREE),
+        "KERNEL": str(kernel.folder),
+        "OUT": str(out),
+        "PROGRAMS": " ".join(program.name for program in programs),
+        "MODULES": " ".join(module.name for module in modules),
+    }
+    with tempfile.TemporaryDirectory() as scratch, archive.open("wb") as output:
+        root = Path(scratch)
+        (root / "bin").mkdir()
+        shutil.copy("/bin/busybox", root / "bin")
+        for file in modules + programs + scripts:
+            shutil.copy(file, root)
+        (root / "settings").write_text(
+            "".join(f"{key}={shlex.quote(value)}\n" for key, value in settings.items())
+        )
+        names = "\n".join(str(path.relative_to(root)) for path in root.rglob("*"))
+        subprocess.run(
+            ["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"],
+            input=names.encode(),
+            stdout=output,
+            cwd=root,
+            check=True,
+        )

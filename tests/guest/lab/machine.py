@@ -1,0 +1,251 @@
+"""One emulated machine: boots it, sends it shell scripts and collects their results."""
+
+import fcntl
+import itertools
+import select
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from . import initramfs, kernels
+from .paths import CACHE
+
+BOOT_ATTEMPTS = 3
+BOOT_TIMEOUT = 90
+COMMAND_TIMEOUT = 120
+NVME_BYTES = 1 << 30
+
+KERNEL_OPTIONS = (
+    "console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr audit=0 no_timer_check "
+    "tsc=reliable cryptomgr.notests init_on_alloc=0 nowatchdog scsi_mod.scan=sync "
+    "rcupdate.rcu_expedited=1"
+)
+
+
+class GuestError(Exception):
+    """The guest died, or a command in it failed or hung."""
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Job:
+    """A shell script running in the guest, in a process group of its own."""
+
+    def __init__(self, machine: "Machine", number: int, script: str) -> None:
+        self.script = script
+        self._machine = machine
+        self._number = number
+        self._files = machine.out / "jobs" / str(number)
+        self._files.with_suffix(".sh").write_text(script + "\n")
+
+    @property
+    def pid(self) -> int:
+        """The shell's pid, which a script hands to its program with `exec`."""
+        return self._answer("pid", COMMAND_TIMEOUT)
+
+    @property
+    def stdout(self) -> str:
+        return self._read(".out")
+
+    @property
+    def stderr(self) -> str:
+        return self._read(".err")
+
+    def running(self) -> bool:
+        return self._machine.answer(self._number, "status", 0) is None
+
+    def signal(self, name: str) -> None:
+        self._machine.start(f"kill -{name} -{self.pid}").wait(check=False)
+
+    def wait(self, timeout: float = COMMAND_TIMEOUT, check: bool = True) -> Result:
+        result = Result(self._answer("status", timeout), self.stdout, self.stderr)
+        if check and result.status != 0:
+            raise GuestError(self._describe(f"exited with {result.status}"))
+        return result
+
+    def wait_for(self, text: str, timeout: float = COMMAND_TIMEOUT) -> None:
+        """Returns once the script has printed `text`, on either stream."""
+        deadline = time.monotonic() + timeout
+        while True:
+            ended = self._machine.answer(self._number, "status", 0.02) is not None
+            if text in self.stderr or text in self.stdout:
+                return
+            if ended or time.monotonic() > deadline:
+                raise GuestError(self._describe(f"never printed {text!r}"))
+
+    def _answer(self, kind: str, timeout: float) -> int:
+        value = self._machine.answer(self._number, kind, timeout)
+        if value is None:
+            self._machine.abandon()
+            raise GuestError(self._describe(f"hung for {timeout} s"))
+        return value
+
+    def _read(self, suffix: str) -> str:
+        file = self._files.with_suffix(suffix)
+        return file.read_text(errors="backslashreplace") if file.exists() else ""
+
+    def _describe(self, problem: str) -> str:
+        return f"`{self.script}` {problem}\n{self.stdout[-2000:]}{self.stderr[-4000:]}"
+
+
+class Machine:
+    """A guest that sees the host's files read-only, and `out` writable, at the same paths."""
+
+    def __init__(
+        self, series: str, out: Path, cpus: int = 2, icount: bool = False
+    ) -> None:
+        self.series = series
+        self.out = out.resolve()
+        self.cpus = 1 if icount else cpus
+        self._icount = icount
+        self._console = self.out / "console.log"
+        self._console_offset = 0
+        self._numbers = itertools.count(1)
+        self._answers: dict[tuple[int, str], int] = {}
+        self._received = b""
+        self._qemu: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "Machine":
+        self._lock = _take_turn()
+        try:
+            self._kernel = kernels.fetch(self.series)
+            (self.out / "jobs").mkdir(parents=True, exist_ok=True)
+            initramfs.build(self.out / "initramfs", self._kernel, self.out)
+            self.boot()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.power_off()
+        self._lock.close()
+        for name in ("initramfs", "nvme.img"):
+            (self.out / name).unlink(missing_ok=True)
+
+    @property
+    def alive(self) -> bool:
+        return self._qemu is not None and self._qemu.poll() is None
+
+    def boot(self) -> None:
+        """Starts afresh. Retries, as an emulated boot now and then panics by itself."""
+        for _ in range(BOOT_ATTEMPTS):
+            self.power_off()
+            self._launch()
+            try:
+                if self.answer(0, "status", BOOT_TIMEOUT) is not None:
+                    self.read_console()
+                    return
+            except GuestError:
+                continue
+        self.power_off()
+        raise GuestError(f"Linux {self.series} does not boot:\n{self.read_console()}")
+
+    def power_off(self) -> None:
+        if self._qemu is not None:
+            self._qemu.kill()
+            self._qemu.wait()
+            self._channel.close()
+            self._qemu = None
+
+    def abandon(self) -> None:
+        """Powers off a guest that hangs, leaving its blocked tasks on the console."""
+        self.start("dmesg -n 8; echo w >/proc/sysrq-trigger")
+        time.sleep(2)
+        self.power_off()
+
+    def start(self, script: str) -> Job:
+        if not self.alive:
+            raise GuestError("the guest is down")
+        number = next(self._numbers)
+        job = Job(self, number, script)
+        self._channel.sendall(b"%d\n" % number)
+        return job
+
+    def answer(self, number: int, kind: str, timeout: float) -> int | None:
+        """A job's "pid" or "status", or None if it has not come in time."""
+        deadline = time.monotonic() + timeout
+        while (number, kind) not in self._answers:
+            if self._qemu is None:
+                raise GuestError("the guest is down")
+            remaining = max(0, deadline - time.monotonic())
+            if not select.select([self._channel], [], [], remaining)[0]:
+                return None
+            self._receive()
+        return self._answers[number, kind]
+
+    def read_console(self) -> str:
+        """The kernel's warnings and errors since the last call."""
+        unread = self._console.read_bytes()[self._console_offset :]
+        self._console_offset += len(unread)
+        return unread.decode(errors="replace").replace("\r", "")
+
+    def _receive(self) -> None:
+        try:
+            data = self._channel.recv(4096)
+        except ConnectionError:
+            data = b""
+        if not data:
+            self.power_off()
+            raise GuestError(f"the guest died; see {self._console}")
+        *lines, self._received = (self._received + data).split(b"\n")
+        for line in lines:
+            number, kind, value = line.decode().split()
+            self._answers[int(number), kind] = int(value)
+
+    def _launch(self) -> None:
+        self._answers.clear()
+        self._received = b""
+        with (self.out / "nvme.img").open("wb") as image:
+            image.truncate(NVME_BYTES)
+        self._channel, far_end = socket.socketpair()
+        with far_end, self._console.open("ab") as console:
+            self._qemu = subprocess.Popen(
+                self._command_line(far_end.fileno()),
+                cwd=self.out,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                pass_fds=[far_end.fileno()],
+            )
+
+    def _command_line(self, channel: int) -> list[str]:
+        share = "security_model=none,multidevs=remap"
+        options = f"""
+            -accel tcg -cpu max,la57=off -smp {self.cpus} -m 2G
+            -nodefaults -nic none -display none -no-reboot -serial stdio
+            -initrd initramfs
+            -virtfs local,path=/,mount_tag=host,readonly=on,{share}
+            -virtfs local,path=.,mount_tag=out,{share}
+            -chardev socket,id=jobs,fd={channel}
+            -device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=jobs
+            -drive file=nvme.img,format=raw,if=none,id=nvme,cache=unsafe,discard=unmap
+            -device nvme,drive=nvme,serial=iotrail
+        """.split()
+        if self._icount:
+            options += ["-icount", "shift=0,sleep=off"]
+        kernel = ["-kernel", str(self._kernel.image), "-append", KERNEL_OPTIONS]
+        # An orphaned guest would run for ever.
+        tied_to_us = ["setpriv", "--pdeathsig", "KILL"]
+        return tied_to_us + ["qemu-system-x86_64"] + options + kernel
+
+
+def _take_turn() -> IO[str]:
+    """Guests that compete for CPUs blur each other's planted delays: one at a time."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    lock = (CACHE / "guest.lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        print("Waiting for another guest to finish", file=sys.stderr)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
