@@ -1,0 +1,34 @@
+project(
+  'iotrail',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.63',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DIOTRAIL_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wno-format-truncation',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+src_include = include_directories('src')
+
+# Each folder's dependency names what it may use, so the list reads bottom up.
+subdir('src/base')
+subdir('src/event')
+
+subdir('tests/unit')

@@ -1,0 +1,195 @@
+/*
+ * One fact about the machine at one moment. The probes write this very layout into the rings, so
+ * the header must compile for BPF too. kinds.def says which fields each kind uses; the others
+ * are zero.
+ *
+ * A *token* stands for a kernel object while it lives, and is reused afterwards; zero is none.
+ * A *thread* is the kernel's own thread id, which EVENT_TASK turns into the ids that users see.
+ * A *file* is a hash of filesystem, inode and generation, which EVENT_FILE names.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "event/vocabulary.h"
+
+enum event_kind {
+    EVENT_NONE,
+#define KIND(id, ...) EVENT_##id,
+#include "event/kinds.def"
+    EVENT_KIND_COUNT
+};
+
+/* Text or bytes of any length, not terminated, borrowed for as long as the event is. */
+struct blob {
+    const char *data;
+    uint32_t size;
+};
+
+struct block_event {
+    uint64_t bio;    /* for a request, its first bio */
+    uint64_t sector; /* from the start of the whole disk, or NO_SECTOR */
+    uint32_t bytes;
+    uint32_t device; /* the whole disk */
+    uint16_t flags;  /* enum block_flag */
+    uint8_t op;      /* enum block_op */
+    uint8_t content; /* enum io_content */
+    union {
+        uint32_t cgroup;      /* queue */
+        int32_t error;        /* complete: zero or a negative errno */
+        uint32_t from_device; /* remap */
+        uint32_t depth;       /* unplug */
+    };
+    union {
+        uint64_t request;
+        uint64_t file;     /* queue: whose data this is */
+        uint64_t original; /* split, bio_complete: the bio that this piece was cut from */
+    };
+    union {
+        uint64_t offset;      /* queue: where in the file */
+        uint64_t from_sector; /* remap */
+        uint64_t rest_sector; /* split: where the remainder starts */
+    };
+};
+
+enum {
+    LINKS_PER_EVENT = 5
+};
+
+/* Comes just before the event of `subject` that it adds to. Unused links are zero. */
+struct links_event {
+    uint64_t subject;
+    uint64_t links[LINKS_PER_EVENT];
+};
+
+/* For whom a direct bio works, when that is not the thread that queues it. */
+struct origin_event {
+    uint64_t bio;
+    uint64_t request; /* an io_uring or aio call */
+    uint32_t thread;  /* a thread that waits in a system call */
+};
+
+struct call_event {
+    uint64_t file;
+    uint64_t request; /* ties an io_uring or aio call's events together */
+    uint64_t offset;
+    union {
+        uint64_t bytes; /* enter */
+        int64_t result; /* exit */
+    };
+    uint64_t late_ns; /* enter: how long ago the call began */
+    uint8_t call;     /* enum call_type */
+    uint8_t api;      /* enum call_api */
+    uint8_t flags;    /* enum call_flag */
+};
+
+/* A stretch off the CPU, which ends at the event: first asleep, then runnable. */
+struct wait_event {
+    uint64_t asleep_ns;
+    uint64_t runnable_ns;
+    uint64_t file; /* for WAIT_HINT_WRITEBACK, the page awaited */
+    uint64_t offset;
+    uint32_t waker;    /* a thread; zero when an interrupt did it */
+    uint32_t occupant; /* the thread that had the CPU meanwhile */
+    uint32_t holder;   /* the thread that held the lock when the wait began */
+    uint16_t waker_cpu;
+    uint8_t flags; /* enum wait_flag */
+    uint8_t hint;  /* enum wait_hint */
+};
+
+/* Work left for someone else to write: dirtied pages, or changes for the journal. */
+struct dirty_event {
+    uint64_t file;
+    uint64_t offset;
+    uint32_t bytes;
+    uint32_t filesystem;
+};
+
+enum {
+    COMM_SIZE = 16
+};
+
+struct task_event {
+    uint32_t process; /* the thread that leads its group */
+    uint32_t parent;  /* a process */
+    uint32_t pid;     /* in the recorder's pid namespace; zero outside it */
+    uint32_t tid;
+    uint32_t cgroup;
+    uint32_t birth; /* differs when a thread id is reused */
+    uint8_t flags;  /* enum task_flag */
+    char comm[COMM_SIZE];
+};
+
+struct file_event {
+    uint64_t file;
+    uint64_t inode;
+    uint32_t filesystem; /* for FILE_BLOCK_DEVICE, that device */
+    uint8_t flags;       /* enum file_flag */
+    struct blob path;
+};
+
+struct device_event {
+    uint32_t device;
+    uint32_t other; /* device: the disk of a partition; device_lower: the one beneath */
+    uint64_t start; /* device: a partition's first sector; device_backing: the byte offset */
+    union {
+        uint64_t sectors;
+        uint64_t file; /* device_backing */
+    };
+    uint16_t flags; /* enum device_flag */
+    struct blob name;
+};
+
+/* The kernel's own totals since boot, stored at the start and the end. */
+struct counters_event {
+    uint64_t ios;
+    uint64_t sectors;
+    uint64_t merges;
+    uint32_t device;
+    uint8_t op;
+};
+
+struct mount_event {
+    uint32_t filesystem;
+    uint32_t device; /* a filesystem on several devices has an event for each */
+    char type[16];
+    struct blob path; /* empty for an external journal */
+};
+
+struct text_event {
+    uint32_t id;
+    struct blob text;
+};
+
+struct lost_event {
+    uint64_t count;
+    uint64_t duration_ns; /* events may be missing for this long after the event */
+    uint8_t reason;       /* enum loss_reason */
+    struct blob what;     /* the name of the kind, probe or table, or what was damaged */
+};
+
+struct event {
+    uint64_t time_ns; /* since the start of the trace */
+    uint32_t thread;  /* zero when the running one has nothing to do with it */
+    uint8_t kind;
+    uint8_t tail_slots; /* the ring's; zero everywhere else */
+    uint16_t cpu;
+    union {
+        uint64_t words[6];
+        struct block_event block;
+        struct links_event links;
+        struct origin_event origin;
+        struct call_event call;
+        struct wait_event wait;
+        struct dirty_event dirty;
+        struct task_event task;
+        struct file_event file;
+        struct device_event device;
+        struct counters_event counters;
+        struct mount_event mount;
+        struct text_event text;
+        struct lost_event lost;
+    };
+};
+
+_Static_assert(sizeof(struct event) == 64, "an event fills one ring slot and one cache line");

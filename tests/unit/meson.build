@@ -1,0 +1,20 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+unit_tests = {
+  'base': [base_dep],
+}
+
+foreach name, dependencies : unit_tests
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      dependencies: [cmocka, dependencies],
+      build_by_default: false,
+    ),
+    protocol: 'tap',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    timeout: 120,
+  )
+endforeach

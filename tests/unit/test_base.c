@@ -1,0 +1,116 @@
+#include "unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/histogram.h"
+#include "base/map.h"
+#include "base/units.h"
+
+TEST(map_agrees_with_an_array_under_churn)
+{
+    enum {
+        KEYS = 500
+    };
+    char values[KEYS];
+    bool present[KEYS] = {0};
+    struct map map = {0};
+    uint64_t seed = 1;
+    size_t count = 0;
+
+    for (int step = 0; step < 200000; step++) {
+        uint64_t key = random_below(&seed, KEYS);
+
+        assert_ptr_equal(map_get(&map, key << 20), present[key] ? &values[key] : NULL);
+        count -= present[key];
+        if (random_below(&seed, 2)) {
+            assert_true(map_put(&map, key << 20, &values[key]));
+            present[key] = true;
+        } else {
+            assert_ptr_equal(map_remove(&map, key << 20), present[key] ? &values[key] : NULL);
+            present[key] = false;
+        }
+        count += present[key];
+        assert_int_equal(map.count, count);
+    }
+    map_free(&map);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+TEST(percentiles_are_within_one_percent)
+{
+    enum {
+        COUNT = 1000
+    };
+
+    for (uint64_t round = 0; round < 50; round++) {
+        struct histogram histogram = {0};
+        uint64_t values[COUNT];
+        uint64_t seed = round;
+        uint64_t below = 0;
+
+        for (size_t i = 0; i < COUNT; i++) {
+            values[i] = random_next(&seed) >> random_below(&seed, 56);
+            below += values[i] < 4096;
+            assert_true(histogram_add(&histogram, values[i]));
+        }
+        qsort(values, COUNT, sizeof(values[0]), compare_numbers);
+        for (unsigned percent = 1; percent <= 100; percent++) {
+            uint64_t exact = values[COUNT * percent / 100 - 1];
+
+            assert_in_range(histogram_percentile(&histogram, percent), exact - exact / 100,
+                            exact + exact / 100);
+        }
+        assert_int_equal(histogram_count_below(&histogram, 4096), below);
+        histogram_free(&histogram);
+    }
+}
+
+TEST(times_and_sizes_are_parsed_or_refused)
+{
+    static const char *const bad_times[] = {"",     "10",    "ms",     "-1s",
+                                            "1e3s", "0x10s", "1.2.3s", "99999999999h"};
+    struct error error;
+    uint64_t value;
+
+    assert_int_equal(parse_duration("1.5ms", 0, &value, &error), 0);
+    assert_int_equal(value, 1500000);
+    assert_int_equal(parse_duration("2", NS_PER_S, &value, &error), 0);
+    assert_int_equal(value, 2 * NS_PER_S);
+    assert_int_equal(parse_duration("0", 0, &value, &error), 0);
+    assert_int_equal(value, 0);
+    assert_int_equal(parse_size("64M", &value, &error), 0);
+    assert_int_equal(value, 64 << 20);
+    for (size_t i = 0; i < ARRAY_SIZE(bad_times); i++) {
+        assert_true(parse_duration(bad_times[i], 0, &value, &error) < 0);
+        assert_non_null(strstr(error.text, "such as 250us"));
+    }
+}
+
+TEST(figures_are_formatted_for_reading)
+{
+    assert_string_equal(format_duration(212400000).text, "212.4 ms");
+    assert_string_equal(format_duration(999990).text, "1.0 ms");
+    assert_string_equal(format_size(4096).text, "4 KiB");
+    assert_string_equal(format_size(1536).text, "1.5 KiB");
+    assert_string_equal(format_count(1024000).text, "1,024,000");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(map_agrees_with_an_array_under_churn),
+        cmocka_unit_test(percentiles_are_within_one_percent),
+        cmocka_unit_test(times_and_sizes_are_parsed_or_refused),
+        cmocka_unit_test(figures_are_formatted_for_reading),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
