@@ -1,0 +1,5 @@
+executable(
+  'workload',
+  files('async.c', 'files.c', 'main.c', 'process.c', 'step.c', 'timing.c', 'transfer.c'),
+  dependencies: dependency('threads'),
+)
