@@ -100,9 +100,7 @@ class Job:
 class Machine:
     """A guest that sees the host's files read-only, and `out` writable, at the same paths."""
 
-    def __init__(
-        self, series: str, out: Path, cpus: int = 2, icount: bool = False
-    ) -> None:
+    def __init__(self, series: str, out: Path, cpus: int = 2, icount: bool = False) -> None:
         self.series = series
         self.out = out.resolve()
         self.cpus = 1 if icount else cpus

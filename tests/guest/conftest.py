@@ -1,0 +1,52 @@
+"""Fixtures for tests that need a real kernel. Each kernel boots once for all of them."""
+
+import shutil
+
+import pytest
+from lab import kernels, paths
+from lab.guest import Guest
+from lab.machine import Machine
+from lab.storage import Storage
+from lab.tracer import Tracer
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--kernel",
+        action="append",
+        choices=list(kernels.METAPACKAGES),
+        help="guest kernel; may be repeated (default: all)",
+    )
+    parser.addoption("--cpus", type=int, default=2, help="guest CPUs, at least 2")
+
+
+def pytest_generate_tests(metafunc):
+    if "machine" in metafunc.fixturenames:
+        chosen = metafunc.config.getoption("kernel", None) or list(kernels.METAPACKAGES)
+        metafunc.parametrize("machine", chosen, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def machine(request):
+    if not paths.WORKLOAD.exists():
+        pytest.exit(f"{paths.WORKLOAD} is missing: run `meson compile -C build`", 2)
+    out = paths.BUILD / "guest-tests" / request.param
+    shutil.rmtree(out, ignore_errors=True)
+    with Machine(request.param, out, request.config.getoption("cpus", 2)) as machine:
+        yield machine
+
+
+@pytest.fixture
+def guest(machine):
+    with Guest(machine) as guest:
+        yield guest
+
+
+@pytest.fixture
+def storage(guest):
+    return Storage(guest)
+
+
+@pytest.fixture
+def tracer(guest, request):
+    return Tracer(guest, request.node.name)

@@ -1,0 +1,77 @@
+"""A recorded trace, read by the host's own iotrail, which is far faster than a guest's."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .paths import IOTRAIL
+from .storage import Device
+
+Row = dict[str, Any]
+EVERY_CALL = 1_000_000
+
+
+def parse_rows(output: str) -> list[Row]:
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def where(rows: list[Row], **wanted: object) -> list[Row]:
+    """The rows whose fields have these values. A Device stands for its name."""
+    values = {
+        key: value.name if isinstance(value, Device) else value for key, value in wanted.items()
+    }
+    return [row for row in rows if all(row[key] == value for key, value in values.items())]
+
+
+def total_bytes(rows: list[Row]) -> int:
+    return sum(row["bytes"] for row in rows)
+
+
+@dataclass(frozen=True)
+class Trace:
+    path: Path
+
+    def run(self, view: str, *options: object) -> subprocess.CompletedProcess[str]:
+        words = [word.name if isinstance(word, Device) else str(word) for word in options]
+        return subprocess.run(
+            [IOTRAIL, view, *words, self.path],
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def text(self, view: str, *options: object) -> str:
+        result = self.run(view, *options)
+        if result.returncode != 0:
+            raise RuntimeError(f"{result.args}: {result.returncode}\n{result.stderr}")
+        return result.stdout
+
+    def rows(self, view: str, *options: object) -> list[Row]:
+        return parse_rows(self.text(view, "--json", *options))
+
+    def events(self, *options: object) -> list[Row]:
+        return self.rows("events", *options)
+
+    def block_events(self, *options: object) -> list[Row]:
+        return where(self.events(*options), layer="block")
+
+    def ios(self, *options: object) -> list[Row]:
+        return self.rows("ios", *options)
+
+    def calls(self, *options: object) -> list[Row]:
+        """Every row of `why`, in order of time."""
+        rows = self.rows("why", "--top", EVERY_CALL, *options)
+        return sorted(rows, key=lambda row: row["time_ns"])
+
+    def slowest_call(self, pid: int) -> Row:
+        return self.rows("why", "--top", 1, "-p", pid)[0]
+
+    def report(self, *options: object) -> Row:
+        return json.loads(self.text("report", "--json", *options))
+
+    def device(self, device: Device) -> Row:
+        """A device's entry in the report."""
+        (entry,) = where(self.report()["devices"], name=device)
+        return entry
