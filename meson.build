@@ -32,3 +32,4 @@ subdir('src/base')
 subdir('src/event')
 
 subdir('tests/unit')
+subdir('tests/workload')

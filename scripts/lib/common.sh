@@ -20,7 +20,7 @@ source_files() {
 
 # scripts_for REGEX: the files whose first line names such an interpreter.
 scripts_for() {
-    source_files | xargs awk -v pattern="^#!.*$1" '$0 ~ pattern { print FILENAME } { nextfile }'
+    source_files | xargs grep -nIHE -m1 "^#!.*$1" | sed -n 's/:1:.*//p'
 }
 
 c_files() {
