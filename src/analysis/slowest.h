@@ -1,0 +1,34 @@
+/* Keeps the slowest calls of a trace, explained, and follows their buffered data to the disk. */
+#pragma once
+
+#include "analysis/explain.h"
+#include "analysis/selection.h"
+
+struct slow_call {
+    struct call *call;
+    struct explanation explanation;
+    VEC(struct bio *) awaited; /* others' bios that it waited for, such as a commit's */
+    VEC(struct bio *) later;   /* those that carried a buffered write's data afterwards */
+    uint64_t written_ns;       /* from its entry until the device had all that data, or NO_TIME */
+    uint64_t durable_ns;       /* and until the data was past any volatile cache, or NO_TIME */
+    VEC(uint64_t) ios;         /* on every layer, of its own and the later bios, ascending */
+};
+
+struct slowest_options {
+    const struct selection *selection; /* borrowed */
+    size_t top;
+    uint64_t min_ns;
+    uint64_t only_id; /* zero for any */
+};
+
+struct slowest;
+
+/* Observes `model`. NULL without memory. Free it before the model. */
+struct slowest *slowest_new(struct model *model, const struct slowest_options *options);
+void slowest_free(struct slowest *slowest);
+
+/* Slowest first; valid until the model is fed again. */
+struct slow_call *const *slowest_calls(struct slowest *slowest, size_t *count);
+
+/* How many selected calls there were, kept or not. */
+uint64_t slowest_calls_seen(const struct slowest *slowest);

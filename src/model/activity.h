@@ -1,0 +1,169 @@
+/* What happened: calls, the bios that they caused, and the I/Os that carried those. */
+#pragma once
+
+#include "base/list.h"
+#include "model/entities.h"
+
+/* A moment that was not observed is NO_TIME. An id is the ordinal of an event; zero is none. */
+
+enum completion {
+    COMPLETION_DONE,
+    COMPLETION_PENDING,
+    COMPLETION_BEGAN_BEFORE,
+    COMPLETION_LOST, /* its end is not in the trace */
+};
+
+extern const struct names completion_names;
+
+#define NO_OFFSET UINT64_MAX
+
+/* A run of a bio's bytes and whose they are. A bio's owners cover it in order. */
+struct owner {
+    struct process *process; /* each of these may be NULL */
+    struct cgroup *cgroup;
+    struct file *file;
+    uint64_t offset; /* or NO_OFFSET */
+    uint32_t bytes;
+};
+
+/* A cache flush that a bio waited for. */
+struct flush_leg {
+    uint64_t io_id;
+    uint64_t issue_ns;
+    uint64_t complete_ns;
+};
+
+/*
+ * A bio on one device. Those that a stacked device makes from it are its children, and a whole
+ * tree lives or dies together. Each piece of a split bio is a bio beside the original.
+ */
+struct bio {
+    uint64_t id;
+    uint64_t io_id; /* the I/O that carries its data; zero until issue, and for an empty flush */
+    struct device *device; /* a whole disk */
+    uint64_t sector;
+    uint32_t bytes;
+    uint16_t flags;  /* enum block_flag */
+    uint8_t op;      /* enum block_op */
+    uint8_t content; /* enum io_content */
+
+    uint64_t queue_ns;
+    uint64_t get_request_ns;
+    uint64_t merge_ns;
+    uint64_t insert_ns;
+    uint64_t issue_ns;     /* the first */
+    uint64_t data_done_ns; /* before any flush that follows */
+    uint64_t complete_ns;
+    struct flush_leg flushes[2]; /* before and after the data */
+    int32_t error;
+    uint16_t complete_cpu;
+    uint8_t completion; /* enum completion; pending until it ends */
+    uint8_t requeues;   /* stops at 255 */
+    bool inferred;      /* a link was guessed */
+    bool spans_gap;     /* events were lost meanwhile, so its times may be another bio's */
+    bool is_piece;      /* made by a split: it had no queue event of its own */
+    bool handed_over;   /* queued by another thread than the one that made the call */
+
+    struct thread *submitter; /* or NULL */
+    struct cgroup *cgroup;    /* the one that the block layer charges, or NULL */
+    struct owner *owners;
+    uint32_t owner_count;
+    uint64_t call_id;      /* the call that submitted it, or its root */
+    VEC(uint64_t) writers; /* the buffered writes whose data it carries, by id */
+
+    struct bio *parent;
+    struct bio *first_child;
+    struct bio *next_sibling;
+
+    /* The model's own */
+    struct bio *root;
+    struct bio *last_child;
+    uint64_t token;
+    uint64_t parent_sector;
+    uint32_t references;
+    bool counts_as_dirty;
+    struct filesystem *journal_of;
+    struct list_node in_flight;
+    struct owner only_owner;
+};
+
+/* A request, or a bio on a device that has none. Borrowed for the observer's call alone. */
+struct io {
+    uint64_t id;
+    struct device *device;
+    uint64_t sector; /* or NO_SECTOR */
+    uint32_t bytes;
+    uint16_t flags;
+    uint8_t op;
+    uint8_t content;
+    uint64_t queue_ns;
+    uint64_t insert_ns;
+    uint64_t issue_ns;
+    uint64_t complete_ns;
+    int32_t error;
+    uint32_t requeues;
+    uint8_t completion;
+    bool inferred; /* a link was guessed, or it spans a gap */
+    bool spans_gap;
+    struct thread *submitter; /* or NULL */
+    struct bio **bios;        /* in sector order; for a flush, those that it serves */
+    uint32_t bio_count;
+
+    /* The model's own */
+    uint32_t bio_capacity;
+    uint32_t completed_bytes;
+    struct bio *only_bio;
+};
+
+struct call {
+    uint64_t id;
+    uint8_t type;       /* enum call_type */
+    uint8_t api;        /* enum call_api */
+    uint8_t flags;      /* enum call_flag, of the entry and the exit */
+    uint8_t completion; /* enum completion */
+    bool inferred;
+    struct thread *thread;
+    struct file *file; /* or NULL; see call_path() */
+    uint64_t offset;   /* with CALL_HAS_OFFSET */
+    uint64_t bytes;    /* asked for, with CALL_HAS_BYTES */
+    int64_t result;    /* without CALL_NO_RESULT */
+    uint64_t start_ns;
+    uint64_t end_ns;       /* the end of the trace for a pending call; NO_TIME for a lost one */
+    uint64_t submitted_ns; /* io_uring and aio: when the submitting thread moved on */
+    struct thread *worker; /* the io_uring worker that took it over, or NULL */
+    uint64_t worker_from_ns;
+    VEC(struct bio *) bios; /* the topmost ones that it submitted, in order */
+    uint64_t bios_dropped;  /* further ones, beyond the cap */
+
+    /* The model's own */
+    char *given_path;
+    uint64_t token;
+    uint32_t references;
+    struct list_node open;
+};
+
+/* An observer that keeps a bio or a call holds it, and releases it before the model is freed. */
+struct bio *bio_hold(struct bio *bio);
+void bio_release(struct bio *bio);
+struct call *call_hold(struct call *call);
+void call_release(struct call *call);
+
+/* The next bio of `top`'s tree after `bio`, parents first, or NULL. */
+const struct bio *bio_next_in_tree(const struct bio *top, const struct bio *bio);
+
+/* The I/O that shows the bio in `ios`, or zero. */
+uint64_t bio_io_id(const struct bio *bio);
+
+/* The path that the call worked on, or NULL. */
+const char *call_path(const struct call *call);
+
+/* What an I/O is tied to, gathered from its bios without repeats. Reusable; zeroed is empty. */
+struct io_links {
+    VEC(struct owner) owners; /* adjacent runs joined */
+    VEC(uint64_t) calls;
+    VEC(uint64_t) parents;
+};
+
+/* False without memory. */
+bool io_links_gather(struct io_links *links, const struct io *io);
+void io_links_free(struct io_links *links);

@@ -1,0 +1,122 @@
+/*
+ * The things that a trace names. They live as long as the model, and each has an `index` that
+ * counts from zero among its kind. Names are raw bytes from the trace: escape them on output.
+ */
+#pragma once
+
+#include "base/deque.h"
+#include "base/vec.h"
+#include "event/event.h"
+
+#define NO_TIME UINT64_MAX
+
+struct counters {
+    uint64_t ios;
+    uint64_t sectors;
+    uint64_t merges;
+};
+
+struct device {
+    uint32_t index;
+    uint32_t number;
+    char name[40];       /* "sda", or "8,0" where the trace has no name */
+    char *alias;         /* a dm device's name, or NULL */
+    uint16_t flags;      /* enum device_flag */
+    bool described;      /* false when only its number is known, and `flags` mean nothing */
+    struct device *disk; /* itself, unless it is a partition */
+    uint64_t start;
+    uint64_t sectors;
+    VEC(struct device *) partitions;
+    VEC(struct device *) lowers; /* what it is built on; these may be partitions */
+    struct file *backing;        /* a loop device's file */
+    uint64_t backing_offset;
+
+    /* The kernel's own counters at the start and the end; both are there if `samples` > 1. */
+    struct {
+        struct counters first;
+        struct counters last;
+        unsigned samples;
+    } kernel[OP_COUNT];
+};
+
+struct filesystem {
+    uint32_t number;
+    char type[17];
+    char *mount_point;            /* or NULL */
+    VEC(struct device *) devices; /* an external journal included; these may be partitions */
+    struct journal *journal;      /* the model's own */
+};
+
+struct file {
+    uint32_t index;
+    uint64_t id;
+    uint64_t inode;                /* zero when not known */
+    char *path;                    /* or NULL; it starts with "..." when cut short */
+    uint8_t flags;                 /* enum file_flag */
+    struct filesystem *filesystem; /* NULL for a block device, or when not known */
+    struct device *device;         /* the block device that it is, or NULL */
+};
+
+struct cgroup {
+    uint32_t index;
+    uint32_t id;
+    char *path;         /* from the root of the hierarchy, or NULL */
+    char container[65]; /* the container's id where the path has one, or empty */
+};
+
+struct process {
+    uint32_t index;
+    uint32_t pid; /* zero when not known */
+    char comm[COMM_SIZE + 1];
+    uint8_t flags;          /* enum task_flag */
+    struct process *parent; /* when first seen, or NULL */
+    struct cgroup *cgroup;  /* or NULL */
+    uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
+};
+
+/* A stretch off the CPU: asleep from `start_ns` to `wake_ns`, then runnable until `end_ns`. */
+struct wait {
+    uint64_t start_ns;
+    uint64_t wake_ns;
+    uint64_t end_ns;
+    struct thread *waker; /* these may all be NULL */
+    struct thread *occupant;
+    struct thread *holder;
+    const struct stack *stack;
+    struct file *file;
+    uint64_t offset;
+    uint16_t waker_cpu;
+    uint8_t flags;     /* enum wait_flag */
+    uint8_t hint;      /* enum wait_hint */
+    uint8_t call_type; /* of the call that it is part of, or CALL_UNKNOWN */
+};
+
+struct stack {
+    uint32_t size;
+    char frames[]; /* function names joined by ';', innermost first */
+};
+
+struct thread {
+    uint32_t index;
+    uint32_t tid; /* zero when not known */
+    char comm[COMM_SIZE + 1];
+    struct process *process; /* never NULL */
+
+    /* Those that an open call may need, in time order. Earlier ones may have been dropped. */
+    DEQUE(struct wait) waits;
+    uint64_t waits_known_from_ns;
+
+    /* The model's own */
+    uint32_t birth;
+    bool named;
+    bool asleep; /* the last of `waits` is a snapshot */
+    struct call *call;
+    struct call *working_for;
+    const struct stack *next_stack;
+};
+
+/* The partition of `disk` that holds `sector`, or `disk`. */
+const struct device *device_at_sector(const struct device *disk, uint64_t sector);
+
+/* Whether `lower` is `upper`, a partition of it, or anywhere beneath it. */
+bool device_covers(const struct device *upper, const struct device *lower);
