@@ -1,0 +1,51 @@
+/*
+ * Which devices, processes and times a view shows. Repeats of one option add up, and different
+ * ones must all hold. Where no device or no process is given, the trace's own choice stands.
+ */
+#pragma once
+
+#include "model/model.h"
+
+/* The arrays are borrowed for as long as the selection lives. */
+struct selection_options {
+    const char *const *devices; /* a path, name, dm alias, major:minor or mount point */
+    size_t device_count;
+    const int *pids;
+    size_t pid_count;
+    const char *const *comms;
+    size_t comm_count;
+    const char *const *cgroups;
+    size_t cgroup_count;
+    uint64_t from_ns;
+    uint64_t to_ns; /* the first moment left out; zero for none */
+};
+
+struct selection;
+
+/* Observes `model`, so make it before the observers that ask it. NULL without memory. */
+struct selection *selection_new(struct model *model, const struct selection_options *options);
+void selection_free(struct selection *selection);
+
+/* Once the trace has been read: fails if it never had a device that was asked for. */
+int selection_check(const struct selection *selection, struct error *error);
+
+/* Place, process and starting time together. An I/O belongs to its submitter and its owners. */
+bool selection_has_call(const struct selection *selection, const struct call *call);
+bool selection_has_bio(const struct selection *selection, const struct bio *bio);
+bool selection_has_io(const struct selection *selection, const struct io *io);
+bool selection_has_event(const struct selection *selection, const struct event *event,
+                         const struct event_subject *subject);
+
+/* The parts, for views that apply only some of them. */
+bool selection_has_time(const struct selection *selection, uint64_t time_ns);
+bool selection_has_thread(const struct selection *selection, const struct thread *thread);
+bool selection_has_call_place(const struct selection *selection, const struct call *call);
+
+/* What has no extent, such as a flush, belongs to every partition of its disk. */
+bool selection_has_extent(const struct selection *selection, const struct device *disk,
+                          uint64_t sector, uint32_t bytes);
+bool selection_has_whole_device(const struct selection *selection, const struct device *device);
+
+/* The window, cut to the part of the trace that has been read. */
+uint64_t selection_start_ns(const struct selection *selection);
+uint64_t selection_end_ns(const struct selection *selection);
