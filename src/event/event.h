@@ -65,8 +65,7 @@ struct links_event {
 /* For whom a direct bio works, when that is not the thread that queues it. */
 struct origin_event {
     uint64_t bio;
-    uint64_t request; /* an io_uring or aio call */
-    uint32_t thread;  /* a thread that waits in a system call */
+    uint32_t thread;
 };
 
 struct call_event {
@@ -134,7 +133,7 @@ struct device_event {
     uint64_t start; /* device: a partition's first sector; device_backing: the byte offset */
     union {
         uint64_t sectors;
-        uint64_t file; /* device_backing */
+        uint64_t inode; /* device_backing */
     };
     uint16_t flags; /* enum device_flag */
     struct blob name;

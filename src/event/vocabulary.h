@@ -169,7 +169,6 @@ enum wait_hint {
     WAIT_HINT_NONE,
     WAIT_HINT_LOCK,
     WAIT_HINT_FREEZE, /* a per-CPU semaphore, as a frozen filesystem holds */
-    WAIT_HINT_DIRTY_LIMIT,
     WAIT_HINT_WRITEBACK,
 };
 
