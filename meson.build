@@ -30,6 +30,7 @@ src_include = include_directories('src')
 # Each folder's dependency names what it may use, so the list reads bottom up.
 subdir('src/base')
 subdir('src/event')
+subdir('src/store')
 
 subdir('tests/unit')
 subdir('tests/workload')

@@ -23,9 +23,9 @@ bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define vec_push(vec, ...) \
     (vec_reserve(vec, (vec)->count + 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
 
-#define vec_for_each(item, vec)                                                                    \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define vec_for_each(item, vec)                          \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
+         item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare)                                                             \
     ((vec)->count > 1                                                                      \

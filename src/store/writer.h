@@ -1,4 +1,4 @@
-/* Writes events to a trace file. A thread of its own compresses and writes. */
+/* Writes events to a trace file. A thread of its own waits for the disk. */
 #pragma once
 
 #include "event/source.h"

@@ -1,7 +1,10 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+traces_dep = declare_dependency(sources: files('traces.c'), dependencies: store_dep)
+
 unit_tests = {
   'base': [base_dep],
+  'store': [traces_dep],
 }
 
 foreach name, dependencies : unit_tests

@@ -1,0 +1,21 @@
+store_uses = [event_dep, dependency('libzstd'), dependency('libxxhash'), dependency('threads')]
+
+store_dep = declare_dependency(
+  dependencies: store_uses,
+  link_with: static_library(
+    'store',
+    files(
+      'columns.c',
+      'container.c',
+      'decoder.c',
+      'description.c',
+      'encoder.c',
+      'frame.c',
+      'reader.c',
+      'scanner.c',
+      'spool.c',
+      'writer.c',
+    ),
+    dependencies: store_uses,
+  ),
+)

@@ -1,0 +1,124 @@
+/*
+ * Which predictor and coding this release uses for each field. A file states its own rules, so
+ * these may change freely. A kind needs none: they only make frequent events smaller.
+ *
+ * Fields are named by their offset in struct event. An operand, or the key of `recall`, must have
+ * an earlier predictor than the field that depends on it.
+ */
+#pragma once
+
+#include "event/schema.h"
+#include "store/coding.h"
+
+struct kind_rules {
+    struct row_rule recall; /* the row that PREDICT_OBJECT reads */
+    struct row_rule keep;   /* the row that `object_slot` is in */
+    struct field_rule at[sizeof(struct event)];
+};
+
+enum object_table {
+    TABLE_BIOS,
+    TABLE_REQUESTS,
+};
+
+enum thread_slot {
+    THREAD_FILE = SLOT_TIME + 1,
+    THREAD_OFFSET,
+    THREAD_BYTES,
+    THREAD_BIO,
+};
+
+enum object_slot {
+    OBJECT_SECTOR = 1,
+    OBJECT_BYTES,
+    OBJECT_DEVICE,
+    OBJECT_OP,
+    OBJECT_FLAGS,
+    OBJECT_REQUEST,
+};
+
+// clang-format off
+#define AT(member) offsetof(struct event, member)
+#define RULE(member, ...) .at[AT(member)] = {__VA_ARGS__}
+#define FROM_THREAD(name) .predictor = PREDICT_THREAD, .slot = THREAD_##name
+#define FROM_OBJECT(name) .predictor = PREDICT_OBJECT, .slot = OBJECT_##name
+#define TO_THREAD(name) .thread_slot = THREAD_##name
+#define TO_OBJECT(name) .object_slot = OBJECT_##name
+#define NOWHERE(name)
+#define IN_PAGES .shift = 12
+#define SECTORS_IN_PAGES .shift = 3
+#define BY_BIO {TABLE_BIOS, AT(block.bio)}
+#define BY_REQUEST {TABLE_REQUESTS, AT(block.request)}
+
+/* What stays the same from an I/O's queue event to its completion. */
+#define SAME_IO(TO) \
+    RULE(block.sector, FROM_OBJECT(SECTOR), SECTORS_IN_PAGES, TO(SECTOR)), \
+    RULE(block.bytes, FROM_OBJECT(BYTES), IN_PAGES, TO(BYTES)), \
+    RULE(block.device, FROM_OBJECT(DEVICE), TO(DEVICE)), \
+    RULE(block.op, FROM_OBJECT(OP), TO(OP)), \
+    RULE(block.flags, FROM_OBJECT(FLAGS), TO(FLAGS))
+#define SAME_BIO .recall = BY_BIO, RULE(block.bio, FROM_THREAD(BIO)), SAME_IO(NOWHERE)
+
+static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
+    [EVENT_CALL_ENTER] = {
+        RULE(call.file, FROM_THREAD(FILE), TO_THREAD(FILE)),
+        RULE(call.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
+        RULE(call.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_THREAD(BYTES)),
+    },
+    [EVENT_BLOCK_ORIGIN] = {
+        RULE(origin.bio, TO_THREAD(BIO)),
+    },
+    [EVENT_BLOCK_QUEUE] = {
+        .keep = BY_BIO,
+        RULE(block.bio, FROM_THREAD(BIO), TO_THREAD(BIO)),
+        RULE(block.file, FROM_THREAD(FILE), TO_THREAD(FILE)),
+        RULE(block.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
+        RULE(block.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_OBJECT(BYTES)),
+        RULE(block.sector, .predictor = PREDICT_EXTENT, SECTORS_IN_PAGES, TO_OBJECT(SECTOR),
+             .operands = {AT(block.file), AT(block.offset)}),
+        RULE(block.device, TO_OBJECT(DEVICE)),
+        RULE(block.op, TO_OBJECT(OP)),
+        RULE(block.flags, TO_OBJECT(FLAGS)),
+    },
+    [EVENT_BLOCK_GET_REQUEST] = {SAME_BIO},
+    [EVENT_BLOCK_BACK_MERGE] = {SAME_BIO},
+    [EVENT_BLOCK_FRONT_MERGE] = {SAME_BIO},
+    [EVENT_BLOCK_REMAP] = {SAME_BIO},
+    [EVENT_BLOCK_INSERT] = {SAME_BIO, .keep = BY_BIO, RULE(block.request, TO_OBJECT(REQUEST))},
+    [EVENT_BLOCK_ISSUE] = {
+        .recall = BY_BIO,
+        .keep = BY_REQUEST,
+        RULE(block.bio, FROM_THREAD(BIO)),
+        RULE(block.request, FROM_OBJECT(REQUEST)),
+        SAME_IO(TO_OBJECT),
+    },
+    [EVENT_BLOCK_COMPLETE] = {.recall = BY_REQUEST, SAME_IO(NOWHERE)},
+    [EVENT_BLOCK_BIO_COMPLETE] = {.recall = BY_BIO, SAME_IO(NOWHERE)},
+    [EVENT_WAIT] = {
+        RULE(wait.runnable_ns, .coding = CODING_NOISY),
+        RULE(wait.asleep_ns, .predictor = PREDICT_ELAPSED, .coding = CODING_NOISY,
+             .operands = {AT(wait.runnable_ns)}),
+    },
+    [EVENT_CALL_EXIT] = {RULE(call.result, FROM_THREAD(BYTES))},
+    [EVENT_DIRTY] = {
+        RULE(dirty.file, FROM_THREAD(FILE)),
+        RULE(dirty.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
+    },
+};
+// clang-format on
+
+/* A field's type decides its coding, unless it is a quantity. */
+static ALWAYS_INLINE struct field_rule field_rule_of(enum event_kind kind,
+                                                     const struct field *field)
+{
+    struct field_rule rule = kind_rules[kind].at[field->offset];
+
+    if (field->type >= FIELD_STRING)
+        rule.coding = CODING_TEXT;
+    else if (field->type == FIELD_DEVICE || field->type == FIELD_THREAD ||
+             field->type == FIELD_FILE)
+        rule.coding = CODING_DICTIONARY;
+    else if (field->type != FIELD_UNSIGNED && field->type != FIELD_SIGNED)
+        rule.coding = CODING_PLAIN;
+    return rule;
+}
