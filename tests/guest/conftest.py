@@ -9,6 +9,8 @@ from lab.machine import Machine
 from lab.storage import Storage
 from lab.tracer import Tracer
 
+pytest.register_assert_rewrite("checks")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -49,4 +51,8 @@ def storage(guest):
 
 @pytest.fixture
 def tracer(guest, request):
-    return Tracer(guest, request.node.name)
+    tracer = Tracer(guest, request.node.name)
+    yield tracer
+    # pytest shows this when the test has failed.
+    for trace in tracer.traces:
+        print(f"trace: {trace.path}")

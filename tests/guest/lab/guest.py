@@ -8,6 +8,7 @@ from .workload import Run, workload
 
 KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Call Trace:|Kernel panic")
 CLEANUP_TIMEOUT = 30
+SYSCALL_NUMBERS = {"pread": 17, "pwrite": 18, "fsync": 74}
 
 
 class Guest:
@@ -52,6 +53,17 @@ class Guest:
         if "say ready" in steps:
             job.wait_for("ready")
         return job
+
+    def wait_in_syscall(self, job: Job, name: str) -> None:
+        """Returns once the job's main thread is asleep in this system call."""
+        self.run(
+            f"until read -r number rest </proc/{job.pid}/syscall && "
+            f"[ $number = {SYSCALL_NUMBERS[name]} ]; do sleep 0.01; done",
+            timeout=30,
+        )
+
+    def finish_workload(self, job: Job) -> Run:
+        return Run.parse(job.wait().stdout)
 
     def flag(self) -> str:
         """An unused path for the workload's `post`, `await` and `until=`."""

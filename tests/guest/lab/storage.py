@@ -124,14 +124,14 @@ class Storage:
         self._guest.run("modprobe nvme; until true </dev/nvme0n1; do sleep 0.02; done", 30)
         return Device("nvme0n1")
 
-    def loop(self, size_mb: int = 512, folder: str = "/dev/shm") -> Device:
+    def loop(self, size_mb: int = 512, folder: str = "/dev/shm", direct: bool = False) -> Device:
         """Has a write cache and no FUA."""
         file = f"{folder}/loop-{next(self._serial)}.img"
         path = self._guest.run(
             f"""
             [ -d /sys/module/loop ] || modprobe loop
             truncate -s {size_mb}M {file}
-            losetup --find --show {file}
+            losetup --find --show --direct-io={"on" if direct else "off"} {file}
             """
         ).strip()
         self._guest.defer(f"losetup -d {path}; rm {file}")
@@ -184,6 +184,8 @@ class Storage:
             [ -d /sys/module/raid{"456" if level == 5 else level} ] || modprobe raid{level}
             mdadm {mode} {device} --level={level} {chunk} --assume-clean \
                 --raid-devices={len(members)} {" ".join(map(str, members))}
+            # The first open scans for partitions.
+            true <{device}
             """
         )
         self._guest.defer(f"mdadm --stop {device}")

@@ -68,6 +68,9 @@ class Trace:
     def slowest_call(self, pid: int) -> Row:
         return self.rows("why", "--top", 1, "-p", pid)[0]
 
+    def ios_of(self, call: Row) -> list[Row]:
+        return [io for io in self.ios() if io["id"] in call["ios"]]
+
     def report(self, *options: object) -> Row:
         return json.loads(self.text("report", "--json", *options))
 

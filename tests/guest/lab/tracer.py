@@ -1,6 +1,5 @@
 """Runs iotrail in a guest."""
 
-import itertools
 import re
 import shlex
 from collections.abc import Iterator
@@ -20,14 +19,13 @@ class Tracer:
     def __init__(self, guest: Guest, test_name: str) -> None:
         self._guest = guest
         self._stem = re.sub(r"[^\w.]+", "-", test_name).strip("-")
-        self._serial = itertools.count(1)
+        self.traces: list[Trace] = []
 
     def new_trace(self) -> Trace:
         """An unused path that the guest can write and the host can read."""
-        trace = Trace(self._guest.machine.out / f"{self._stem}-{next(self._serial)}.data")
-        # pytest shows this when the test fails.
-        print(f"trace: {trace.path}")
-        return trace
+        path = self._guest.machine.out / f"{self._stem}-{len(self.traces) + 1}.data"
+        self.traces.append(Trace(path))
+        return self.traces[-1]
 
     def record(self, steps: list[str], *options: object) -> tuple[Trace, Run]:
         """`iotrail record OPTIONS -- workload STEPS`"""

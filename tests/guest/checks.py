@@ -1,0 +1,91 @@
+"""Comparisons of a trace with what the kernel and the workload say."""
+
+from collections import Counter
+
+from lab.trace import where
+from lab.workload import MS, SECTOR
+
+
+def assert_totals_equal_stat(trace, device, stat):
+    """For a device with requests, whose `stat` counts each empty flush as a write."""
+    ops = trace.device(device)["ops"]
+    assert {
+        "reads": ops["read"]["completed"],
+        "writes": ops["write"]["completed"] + ops["flush"]["queued"],
+        "discards": ops["discard"]["completed"],
+        "flushes": ops["flush"]["completed"],
+        "read bytes": ops["read"]["completed_bytes"],
+        "written bytes": ops["write"]["completed_bytes"],
+        "discarded bytes": ops["discard"]["completed_bytes"],
+    } == {
+        "reads": stat.reads,
+        "writes": stat.writes,
+        "discards": stat.discards,
+        "flushes": stat.flushes,
+        "read bytes": stat.read_sectors * SECTOR,
+        "written bytes": stat.write_sectors * SECTOR,
+        "discarded bytes": stat.discard_sectors * SECTOR,
+    }
+
+
+def assert_all_joined(rows):
+    """Every row was followed from start to end, by identity."""
+    assert rows
+    assert [row for row in rows if row["completion"] != "done" or row["inferred"]] == []
+
+
+def assert_stages_add_up(call):
+    assert sum(call["stages"].values()) == call["total_ns"], call
+
+
+def stage_ns(call, stage):
+    return call["stages"].get(stage) or 0
+
+
+def assert_explained_by(call, stage):
+    assert_stages_add_up(call)
+    assert call["cause"] == stage, call
+    assert stage_ns(call, stage) > call["total_ns"] / 2, call
+    assert stage_ns(call, "unknown") < call["total_ns"] / 20, call
+
+
+def assert_planted(control, victim):
+    """By the workloads' own clocks, so that a failure here is not iotrail's."""
+    print(f"control: {control.slowest()}\nvictim: {victim.slowest()}")
+    assert victim.slowest().total_ns > 100 * MS
+    assert victim.slowest().total_ns > 2 * control.slowest().total_ns
+
+
+def explained_call(trace, control, victim, stage):
+    """The victim's slowest call, once `stage` is shown to explain it and not the control."""
+    assert_planted(control, victim)
+    call = trace.slowest_call(victim.pid)
+    assert call["call"] == victim.slowest().call, call
+    assert_explained_by(call, stage)
+    # The same calls without the fault pass through some of the same stages, but briefly.
+    in_control = max(stage_ns(row, stage) for row in trace.calls("-p", control.pid))
+    assert in_control < stage_ns(call, stage) / 3
+    return call
+
+
+def assert_culprit(call, **wanted):
+    assert call["culprit"] is not None, call
+    assert {key: call["culprit"][key] for key in wanted} == wanted, call
+
+
+def owned_bytes(ios, key):
+    """Bytes by one field of the I/Os' owners."""
+    totals = Counter()
+    for io in ios:
+        for owner in io["owners"] or []:
+            totals[owner[key]] += owner["bytes"]
+    return dict(totals)
+
+
+def written_by(report, table, key):
+    """The report's `processes` or `files` that wrote anything, with their bytes."""
+    return {row[key]: row["write_bytes"] for row in report[table] if row["write_bytes"]}
+
+
+def actions(events):
+    return Counter(event["action"] for event in where(events, layer="block"))

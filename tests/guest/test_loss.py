@@ -1,0 +1,85 @@
+"""A trace must account for every event that it does not hold."""
+
+import time
+
+import pytest
+from checks import actions
+
+
+@pytest.mark.parametrize("letters", ["QGDC", "C"])
+def test_recorded_plus_lost_equals_the_kernels_count(guest, storage, tracer, letters):
+    """With one letter, this also shows that the others never took room in the ring."""
+    disk = storage.null_blk(irqmode=0)
+    storage.tune_queue(disk, scheduler="none")
+    trace, stop = tracer.new_trace(), guest.flag()
+    options = ("-d", disk, "-e", "block", "--actions", letters, "--buffer", "64K")
+    before = storage.stat(disk)
+    recorder = tracer.start("record", "-o", trace.path, *options)
+    reader = guest.start_workload(
+        f"open {disk} direct", "say ready", f"read random span=256m until={stop} quiet"
+    )
+    recorder.signal("STOP")
+    guest.workload(f"open {disk} direct", "read count=5000 quiet")
+    time.sleep(2)
+    recorder.signal("CONT")
+    guest.write(stop, "")
+    reader.wait()
+    summary = tracer.stop(recorder).stderr
+
+    reads = (storage.stat(disk) - before).reads
+    report = trace.report()
+    lost = report["trace"]["lost"]["total"]
+    assert lost > 0
+    assert sum(report["actions"].values()) + lost == len(letters) * reads
+    assert str(lost) in summary.replace(",", "")
+    for view in ("events", "ios", "why", "report"):
+        result = trace.run(view, "--strict", "--json")
+        assert result.returncode == 3 and result.stderr, view
+
+
+def test_ios_across_a_gap_are_not_paired_wrongly(guest, storage, tracer):
+    disk = storage.slow_disk(1)
+    trace, stop = tracer.new_trace(), guest.flag()
+    recorder = tracer.start("record", "-o", trace.path, "-d", disk, "--buffer", "64K")
+    reader = guest.start_workload(
+        f"open {disk} direct", "say ready", f"read threads=4 random span=256m until={stop}"
+    )
+    recorder.signal("STOP")
+    guest.workload(f"open {disk} direct", "read count=250 threads=4 quiet", "sleep ms=1000")
+    recorder.signal("CONT")
+    guest.workload("sleep ms=300")
+    guest.write(stop, "")
+    run = guest.finish_workload(reader)
+    tracer.stop(recorder)
+
+    assert trace.report()["trace"]["lost"]["total"] > 0
+    for rows in (trace.ios("-p", run.pid), trace.calls("-p", run.pid)):
+        certain = [row for row in rows if row["completion"] == "done" and not row["inferred"]]
+        assert max(row["total_ns"] for row in certain) <= run.slowest().total_ns
+
+
+def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
+    disk = storage.null_blk(irqmode=0, submit_queues=2)
+    steps = [f"open {disk} direct", "read threads=2 count=5000 random span=256m quiet"]
+    trace, _ = tracer.record(steps, "-d", disk)
+
+    assert actions(trace.events("--actions", "C")) == {"C": 10000}
+    summary = trace.report()["trace"]
+    assert (summary["lost"]["total"], summary["complete"]) == (0, True)
+
+
+def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):
+    disk = storage.null_blk()
+    trace = tracer.new_trace()
+    recorder = tracer.start("record", "-o", trace.path, "-d", disk)
+    guest.workload(f"open {disk} direct", "write count=100")
+    deadline = time.monotonic() + 30
+    while len(trace.run("ios", "--json").stdout.splitlines()) < 100:
+        assert time.monotonic() < deadline, "an idle recorder keeps events to itself"
+        time.sleep(0.2)
+    recorder.signal("KILL")
+    recorder.wait(check=False)
+
+    assert len(trace.ios()) == 100
+    assert trace.report()["trace"]["complete"] is False
+    assert trace.run("ios", "--strict").returncode == 3

@@ -1,0 +1,136 @@
+"""Calls beyond read, write and fsync: metadata, faults, io_uring and aio."""
+
+import pytest
+from checks import assert_all_joined, assert_explained_by, owned_bytes, written_by
+from faults import adjustable_disk
+from lab.trace import total_bytes, where
+from lab.workload import KIB, MIB, MS
+
+
+def test_metadata_calls_have_their_paths(storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    file = f"{folder}/a"
+    steps = [
+        f"open {file}",
+        "fallocate size=1m",
+        "truncate size=64k",
+        "map size=4k write msync",
+        "fdatasync",
+        f"copy {folder}/sent size=8k api=sendfile",
+        f"copy {folder}/copied size=8k api=copy_file_range",
+        "syncfs",
+        "close",
+        f"rename {file} {folder}/b",
+        f"unlink {folder}/b",
+    ]
+    trace, _ = tracer.record(steps, "-d", folder)
+
+    calls = trace.calls()
+    assert_all_joined(calls)
+    seen = {(call["call"], call["path"]) for call in calls}
+    for name in ("open", "fallocate", "ftruncate", "fdatasync", "close", "rename"):
+        assert (name, file) in seen
+    assert ("unlink", f"{folder}/b") in seen
+    assert {"msync", "syncfs"} <= {name for name, _ in seen}
+    for name in ("sendfile", "copy_file_range"):
+        assert [call["result"] for call in where(calls, call=name)] == [8 * KIB]
+
+
+def test_open_waits_for_a_cold_directory(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    folder = storage.filesystem("ext4", disk)
+    guest.run(f"mkdir {folder}/cold; touch {folder}/cold/a; umount {folder}")
+    guest.run(f"mount -o noatime,noinit_itable,no_prefetch_block_bitmaps {disk} {folder}")
+    storage.tune_scsi(delay=50)
+    trace, run = tracer.record([f"open {folder}/cold/a"], "-d", folder)
+
+    assert run.slowest().total_ns > 100 * MS
+    call = trace.slowest_call(run.pid)
+    assert (call["call"], call["path"]) == ("open", f"{folder}/cold/a")
+    assert_explained_by(call, "device")
+    assert {(io["op"], io["kind"]) for io in trace.ios_of(call)} == {("read", "metadata")}
+
+
+def test_major_faults_are_calls(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    file = storage.filesystem("ext4", disk) + "/mapped"
+    guest.workload(f"open {file}", "write size=64k", "fsync", "evict")
+    storage.tune_scsi(delay=60)
+    steps = [f"open {file}", "map at=16k size=12k", "map at=16k size=12k"]
+    trace, run = tracer.record(steps, "-d", disk)
+
+    assert min(own.total_ns for own in run.named("touch")[:3]) > 100 * MS
+    faults = where(trace.calls(), api="fault")
+    assert [(call["path"], call["offset"]) for call in faults] == [
+        (file, offset * KIB) for offset in (16, 20, 24)
+    ]
+    for call in faults:
+        assert_explained_by(call, "device")
+        assert total_bytes(trace.ios_of(call)) == 4 * KIB
+
+
+@pytest.mark.parametrize("api", ["io_uring", "aio"])
+def test_asynchronous_requests_last_until_they_complete(guest, storage, tracer, api):
+    disk = adjustable_disk(storage)
+    file = storage.filesystem("ext4", disk) + "/table"
+    guest.workload(f"open {file} direct", "write size=1m", "fsync")
+    storage.tune_scsi(delay=75)
+    batch = f"api={api} depth=4 count=4 stride=64k"
+    trace, run = tracer.record(
+        [f"open {file} direct", f"write {batch}", f"read {batch}"], "-d", disk
+    )
+
+    calls = where(trace.calls(), api=api)
+    assert_all_joined(calls)
+    assert len(calls) == 8
+    for op, rows in (("write", calls[:4]), ("read", calls[4:])):
+        assert sorted(call["offset"] for call in rows) == [n * 64 * KIB for n in range(4)]
+        for call in rows:
+            assert op in call["call"]
+            assert (call["pid"], call["path"], call["result"]) == (run.pid, file, 4 * KIB)
+            assert 250 * MS < call["total_ns"] <= run.slowest().total_ns
+            assert_explained_by(call, "device")
+            (io,) = where(trace.ios_of(call), kind="data")
+            assert (io["op"], io["owners"][0]["offset"]) == (op, call["offset"])
+
+
+def test_io_uring_workers_write_for_the_submitter(storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    # ext4 cannot promise not to block on a buffered write, so io_uring hands it to a worker.
+    steps = [f"open {folder}/a", "write api=io_uring depth=4 count=4 size=16k", "fsync"]
+    trace, run = tracer.record(steps, "-d", folder)
+
+    calls = where(trace.calls(), api="io_uring")
+    assert [(call["pid"], call["result"]) for call in calls] == [(run.pid, 16 * KIB)] * 4
+    assert owned_bytes(where(trace.ios(), kind="data"), "pid") == {run.pid: 64 * KIB}
+
+
+def test_fio_with_registered_files_and_buffers(guest, storage, tracer):
+    disk = storage.null_blk()
+    with tracer.recording("-d", disk) as trace:
+        guest.run(
+            f"fio --name=job --filename={disk} --ioengine=io_uring --direct=1 --rw=randwrite "
+            "--size=1m --iodepth=8 --fixedbufs --registerfiles --thread"
+        )
+
+    calls = where(trace.calls(), api="io_uring")
+    assert_all_joined(calls)
+    assert sorted(call["offset"] for call in calls) == list(range(0, MIB, 4 * KIB))
+    assert all(call["path"] == str(disk) and len(call["ios"]) == 1 for call in calls)
+
+
+def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
+    disk = storage.scsi_debug()
+    folder = storage.filesystem("ext4", disk)
+    guest.run(f"sqlite3 {folder}/db 'create table t (x)'")
+    storage.tune_scsi(delay=4)
+    with tracer.recording("-d", folder) as trace:
+        guest.run(f"sqlite3 {folder}/db 'insert into t values (1)'")
+
+    (call,) = trace.rows("why", "--top", 1)
+    assert (call["comm"], call["call"]) == ("sqlite3", "fdatasync")
+    assert call["cause"] in ("journal", "flush")
+    assert_explained_by(call, call["cause"])
+    assert {f"{folder}/db", f"{folder}/db-journal"} <= set(
+        written_by(trace.report(), "files", "path")
+    )
