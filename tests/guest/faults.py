@@ -20,19 +20,19 @@ def one_slot_disk(storage):
 
 @contextmanager
 def flood(guest, disk):
-    """Keeps batches of 50 writes queued; yields the flooder's pid."""
+    """Keeps batches of 50 reads queued; yields the flooder's pid."""
     stop = guest.flag()
     job = guest.start_workload(
         "name flooder",
         f"open {disk} direct",
         "say ready",
-        f"write api=aio depth=50 stride=8k span=400k until={stop} quiet",
+        f"read api=aio depth=50 stride=8k span=400k until={stop} quiet",
     )
     yield job.pid
     guest.write(stop, "")
     job.wait()
 
 
-def write_behind_flood(disk):
-    """The first write ends just after a batch, so the second waits for a whole one."""
-    return ["name victim", f"open {disk} direct", "write at=32m count=2"]
+def read_behind_flood(disk):
+    """The first read ends just after a batch, so the second waits for a whole one."""
+    return ["name victim", f"open {disk} direct", "read at=32m count=2"]

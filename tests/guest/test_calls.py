@@ -10,7 +10,7 @@ from checks import (
     assert_stages_add_up,
     stage_ns,
 )
-from faults import flood, one_slot_disk, write_behind_flood
+from faults import flood, one_slot_disk, read_behind_flood
 from lab.trace import total_bytes, where
 from lab.workload import KIB, MS
 
@@ -75,9 +75,9 @@ def test_slow_disk_total_is_within_two_percent_of_the_workloads_clock(storage, t
 
 def test_flooded_one_slot_queue_is_the_cause(guest, storage, tracer):
     disk = one_slot_disk(storage)
-    control = guest.workload(*write_behind_flood(disk))
+    control = guest.workload(*read_behind_flood(disk))
     with flood(guest, disk):
-        trace, victim = tracer.record(write_behind_flood(disk), "-d", disk)
+        trace, victim = tracer.record(read_behind_flood(disk), "-d", disk)
 
     assert_planted(control, victim)
     call = trace.slowest_call(victim.pid)

@@ -2,7 +2,7 @@
 
 import pytest
 from checks import assert_culprit, assert_explained_by, explained_call
-from faults import adjustable_disk, flood, one_slot_disk, write_behind_flood
+from faults import adjustable_disk, flood, one_slot_disk, read_behind_flood
 from lab.trace import where
 from lab.workload import MIB, MS
 
@@ -23,9 +23,9 @@ def test_slow_disk(guest, storage, tracer):
 def test_queue_filled_by_another_process(guest, storage, tracer):
     disk = one_slot_disk(storage)
     with tracer.recording("-d", disk, "--comm", "victim") as trace:
-        control = guest.workload(*write_behind_flood(disk))
+        control = guest.workload(*read_behind_flood(disk))
         with flood(guest, disk) as flooder:
-            victim = guest.workload(*write_behind_flood(disk))
+            victim = guest.workload(*read_behind_flood(disk))
 
     call = explained_call(trace, control, victim, "queue")
     assert_culprit(call, kind="process", name="flooder", pid=flooder)
