@@ -10,27 +10,25 @@ build_in() {
     meson compile -C "$1"
 }
 
-# The project's files that match the patterns, committed or not.
+# source_files [FIND TEST...]
 source_files() {
-    local file
-    git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
-        [[ ! -f $file ]] || echo "$file"
-    done
+    find . -type d \( -path './build*' -o -name .git -o -name '.*cache' -o -name __pycache__ \) \
+        -prune -o -type f "$@" -printf '%P\n' | sort
 }
 
 # scripts_for REGEX: the files whose first line names such an interpreter.
 scripts_for() {
-    source_files | xargs grep -nIHE -m1 "^#!.*$1" | sed -n 's/:1:.*//p'
+    source_files -perm -u+x | xargs grep -nIHE -m1 "^#!.*$1" | sed -n 's/:1:.*//p'
 }
 
 c_files() {
-    source_files '*.c' '*.h'
+    source_files -name '*.[ch]'
 }
 
 python_files() {
-    { source_files '*.py' && scripts_for python; } | sort -u
+    { source_files -name '*.py' && scripts_for python; } | sort -u
 }
 
 shell_files() {
-    { source_files '*.sh' && scripts_for 'sh$'; } | sort -u
+    { source_files -name '*.sh' && scripts_for 'sh$'; } | sort -u
 }
