@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 /* An event's fields are coded in this order of their predictors. */
 enum predictor {
@@ -71,7 +72,7 @@ enum {
     DICTIONARY_MISS = 255, /* also the number of places */
 };
 
-/* What the writer and the reader both remember. Zero at the start of each chunk. */
+/* What the writer and the reader both remember, within one chunk. */
 struct history {
     uint64_t threads[THREAD_ROWS][ROW_SLOTS];
     uint64_t objects[OBJECT_TABLES][OBJECT_ROWS][ROW_SLOTS];
@@ -80,7 +81,13 @@ struct history {
     uint32_t running[CPU_ROWS];
 };
 
-#define HISTORY_HASH 0x9e3779b97f4a7c15ULL
+/* Nothing depends on the time but by difference, so a chunk can be moved by its header alone. */
+static inline void history_start(struct history *history, uint64_t first_ns)
+{
+    memset(history, 0, sizeof(*history));
+    for (unsigned row = 0; row < THREAD_ROWS; row++)
+        history->threads[row][SLOT_TIME] = first_ns;
+}
 
 static inline unsigned change_mask_bytes(unsigned field_count)
 {
@@ -105,5 +112,5 @@ static inline uint64_t *history_extent(struct history *history, uint64_t file, u
 
 static inline unsigned dictionary_place(uint64_t value)
 {
-    return (unsigned)((value * HISTORY_HASH >> 32) * DICTIONARY_MISS >> 32);
+    return (unsigned)((value * 0x9e3779b97f4a7c15ULL >> 32) * DICTIONARY_MISS >> 32);
 }

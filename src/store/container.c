@@ -30,7 +30,7 @@ static int put_description(struct container *container, struct error *error)
 }
 
 int container_open(struct container *container, int fd, const struct trace_info *info,
-                   size_t queue_bytes, struct error *error)
+                   struct error *error)
 {
     *container = (struct container){
         .description = description_frame(info),
@@ -39,7 +39,7 @@ int container_open(struct container *container, int fd, const struct trace_info 
     if (!container->description)
         return error_no_memory(error);
 
-    int result = spool_open(fd, queue_bytes, &container->spool, error);
+    int result = spool_open(fd, &container->spool, error);
 
     /* Twice, so that one bad byte cannot cost the whole trace. */
     for (int copy = 0; copy < 2 && result == 0; copy++)
@@ -53,6 +53,26 @@ int container_put(struct container *container, struct frame *chunk, struct error
 
     if (result == 0 && container->bytes - container->described_at >= DESCRIPTION_INTERVAL_BYTES)
         result = put_description(container, error);
+    return result;
+}
+
+int container_flush(struct container *container, struct encoder *encoder, struct error *error)
+{
+    return encoder_is_empty(encoder) ? 0
+                                     : container_put(container, encoder_take_chunk(encoder), error);
+}
+
+int container_encode(struct container *container, struct encoder *encoder, struct event_batch batch,
+                     struct error *error)
+{
+    int result = 0;
+
+    while (batch.count && result == 0) {
+        if (!encoder_add(encoder, &batch))
+            return error_no_memory(error);
+        if (batch.count)
+            result = container_flush(container, encoder, error);
+    }
     return result;
 }
 

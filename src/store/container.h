@@ -1,12 +1,8 @@
 /* Lays out one trace file: its descriptions, the chunks that it is given, and the trailer. */
 #pragma once
 
-#include "event/source.h"
+#include "store/encoder.h"
 #include "store/spool.h"
-
-enum {
-    DEFAULT_QUEUE_BYTES = 8 << 20
-};
 
 /* A zeroed one is closed. */
 struct container {
@@ -20,10 +16,17 @@ struct container {
 
 /* Borrows `fd`. Close the container also after a failure. */
 int container_open(struct container *container, int fd, const struct trace_info *info,
-                   size_t queue_bytes, struct error *error);
+                   struct error *error);
 
 /* Takes the chunk, also on failure. NULL stands for one that there was no memory for. */
 int container_put(struct container *container, struct frame *chunk, struct error *error);
+
+/* Puts each chunk that the events fill. The last events stay in the encoder. */
+int container_encode(struct container *container, struct encoder *encoder, struct event_batch batch,
+                     struct error *error);
+
+/* Puts what the encoder holds, if anything. */
+int container_flush(struct container *container, struct encoder *encoder, struct error *error);
 
 /* Queues the trailer. spool_wait() tells whether all was written. */
 int container_end(struct container *container, struct error *error);

@@ -177,7 +177,7 @@ void decoder_start(struct decoder *decoder, const struct frame_header *header,
     uint64_t kind_count = cursor_varint(&payload);
     struct cursor directory = payload;
 
-    memset(&decoder->history, 0, sizeof(decoder->history));
+    history_start(&decoder->history, header->first_ns);
     for (unsigned i = 0; i < decoder->kind_count; i++)
         decoder->kinds[i].present = false;
     decoder->time_ns = header->first_ns;

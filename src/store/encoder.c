@@ -374,6 +374,7 @@ bool encoder_add(struct encoder *encoder, struct event_batch *batch)
     if (encoder_is_empty(encoder)) {
         encoder->first_ns = encoder->last_ns = MAX(event->time_ns, encoder->last_ns);
         encoder->begun_ns = clock_ns(CLOCK_MONOTONIC);
+        history_start(&encoder->history, encoder->first_ns);
     }
     while (event < end) {
         if (LIKELY(put_kind[event->kind](encoder, event)))
@@ -449,7 +450,6 @@ struct frame *encoder_take_chunk(struct encoder *encoder)
             pack_column(encoder, &state->columns[i]);
         memset(state, 0, offsetof(struct kind_columns, columns));
     }
-    memset(&encoder->history, 0, sizeof(encoder->history));
     encoder->cpu = 0;
     encoder->counted_bytes = 0;
     return packer_finish(encoder->packer, header);

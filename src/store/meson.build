@@ -5,13 +5,18 @@ store_dep = declare_dependency(
   link_with: static_library(
     'store',
     files(
+      'backlog.c',
       'columns.c',
       'container.c',
       'decoder.c',
       'description.c',
       'encoder.c',
+      'excerpt.c',
+      'flight.c',
       'frame.c',
+      'name_table.c',
       'reader.c',
+      'rotation.c',
       'scanner.c',
       'spool.c',
       'writer.c',

@@ -13,7 +13,6 @@
 
 struct spool {
     int fd;
-    size_t limit_bytes;
     pthread_t thread;
     _Atomic uint64_t written_bytes;
 
@@ -107,7 +106,7 @@ static int start_thread(struct spool *spool)
     return failure;
 }
 
-int spool_open(int fd, size_t limit_bytes, struct spool **opened, struct error *error)
+int spool_open(int fd, struct spool **opened, struct error *error)
 {
     struct spool *spool = malloc(sizeof(*spool));
 
@@ -115,7 +114,6 @@ int spool_open(int fd, size_t limit_bytes, struct spool **opened, struct error *
         return error_no_memory(error);
     *spool = (struct spool){
         .fd = fd,
-        .limit_bytes = limit_bytes,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
@@ -185,7 +183,7 @@ static void wait_until_at_most(struct spool *spool, size_t bytes)
 int spool_put(struct spool *spool, struct frame *frame, struct error *error)
 {
     pthread_mutex_lock(&spool->lock);
-    wait_until_at_most(spool, spool->limit_bytes);
+    wait_until_at_most(spool, SPOOL_LIMIT_BYTES);
     list_append(&spool->queue, &frame->node);
     spool->queued_bytes += frame_bytes(frame);
     pthread_cond_broadcast(&spool->changed);
@@ -193,14 +191,14 @@ int spool_put(struct spool *spool, struct frame *frame, struct error *error)
     return spool_check(spool, error);
 }
 
-bool spool_is_idle(struct spool *spool)
+size_t spool_queued_bytes(struct spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
 
-    bool idle = !spool->queued_bytes || spool->failure;
+    size_t bytes = spool->failure ? 0 : spool->queued_bytes;
 
     pthread_mutex_unlock(&spool->lock);
-    return idle;
+    return bytes;
 }
 
 int spool_wait(struct spool *spool, struct error *error)

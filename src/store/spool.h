@@ -5,22 +5,26 @@
 #include "base/error.h"
 #include "store/frame.h"
 
+enum {
+    SPOOL_LIMIT_BYTES = 8 << 20 /* with more than this waiting, spool_put() blocks */
+};
+
 struct spool;
 
-/* Borrows `fd`, and starts it with the signature. At most `limit_bytes` wait to be written. */
-int spool_open(int fd, size_t limit_bytes, struct spool **spool, struct error *error);
+/* Borrows `fd`, and starts it with the signature. */
+int spool_open(int fd, struct spool **spool, struct error *error);
 
 /* Drops what is waiting. */
 void spool_free(struct spool *spool);
 
-/* Takes the frame, also on failure. Blocks while the queue is full. */
+/* Takes the frame, also on failure. */
 int spool_put(struct spool *spool, struct frame *frame, struct error *error);
 
 /* Fails if a write has. */
 int spool_check(struct spool *spool, struct error *error);
 
-/* Whether spool_wait() would return at once. */
-bool spool_is_idle(struct spool *spool);
+/* What is waiting to be written: nothing, after a failure. */
+size_t spool_queued_bytes(struct spool *spool);
 
 /* Waits until all is written. */
 int spool_wait(struct spool *spool, struct error *error);

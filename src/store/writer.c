@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "store/container.h"
-#include "store/encoder.h"
 
 struct trace_writer {
     struct encoder *encoder;
@@ -19,9 +18,8 @@ int trace_writer_open(int fd, const struct trace_info *info, struct trace_writer
         return error_no_memory(error);
     writer->encoder = encoder_new(CHUNK_DEFAULT_BYTES);
 
-    int result = writer->encoder
-                     ? container_open(&writer->container, fd, info, DEFAULT_QUEUE_BYTES, error)
-                     : error_no_memory(error);
+    int result = writer->encoder ? container_open(&writer->container, fd, info, error)
+                                 : error_no_memory(error);
 
     if (result < 0)
         trace_writer_free(writer);
@@ -30,36 +28,22 @@ int trace_writer_open(int fd, const struct trace_info *info, struct trace_writer
     return result;
 }
 
-static int send_chunk(struct trace_writer *writer, struct error *error)
-{
-    return container_put(&writer->container, encoder_take_chunk(writer->encoder), error);
-}
-
 int trace_writer_append(struct trace_writer *writer, const struct event_batch *batch,
                         struct error *error)
 {
-    struct event_batch rest = *batch;
-    int result = 0;
-
-    while (rest.count && result == 0) {
-        if (!encoder_add(writer->encoder, &rest))
-            return error_no_memory(error);
-        if (rest.count)
-            result = send_chunk(writer, error);
-    }
-    return result;
+    return container_encode(&writer->container, writer->encoder, *batch, error);
 }
 
 int trace_writer_tick(struct trace_writer *writer, struct error *error)
 {
     if (encoder_is_overdue(writer->encoder))
-        return send_chunk(writer, error);
+        return container_flush(&writer->container, writer->encoder, error);
     return spool_check(writer->container.spool, error);
 }
 
 int trace_writer_finish(struct trace_writer *writer, struct error *error)
 {
-    int result = encoder_is_empty(writer->encoder) ? 0 : send_chunk(writer, error);
+    int result = container_flush(&writer->container, writer->encoder, error);
 
     if (result == 0)
         result = container_end(&writer->container, error);

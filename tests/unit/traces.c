@@ -191,7 +191,7 @@ byte_list trace_of(const event_list *events, size_t chunk_events)
     struct container container;
     struct error error;
 
-    assert_int_equal(container_open(&container, fd, &sample_info, DEFAULT_QUEUE_BYTES, &error), 0);
+    assert_int_equal(container_open(&container, fd, &sample_info, &error), 0);
     for (size_t done = 0; done < events->count;) {
         struct event_batch rest = {events->items + done, MIN(chunk_events, events->count - done)};
 
