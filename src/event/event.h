@@ -151,8 +151,9 @@ struct counters_event {
 struct mount_event {
     uint32_t filesystem;
     uint32_t device; /* a filesystem on several devices has an event for each */
-    char type[16];
-    struct blob path; /* empty for an external journal */
+    char type[8];
+    struct blob path;
+    struct blob root; /* the directory of the filesystem that is mounted there */
 };
 
 struct text_event {

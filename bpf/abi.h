@@ -1,0 +1,220 @@
+/* The memory that the probes and capture share. It compiles for both. */
+#pragma once
+
+#include "event/event.h"
+
+#ifndef __bpf__
+#include <stdbool.h>
+#endif
+
+/*
+ * A CPU's ring is a run of event-sized slots. A record is an event, then `tail_slots` slots that
+ * hold its blob, whose `data` is an offset into them. A record never wraps: it runs on into the
+ * slack, and the slots that it would have taken at the start stay unused.
+ *
+ * A probe commits a record by writing its kind, tail_slots and RING_COMMITTED as one word, in
+ * the place of `cpu`. The reader clears that bit in every slot before it gives the slot back.
+ */
+enum {
+    RING_COMMITTED = 0x8000,
+    RING_MARK_OFFSET = 12,
+    RING_MAX_TAIL_SLOTS = 63,
+    RING_SLACK_SLOTS = 128, /* the verifier bounds an offset and a length separately */
+    RING_MAX_KINDS = 128,
+};
+
+_Static_assert((int)EVENT_KIND_COUNT <= (int)RING_MAX_KINDS, "a ring counts its drops by kind");
+
+/* Where a thread stands towards a call. */
+struct open_call {
+    uint8_t phase;  /* enum call_phase, in thread.h */
+    uint8_t flags;  /* enum call_flag */
+    uint8_t type;   /* enum call_type */
+    bool on_device; /* its file is a block device */
+    uint64_t since; /* a deferred call's start, or the thread's count of faults */
+};
+
+/* The probes' own notes on one CPU. They save a lookup in task storage on every event. */
+struct cpu_notes {
+    uint32_t thread; /* the one that the next five fields describe */
+    bool selected;
+    bool named;
+    uint64_t comm[2];
+    uint64_t cgroups;
+    struct open_call call; /* of the running thread; each context switch swaps it */
+
+    uint64_t blkcg_serial;
+    uint32_t blkcg_id;
+
+    uint64_t switched_ns;
+    uint64_t stack_budget_ns;
+    uint64_t long_slice_end_ns;
+    uint32_t long_slice_thread;
+    struct task_event long_slice_task;
+};
+
+struct ring {
+    uint32_t head; /* these two count slots, and wrap */
+    _Alignas(64) uint32_t tail;
+    _Alignas(64) uint64_t first_drop_ns; /* since the reader last zeroed it */
+    uint64_t last_drop_ns;
+    uint64_t dropped[RING_MAX_KINDS];
+    struct cpu_notes notes;
+    _Alignas(64) struct event slots[];
+};
+
+/* How to read a system call's arguments. */
+enum syscall_form {
+    FORM_IGNORED,
+    FORM_FILE,
+    FORM_VECTOR, /* `bytes_arg` counts the iovecs in the argument before it */
+    FORM_IOCTL,
+    FORM_PATH, /* `fd_arg`, if any, is the directory */
+    FORM_NO_FILE,
+    FORM_AIO_SUBMIT,
+    FORM_AIO_REAP,
+};
+
+enum {
+    NO_ARG = 7,
+    AT_FILE_POSITION = 6, /* as `offset_arg` */
+    MAX_SYSCALLS = 512,
+};
+
+struct syscall_spec {
+    uint8_t form;
+    uint8_t call;
+    uint8_t fd_arg;
+    uint8_t other_fd_arg; /* tried when the first is not on storage */
+    uint8_t offset_arg;
+    uint8_t bytes_arg;
+    uint8_t path_arg;
+    uint8_t split_args; /* a bit for each argument whose upper half is in the next one */
+};
+
+enum {
+    MAX_CHOSEN = 32, /* of each of pids, commands and cgroups */
+    MAX_PREFIXES = 4,
+    PREFIX_WORDS = 8,
+};
+
+/* A path starts so if its first bytes, masked, equal `text`. */
+struct path_prefix {
+    uint64_t text[PREFIX_WORDS];
+    uint64_t mask[PREFIX_WORDS];
+};
+
+/* Fixed at load, so that the verifier removes what is not needed. */
+struct probe_config {
+    uint32_t ring_slots; /* a power of two */
+    uint32_t layers;
+    uint32_t actions;
+    uint32_t page_bytes;
+
+    /* What differs between kernels and has no relocation */
+    bool direct_reads; /* bpf_rdonly_cast() is there */
+    bool status_is_errno;
+    uint32_t flush_sequence_flag;
+    uint32_t swap_flag;
+    uint8_t ops[64];    /* enum block_op by the kernel's number */
+    uint8_t errnos[32]; /* by blk_status_t */
+
+    bool devices_chosen;
+    bool tasks_chosen;
+    uint32_t pid_namespace;
+    uint32_t recorder_pid;
+    uint32_t command_pid;
+    uint32_t pid_count;
+    uint32_t comm_count;
+    uint32_t cgroup_count;
+    uint32_t pids[MAX_CHOSEN];
+    uint64_t comms[MAX_CHOSEN][2];
+    uint64_t cgroups[MAX_CHOSEN];
+
+    /* The chosen mount points; without chosen devices, the places that are not storage. */
+    uint32_t prefix_count;
+    struct path_prefix prefixes[MAX_PREFIXES];
+
+    struct syscall_spec syscalls[2][MAX_SYSCALLS]; /* native, then 32-bit */
+};
+
+/* What a bio's completion function says about it. */
+enum route_role {
+    ROUTE_NONE,
+    ROUTE_CLONE,   /* the hops lead to the bio that it was made from */
+    ROUTE_CHAINED, /* likewise, but on the same device */
+    ROUTE_IOMAP,   /* direct; bi_private is a struct iomap_dio */
+    ROUTE_KIOCB,   /* direct; the hops lead to a kiocb that it serves whole */
+    ROUTE_DIRECT,
+    ROUTE_JOURNAL,
+    ROUTE_METADATA,
+};
+
+enum {
+    MAX_HOPS = 3,
+    MAX_ROUTES = 32
+};
+
+/* From the bio, each hop reads the pointer at an offset. Capture takes these from BTF. */
+struct route {
+    uint32_t function_hash;
+    uint8_t role;
+    uint8_t hop_count;
+    int32_t hops[MAX_HOPS];
+};
+
+static inline uint32_t function_hash_step(uint32_t hash, char character)
+{
+    return hash * 31 + (uint8_t)character;
+}
+
+/* Offsets into the types of modules, which may be loaded after the probes. Negative if unknown. */
+enum module_offset {
+    OFFSET_JOURNAL_FS_DEV,
+    OFFSET_XLOG_MOUNT,
+    OFFSET_XFS_MOUNT_SUPER,
+    OFFSET_TICKET_LEFT,
+    OFFSET_TICKET_RESERVED,
+    OFFSET_OVERLAY_UPPER,
+    OFFSET_COUNT
+};
+
+enum device_use {
+    USE_EVIDENCE = 1 << 0, /* its I/O and the dirtying of its pages are recorded */
+    USE_CALLS = 1 << 1,
+};
+
+enum {
+    DEVICE_SLOTS = 4096,
+    DEVICE_PROBES = 4,
+    ROUTE_CACHE_SLOTS = 256,
+    NAME_STAMP_SLOTS = 65536,
+    AIO_USER_SLOTS = 4096,
+};
+
+/* Of disks, partitions and filesystems alike. */
+struct device_slot {
+    uint32_t number;
+    uint32_t uses;
+};
+
+static inline uint32_t device_slot_of(uint32_t number, uint32_t probe)
+{
+    return (((number * 0x9e3779b1U) >> 20) + probe) & (DEVICE_SLOTS - 1);
+}
+
+/* Changes while tracing. */
+struct probe_shared {
+    uint64_t threads_untracked; /* task storage could not be had */
+    uint64_t lists_cut;         /* a request's bios or a batch of aio calls outran a loop's bound */
+    int32_t offsets[OFFSET_COUNT];
+    struct route routes[MAX_ROUTES];
+    struct device_slot devices[DEVICE_SLOTS];
+
+    /* The probes' own. A collision costs a repeated lookup or name, never a wrong one. */
+    uint64_t route_cache[ROUTE_CACHE_SLOTS];
+    uint64_t name_stamps[NAME_STAMP_SLOTS];
+    bool aio_users[AIO_USER_SLOTS];
+
+    char symbol[128]; /* the answer of name_symbol */
+};

@@ -1,0 +1,350 @@
+/* System calls on storage, aio, and the threads that they are made by. */
+#pragma once
+
+#include <linux/aio_abi.h>
+
+#include "call.h"
+
+enum {
+    MAX_AIO_BATCH = 1024,
+    AIO_GROUP = 32,
+    IOCTL_SG_IO = 0x2285,
+    IOCTL_NVME_TYPE = 'N',
+};
+
+static __always_inline u64 argument(const u64 *args, u32 index, u32 split_args)
+{
+    u64 value = args[index & (ARG_SLOTS - 1)];
+
+    if (split_args & (1U << index))
+        value |= args[(index + 1) & (ARG_SLOTS - 1)] << 32;
+    return value;
+}
+
+static __always_inline bool is_passthrough_ioctl(u32 request)
+{
+    return request == IOCTL_SG_IO || ((request >> 8) & 0xff) == IOCTL_NVME_TYPE;
+}
+
+/* False if the call is not on storage. A vectored call is left with its count of vectors. */
+static __always_inline bool describe_file_call(const struct task_struct *task,
+                                               const volatile struct syscall_spec *spec,
+                                               const u64 *args, struct call_event *call,
+                                               struct open_call *open)
+{
+    const struct file *file = file_of_fd(task, (u32)argument(args, spec->fd_arg, 0));
+    struct file_identity identity;
+    const struct inode *inode = storage_inode(file, &identity);
+
+    if (!inode)
+        return false;
+    name_open_file(file, inode, identity.id);
+    call->call = spec->call;
+    call->file = identity.id;
+    if (spec->bytes_arg != NO_ARG) {
+        call->bytes = argument(args, spec->bytes_arg, spec->split_args);
+        call->flags |= CALL_HAS_BYTES;
+    }
+    if (spec->offset_arg != NO_ARG) {
+        call->offset = argument(args, spec->offset_arg, spec->split_args);
+        call->flags |= CALL_HAS_OFFSET;
+        describe_access(file, inode, call);
+    }
+    *open = (struct open_call){
+        .phase = PHASE_SYSCALL,
+        .flags = call->flags,
+        .type = call->call,
+        .on_device = identity.type == MODE_BLOCK,
+    };
+    return true;
+}
+
+__noinline int fd_is_on_storage(u32 fd)
+{
+    struct file_identity identity;
+
+    return storage_inode(file_of_fd(bpf_get_current_task_btf(), fd), &identity) != NULL;
+}
+
+__noinline int path_has_prefix(u64 path)
+{
+    u64 words[PREFIX_WORDS] = {0};
+
+    bpf_probe_read_user_str(words, sizeof(words), (const void *)path);
+    if ((char)words[0] != '/')
+        return -1;
+    for (u32 i = 0; i < MAX_PREFIXES && i < config.prefix_count; i++) {
+        u64 difference = 0;
+
+#pragma unroll
+        for (u32 word = 0; word < PREFIX_WORDS; word++)
+            difference |=
+                (words[word] & config.prefixes[i].mask[word]) ^ config.prefixes[i].text[word];
+        if (!difference)
+            return 1;
+    }
+    return 0;
+}
+
+/* Where a path leads is not known at entry. If its look suggests storage, it is recorded now. */
+static __always_inline void consider_path_call(struct ring *ring,
+                                               const volatile struct syscall_spec *spec, u64 *args)
+{
+    bool likely = spec->call == CALL_SYNC || !config.devices_chosen;
+
+    if (spec->form == FORM_PATH) {
+        int prefixed = path_has_prefix(argument(args, spec->path_arg, 0));
+
+        args[NO_ARG] = (u64)CURRENT_DIRECTORY_FD;
+        if (prefixed < 0)
+            likely = name_base_directory((int)argument(args, spec->fd_arg, 0));
+        else
+            likely = config.devices_chosen ? prefixed : !prefixed;
+    }
+    if (likely)
+        enter_by_path(0);
+    else
+        ring->notes.call = (struct open_call){
+            .phase = PHASE_DEFERRED, .type = spec->call, .since = bpf_ktime_get_ns()};
+}
+
+/* aio has no tracepoints, so its calls are read from the application's own control blocks. */
+enum aio_step {
+    AIO_SUBMITTED,
+    AIO_REFUSED,
+    AIO_REAPED
+};
+
+static __always_inline bool *aio_user_flag(const struct task_struct *task)
+{
+    return &shared.aio_users[task->tgid & (AIO_USER_SLOTS - 1)];
+}
+
+static __always_inline u64 aio_token(const struct task_struct *task, u64 control_block)
+{
+    return control_block ^ (u64)task->tgid << 42;
+}
+
+static __always_inline u32 aio_call_type(u32 opcode)
+{
+    switch (opcode) {
+    case IOCB_CMD_PREAD:
+        return CALL_PREAD;
+    case IOCB_CMD_PWRITE:
+        return CALL_PWRITE;
+    case IOCB_CMD_PREADV:
+        return CALL_PREADV;
+    case IOCB_CMD_PWRITEV:
+        return CALL_PWRITEV;
+    case IOCB_CMD_FSYNC:
+        return CALL_FSYNC;
+    case IOCB_CMD_FDSYNC:
+        return CALL_FDATASYNC;
+    default:
+        return CALL_UNKNOWN;
+    }
+}
+
+__noinline int enter_aio(u64 control_block)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct call_event call = {.api = API_AIO, .request = aio_token(task, control_block)};
+    struct ring *ring = this_ring();
+    struct file_identity identity;
+    struct iocb block;
+
+    if (!ring || bpf_probe_read_user(&block, sizeof(block), (const void *)control_block))
+        return 0;
+
+    const struct file *file = file_of_fd(task, block.aio_fildes);
+    const struct inode *inode = storage_inode(file, &identity);
+
+    call.call = aio_call_type(block.aio_lio_opcode);
+    if (!inode || call.call == CALL_UNKNOWN)
+        return 0;
+    name_open_file(file, inode, identity.id);
+    call.file = identity.id;
+    if (call.call <= CALL_PWRITEV) {
+        call.flags = CALL_HAS_OFFSET | CALL_HAS_BYTES;
+        call.offset = (u64)block.aio_offset;
+        call.bytes = block.aio_nbytes;
+        if (call.call == CALL_PREADV || call.call == CALL_PWRITEV)
+            call.bytes = iovec_total(block.aio_buf, (u32)call.bytes, is_32_bit_call(task));
+        describe_access(file, inode, &call);
+    }
+    *aio_user_flag(task) = true;
+    if (send_enter(ring, name_current(ring, task), &call))
+        ring->notes.call.phase = PHASE_AIO_SUBMIT;
+    return 0;
+}
+
+__noinline int aio_one(u32 step, u64 array, u32 index, int64_t result)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct ring *ring = this_ring();
+    struct io_event reaped = {.res = result};
+
+    if (step == AIO_REAPED)
+        bpf_probe_read_user(&reaped, sizeof(reaped), (struct io_event *)array + index);
+    else if (is_32_bit_call(task))
+        bpf_probe_read_user(&reaped.obj, sizeof(u32), (u32 *)array + index);
+    else
+        bpf_probe_read_user(&reaped.obj, sizeof(u64), (u64 *)array + index);
+    if (step == AIO_SUBMITTED)
+        enter_aio(reaped.obj);
+    else if (ring)
+        send_exit(ring, (u32)task->pid, reaped.res, step == AIO_REAPED ? CALL_ENDED_EARLIER : 0,
+                  aio_token(task, reaped.obj), 0);
+    return 0;
+}
+
+__noinline int aio_group(u32 step, u64 array, u32 first, u32 end, int64_t result)
+{
+    for (u32 i = 0; i < AIO_GROUP && first + i < end; i++)
+        aio_one(step, array, first + i, result);
+    return 0;
+}
+
+__noinline int aio_batch(u32 step, u64 array, u32 first, u32 end, int64_t result)
+{
+    for (u32 done = 0; done < MAX_AIO_BATCH && first + done < end; done += AIO_GROUP)
+        aio_group(step, array, first + done, end, result);
+    if (end > first + MAX_AIO_BATCH)
+        __sync_fetch_and_add(&shared.lists_cut, 1);
+    return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int call_enter(u64 *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    bool narrow = is_32_bit_call(task);
+    const volatile struct syscall_spec *spec = syscall_spec_of((long)context[1], narrow);
+
+    if (!spec || spec->form == FORM_IGNORED)
+        return 0;
+
+    struct ring *ring = this_ring();
+
+    if (!ring || !current_is_selected(ring, task))
+        return 0;
+    end_finished_fault(task, &ring->notes.call);
+
+    u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
+    struct call_event call = {0};
+    struct open_call open;
+
+    syscall_arguments((const struct pt_regs *)context[0], narrow, args);
+    switch (spec->form) {
+    case FORM_PATH:
+    case FORM_NO_FILE:
+        consider_path_call(ring, spec, args);
+        return 0;
+    case FORM_AIO_SUBMIT:
+        aio_batch(AIO_SUBMITTED, args[2], 0, (u32)args[1], 0);
+        return 0;
+    case FORM_AIO_REAP:
+        if (*aio_user_flag(task))
+            ring->notes.call.phase = PHASE_AIO_REAP;
+        return 0;
+    case FORM_IOCTL:
+        if (!is_passthrough_ioctl((u32)args[1]))
+            return 0;
+        break;
+    default:
+        break;
+    }
+    if (spec->other_fd_arg != NO_ARG && !fd_is_on_storage((u32)argument(args, spec->fd_arg, 0)))
+        args[spec->fd_arg & (ARG_SLOTS - 1)] = argument(args, spec->other_fd_arg, 0);
+    if (!describe_file_call(task, spec, args, &call, &open))
+        return 0;
+    if (spec->form == FORM_VECTOR)
+        call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
+    if (!ring->notes.named)
+        learn_current(true);
+    if (send_enter(ring, (u32)task->pid, &call))
+        ring->notes.call = open;
+    return 0;
+}
+
+/* Returns the id of the file that an open gave, if that is on storage. */
+__noinline u64 name_opened_file(u32 fd)
+{
+    const struct file *file = file_of_fd(bpf_get_current_task_btf(), fd);
+    struct file_identity identity;
+    const struct inode *inode = storage_inode(file, &identity);
+
+    if (!inode)
+        return 0;
+    name_open_file(file, inode, identity.id);
+    return identity.id;
+}
+
+__noinline int exit_aio_call(u32 phase, int64_t result)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    u32 accepted = result > 0 ? (u32)result : 0;
+    u64 args[ARG_SLOTS] = {0};
+
+    syscall_arguments(user_registers(task), is_32_bit_call(task), args);
+    if (phase == PHASE_AIO_REAP)
+        return aio_batch(AIO_REAPED, args[3], 0, accepted, 0);
+    aio_batch(AIO_REFUSED, args[2], accepted, (u32)args[1], result < 0 ? result : -11 /* EAGAIN */);
+    return send_worker((u32)task->pid, 0);
+}
+
+SEC("tp_btf/sys_exit")
+int call_exit(u64 *context)
+{
+    struct ring *ring = this_ring();
+
+    if (!ring || ring->notes.call.phase == PHASE_NONE)
+        return 0;
+
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct open_call *open = &ring->notes.call;
+    int64_t result = (int64_t)context[1];
+    u64 opened = 0;
+
+    if (open->phase == PHASE_FAULT) {
+        send_fault_exit((u32)task->pid);
+    } else if (open->phase == PHASE_AIO_SUBMIT || open->phase == PHASE_AIO_REAP) {
+        exit_aio_call(open->phase, result);
+    } else {
+        if (open->type == CALL_OPEN && result >= 0)
+            opened = name_opened_file((u32)result);
+        if (opened)
+            confirm_deferred_call(ring);
+        if (open->phase == PHASE_SYSCALL)
+            send_exit(ring, (u32)task->pid, result, 0, 0, opened);
+    }
+    *open = (struct open_call){0};
+    return 0;
+}
+
+/*
+ * Lineage is handed down at birth, since a daemon's parents are gone by its first call. An
+ * io_uring worker makes no system call, and needs its state before it first sleeps.
+ */
+SEC("tp_btf/task_newtask")
+int inherit_selection(u64 *context)
+{
+    struct task_struct *child = (struct task_struct *)context[0];
+    struct task_struct *parent = bpf_get_current_task_btf();
+    const struct thread_state *inherited = find_state(parent);
+    bool is_worker = inherited && inherited->named && (child->flags & PF_IO_WORKER);
+    u32 lineage = inherited ? inherited->lineage : 0;
+
+    if (config.tasks_chosen)
+        lineage |= lineage_of(address_of(parent));
+    if (!lineage && !is_worker)
+        return 0;
+
+    struct thread_state *state = make_state(child);
+
+    if (state) {
+        state->lineage = lineage;
+        state->selected = is_worker && inherited->selected;
+    }
+    return 0;
+}

@@ -1,0 +1,48 @@
+clang = find_program('clang')
+bpftool = find_program('bpftool', '/usr/sbin/bpftool')
+libbpf = dependency('libbpf', version: '>= 1.1')
+
+bpf_architectures = {'x86_64': 'x86', 'aarch64': 'arm64'}
+bpf_flags = [
+  '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-ffreestanding',
+  '-Wall', '-Wextra', '-Wshadow', '-Wno-unused-parameter',
+  '-D__TARGET_ARCH_' + bpf_architectures[host_machine.cpu_family()],
+  '-I', meson.project_source_root() / 'src',
+  '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
+  '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+  '-idirafter', '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
+] + (get_option('werror') ? ['-Werror'] : [])
+
+# Each is loaded on its own. Its skeleton serves only to embed it.
+bpf_objects = ['storage']
+
+bpf_skeletons = []
+foreach name : bpf_objects
+  compiled = custom_target(
+    name + '.debug.o',
+    input: name + '.bpf.c',
+    output: name + '.debug.o',
+    depfile: name + '.d',
+    command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  # Linking drops the DWARF and keeps the BTF.
+  linked = custom_target(
+    name + '.bpf.o',
+    input: compiled,
+    output: name + '.bpf.o',
+    command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+  )
+  bpf_skeletons += custom_target(
+    name + '.skel.h',
+    input: linked,
+    output: name + '.skel.h',
+    capture: true,
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
+  )
+endforeach
+
+bpf_dep = declare_dependency(
+  sources: bpf_skeletons,
+  include_directories: include_directories('..'),
+  dependencies: libbpf,
+)

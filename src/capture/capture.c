@@ -1,0 +1,342 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <bpf/libbpf.h>
+
+#include "base/units.h"
+#include "capture/announce.h"
+#include "capture/config.h"
+#include "capture/layouts.h"
+#include "capture/losses.h"
+#include "capture/scope.h"
+#include "capture/sysfs.h"
+#include "capture/translate.h"
+
+enum {
+    BATCH_EVENTS = 256,
+    DRAIN_INTERVAL_MS = 50,
+    RESCAN_REST = 4, /* a scan of many devices may take a fifth of our time at most */
+};
+
+#define AUDIT_INTERVAL_NS NS_PER_S
+
+struct capture {
+    struct source source;
+    struct features *features;
+    struct probe_config config;
+    struct probes probes;
+    struct ring_buffer *doorbell;
+    struct ring_reader *reader;
+    struct translator translator;
+    struct losses losses;
+    struct notes notes;
+
+    struct topology topology;
+    device_numbers chosen;
+    int mount_table_fd;
+    uint64_t uevents_seen;
+    bool rescan_due;
+    uint64_t rescan_after_ns;
+
+    /* Times since the start */
+    uint64_t released_ns;
+    uint64_t watermark_ns;
+    uint64_t audit_due_ns;
+    bool caught_up;
+    bool stopped;
+
+    struct event batch[BATCH_EVENTS];
+    char tail[RING_MAX_TAIL_BYTES];
+};
+
+static uint64_t elapsed_ns(const struct capture *capture)
+{
+    return clock_ns(CLOCK_MONOTONIC) - capture->translator.start_ns;
+}
+
+/* Every new device and module is announced by a uevent, in whatever namespace we are. */
+static uint64_t uevent_count(void)
+{
+    return sysfs_number("/sys/kernel/uevent_seqnum");
+}
+
+static void note_missing_probes(struct capture *capture)
+{
+    const char *previous_cost = "";
+
+    vec_for_each (probe, &capture->probes.list) {
+        if (probe->state != PROBE_MISSING || probe->reported || !probe->spec->cost)
+            continue;
+        probe->reported = true;
+        if (strcmp(probe->spec->cost, previous_cost) != 0)
+            notes_add_notice(&capture->notes, capture->released_ns, "%s is not traced (%s), so %s",
+                             probe->hook, probe->problem, probe->spec->cost);
+        previous_cost = probe->spec->cost;
+    }
+}
+
+/* Brings the probes and the trace up to date with `topology`, and takes it over. */
+static int adopt_topology(struct capture *capture, struct topology *topology, struct error *error)
+{
+    int status = 0;
+
+    announce_changes(&capture->notes, capture->released_ns, &capture->topology, topology);
+    topology_free(&capture->topology);
+    capture->topology = *topology;
+    *topology = (struct topology){0};
+    if (capture->config.devices_chosen)
+        status = scope_publish(&capture->topology, capture->probes.shared, error);
+    layouts_update(capture->probes.shared, capture->features);
+    if (status == 0)
+        status = probes_attach(&capture->probes, error);
+    note_missing_probes(capture);
+    features_refresh(capture->features);
+    return status;
+}
+
+static int rescan_if_due(struct capture *capture, struct error *error)
+{
+    uint64_t uevents = uevent_count();
+    uint64_t began_ns = elapsed_ns(capture);
+    struct topology topology;
+
+    if ((!capture->rescan_due && uevents == capture->uevents_seen) ||
+        began_ns < capture->rescan_after_ns)
+        return 0;
+    capture->rescan_due = false;
+    capture->uevents_seen = uevents;
+
+    int status = topology_scan(&topology, error);
+
+    if (status < 0)
+        return status;
+
+    uint64_t scanned_ns = elapsed_ns(capture);
+
+    capture->rescan_after_ns = scanned_ns + RESCAN_REST * (scanned_ns - began_ns);
+    scope_mark(&topology, &capture->chosen);
+    return adopt_topology(capture, &topology, error);
+}
+
+static void collect(struct capture *capture)
+{
+    uint64_t start_ns = capture->translator.start_ns;
+    uint64_t watermark_ns = ring_reader_collect(capture->reader, clock_ns(CLOCK_MONOTONIC));
+
+    capture->watermark_ns = MAX(watermark_ns, start_ns) - start_ns;
+    losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
+}
+
+static int wait_and_collect(struct capture *capture, struct error *error)
+{
+    struct pollfd watched[] = {
+        {.fd = capture->probes.doorbell_fd, .events = POLLIN},
+        {.fd = capture->mount_table_fd, .events = POLLPRI},
+    };
+
+    ring_buffer__consume(capture->doorbell);
+    poll(watched, ARRAY_SIZE(watched),
+         ring_reader_is_behind(capture->reader) ? 0 : DRAIN_INTERVAL_MS);
+    capture->rescan_due |= watched[1].revents != 0;
+
+    uint64_t now_ns = elapsed_ns(capture);
+
+    if (now_ns >= capture->audit_due_ns) {
+        capture->audit_due_ns = now_ns + AUDIT_INTERVAL_NS;
+        probes_iterate(&capture->probes, "snapshot_sleepers");
+        losses_note_others(&capture->losses, &capture->notes, now_ns, &capture->probes,
+                           capture->reader);
+    }
+    /* A device is described before its events are given out, as those are older than the scan. */
+    collect(capture);
+    return rescan_if_due(capture, error);
+}
+
+/* The next events below the watermark, the kernel's or our own. */
+static int release(struct capture *capture, struct event_batch *batch, struct error *error)
+{
+    struct event *note = notes_peek(&capture->notes);
+    bool note_is_due = note && (note->time_ns <= capture->watermark_ns || capture->stopped);
+    uint64_t limit_ns = MIN(note ? note->time_ns : UINT64_MAX, capture->watermark_ns);
+    size_t count = ring_reader_take(capture->reader, capture->translator.start_ns + limit_ns,
+                                    capture->batch, BATCH_EVENTS, capture->tail);
+
+    if (capture->notes.out_of_memory ||
+        !translate(&capture->translator, capture->batch, count, capture->tail))
+        return error_no_memory(error);
+    if (count) {
+        capture->released_ns = capture->batch[count - 1].time_ns;
+        *batch = (struct event_batch){capture->batch, count};
+    } else if (note_is_due) {
+        capture->released_ns = note->time_ns = MAX(limit_ns, capture->released_ns);
+        notes_take(&capture->notes);
+        *batch = (struct event_batch){note, 1};
+    } else {
+        *batch = (struct event_batch){0};
+        return capture->stopped ? SOURCE_END : SOURCE_IDLE;
+    }
+    return SOURCE_EVENTS;
+}
+
+static int capture_read(struct source *source, struct event_batch *batch, struct error *error)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+    int status = capture->caught_up && !capture->stopped ? wait_and_collect(capture, error) : 0;
+
+    if (status >= 0)
+        status = release(capture, batch, error);
+    capture->caught_up = status == SOURCE_IDLE;
+    return status;
+}
+
+void capture_stop(struct source *source)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+    struct error ignored;
+
+    if (capture->stopped)
+        return;
+    capture->rescan_after_ns = 0;
+    rescan_if_due(capture, &ignored);
+    probes_iterate(&capture->probes, "snapshot_sleepers");
+
+    /* What happens while the probes come off one by one would be half seen, and is left out. */
+    struct event end = {.time_ns = elapsed_ns(capture), .kind = EVENT_END};
+
+    announce_counters(&capture->notes, end.time_ns, &capture->topology);
+    losses_note_others(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
+                       capture->reader);
+    losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
+    probes_detach(&capture->probes);
+    for (int attempt = 0; attempt < 1000; attempt++) {
+        uint64_t watermark_ns = ring_reader_collect(capture->reader, clock_ns(CLOCK_MONOTONIC));
+
+        if (watermark_ns >= capture->translator.start_ns + end.time_ns)
+            break;
+        usleep(100);
+    }
+    capture->watermark_ns = end.time_ns;
+    end.time_ns = UINT64_MAX; /* after every other note; release() brings it back */
+    notes_add(&capture->notes, &end);
+    capture->stopped = true;
+}
+
+static void capture_close(struct source *source)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+
+    ring_buffer__free(capture->doorbell);
+    ring_reader_free(capture->reader);
+    probes_close(&capture->probes);
+    features_close(capture->features);
+    translator_free(&capture->translator);
+    notes_free(&capture->notes);
+    topology_free(&capture->topology);
+    vec_free(&capture->chosen);
+    if (capture->mount_table_fd >= 0)
+        close(capture->mount_table_fd);
+    free(capture);
+}
+
+static int ignore_ring(void *context UNUSED, void *data UNUSED, size_t size UNUSED)
+{
+    return 0;
+}
+
+static void describe_trace(struct capture *capture)
+{
+    struct trace_info *info = &capture->source.info;
+    struct utsname system = {0};
+
+    uname(&system);
+    snprintf(info->format, sizeof(info->format), "iotrail");
+    snprintf(info->host, sizeof(info->host), "%s", system.nodename);
+    snprintf(info->kernel, sizeof(info->kernel), "%s", system.release);
+    info->layers = capture->config.layers;
+    info->actions = capture->config.actions;
+    info->cpus = capture->probes.cpus;
+    info->devices_chosen = capture->config.devices_chosen;
+    info->tasks_chosen = capture->config.tasks_chosen;
+    info->started_ns = clock_ns(CLOCK_REALTIME);
+    capture->translator.start_ns = capture->losses.start_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static int load(struct capture *capture, const struct capture_options *options,
+                struct topology *topology, struct error *error)
+{
+    int cpus = libbpf_num_possible_cpus();
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < options->device_count; i++)
+        status = scope_resolve(topology, options->devices[i], &capture->chosen, error);
+    if (status < 0 || (status = features_check_privileges(error)) < 0 ||
+        (status = features_open(&capture->features, error)) < 0)
+        return status;
+    if (cpus < 0)
+        return error_set(error, cpus,
+                         "cannot count the CPUs in /sys/devices/system/cpu; mount sysfs");
+    scope_mark(topology, &capture->chosen);
+    status =
+        config_build(&capture->config, options, capture->features, topology, (unsigned)cpus, error);
+    if (status < 0)
+        return status;
+    return probes_load(&capture->probes, &capture->config, capture->features, (unsigned)cpus,
+                       error);
+}
+
+static int start(struct capture *capture, struct topology *topology, struct error *error)
+{
+    struct probes *probes = &capture->probes;
+
+    capture->doorbell = ring_buffer__new(probes->doorbell_fd, ignore_ring, NULL, NULL);
+    capture->reader = ring_reader_new(probes->rings, probes->ring_stride, probes->cpus,
+                                      capture->config.ring_slots);
+    if (!capture->doorbell || !capture->reader)
+        return error_no_memory(error);
+    capture->translator.name_symbol = probes_name_symbol;
+    capture->translator.context = probes;
+    translator_init(&capture->translator);
+    describe_trace(capture);
+
+    int status = adopt_topology(capture, topology, error);
+
+    if (status < 0)
+        return status;
+    announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology);
+    probes_iterate(probes, "adopt_sleepers");
+    capture->audit_due_ns = AUDIT_INTERVAL_NS / 4;
+    return 0;
+}
+
+int capture_open(const struct capture_options *options, struct source **source, struct error *error)
+{
+    struct capture *capture = calloc(1, sizeof(*capture));
+    struct topology topology;
+
+    if (!capture)
+        return error_no_memory(error);
+    capture->source.read = capture_read;
+    capture->source.close = capture_close;
+    capture->mount_table_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    capture->uevents_seen = uevent_count();
+
+    int status = topology_scan(&topology, error);
+
+    if (status == 0)
+        status = load(capture, options, &topology, error);
+    if (status == 0)
+        status = start(capture, &topology, error);
+    topology_free(&topology);
+    if (status < 0) {
+        capture_close(&capture->source);
+        return status;
+    }
+    *source = &capture->source;
+    return 0;
+}

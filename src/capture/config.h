@@ -1,0 +1,12 @@
+/* The probes' load-time constants, from the options and from what the kernel has. */
+#pragma once
+
+#include "bpf/abi.h"
+#include "capture/capture.h"
+#include "capture/kernel_features.h"
+#include "capture/topology.h"
+
+/* `topology` has its marks. */
+int config_build(struct probe_config *config, const struct capture_options *options,
+                 struct features *features, const struct topology *topology, unsigned cpus,
+                 struct error *error);

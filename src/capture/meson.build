@@ -1,0 +1,26 @@
+capture_dep = declare_dependency(
+  dependencies: event_dep,
+  link_with: static_library(
+    'capture',
+    files(
+      'announce.c',
+      'capture.c',
+      'config.c',
+      'diagnose.c',
+      'kernel_features.c',
+      'layouts.c',
+      'losses.c',
+      'mounts.c',
+      'notes.c',
+      'probe_table.c',
+      'probes.c',
+      'ring_reader.c',
+      'scope.c',
+      'syscalls.c',
+      'sysfs.c',
+      'topology.c',
+      'translate.c',
+    ),
+    dependencies: [event_dep, bpf_dep],
+  ),
+)
