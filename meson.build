@@ -31,6 +31,8 @@ src_include = include_directories('src')
 subdir('src/base')
 subdir('src/event')
 subdir('src/store')
+subdir('src/analysis')
+subdir('src/output')
 
 subdir('tests/unit')
 subdir('tests/workload')

@@ -1,0 +1,11 @@
+/* Turns what someone called a device into the devices of a trace. For selection.c. */
+#pragma once
+
+#include "model/model.h"
+
+/* Whether `name` is the device's path, name, dm alias, major:minor or mount point. */
+bool device_answers_to(const struct catalog *catalog, const struct device *device,
+                       const char *name);
+
+/* Fails with the names that the trace does have, unless some device answers to `name`. */
+int device_name_check(const struct catalog *catalog, const char *name, struct error *error);

@@ -1,0 +1,71 @@
+/* Totals counted straight from events, cheaply enough to keep while recording. Zeroed is empty. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "event/event.h"
+
+struct amount {
+    uint64_t count;
+    uint64_t bytes;
+};
+
+struct op_tally {
+    struct amount queued;
+    struct amount completed;
+    uint64_t merges;
+};
+
+struct tally {
+    uint64_t kinds[EVENT_KIND_COUNT];
+    struct op_tally ops[OP_COUNT];
+    uint64_t lost[LOSS_REASON_COUNT];
+};
+
+static inline struct op_tally *tally_op(struct tally *tally, const struct event *event)
+{
+    return &tally->ops[event->block.op < OP_COUNT ? event->block.op : OP_OTHER];
+}
+
+/* A request may complete in parts, and once more without bytes at the end of a flush sequence. */
+static inline bool completion_counts(const struct event *event)
+{
+    const struct block_event *block = &event->block;
+
+    if (event->kind == EVENT_BLOCK_BIO_COMPLETE)
+        return true;
+    if (!block->bytes)
+        return block->op != OP_WRITE && !(block->flags & BLOCK_EMPTY);
+    return !(block->flags & BLOCK_MORE);
+}
+
+static inline void tally_add(struct tally *tally, const struct event *event)
+{
+    tally->kinds[event->kind]++;
+    switch (event->kind) {
+    case EVENT_BLOCK_QUEUE:
+        tally_op(tally, event)->queued.count++;
+        tally_op(tally, event)->queued.bytes += event->block.bytes;
+        break;
+    case EVENT_BLOCK_COMPLETE:
+    case EVENT_BLOCK_BIO_COMPLETE:
+        tally_op(tally, event)->completed.count += completion_counts(event);
+        tally_op(tally, event)->completed.bytes += event->block.bytes;
+        break;
+    case EVENT_BLOCK_BACK_MERGE:
+    case EVENT_BLOCK_FRONT_MERGE:
+    case EVENT_BLOCK_REQUEST_MERGE:
+        tally_op(tally, event)->merges++;
+        break;
+    case EVENT_LOST:
+        if (event->lost.reason < LOSS_REASON_COUNT)
+            tally->lost[event->lost.reason] += event->lost.count;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Those that `events` lists. */
+uint64_t tally_events(const struct tally *tally);
+uint64_t tally_missed(const struct tally *tally);
