@@ -1,0 +1,55 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+
+#include "base/macros.h"
+
+static volatile sig_atomic_t stop_requested;
+static volatile sig_atomic_t child_changed;
+
+static void on_signal(int number)
+{
+    if (number == SIGCHLD)
+        child_changed = 1;
+    else
+        stop_requested = 1;
+}
+
+void signals_ignore_write_failures(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* A second signal does not kill: sudo and timeout(1) deliver one request twice. */
+void signals_catch(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
+    struct sigaction hangup;
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGCHLD, &action, NULL);
+    /* nohup(1) has asked for tracing to go on. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+}
+
+void signals_restore(void)
+{
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+}
+
+bool signals_stop_requested(void)
+{
+    return stop_requested;
+}
+
+bool signals_take_child_change(void)
+{
+    if (!child_changed)
+        return false;
+    child_changed = 0;
+    return true;
+}

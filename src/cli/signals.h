@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* A closed pipe or a file size limit then fails the write, which lets a recording end cleanly. */
+void signals_ignore_write_failures(void);
+
+/* From now on Ctrl-C, SIGTERM and SIGHUP ask for a stop. They and SIGCHLD end a sleep early. */
+void signals_catch(void);
+
+/* For a child that is about to run another program. */
+void signals_restore(void);
+
+bool signals_stop_requested(void);
+
+/* Whether a child has changed state since the last call. */
+bool signals_take_child_change(void);
