@@ -31,6 +31,7 @@ src_include = include_directories('src')
 subdir('src/base')
 subdir('src/event')
 subdir('src/store')
+subdir('src/import')
 subdir('src/analysis')
 subdir('src/output')
 

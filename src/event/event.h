@@ -49,6 +49,7 @@ struct block_event {
         uint64_t offset;      /* queue: where in the file */
         uint64_t from_sector; /* remap */
         uint64_t rest_sector; /* split: where the remainder starts */
+        uint32_t bystander;   /* complete, when imported: the thread that happened to be running */
     };
 };
 
