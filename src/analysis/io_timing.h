@@ -40,3 +40,10 @@ static inline struct io_timing io_timing(const struct io *io, uint64_t now_ns)
         .total_ns = time_between(io->queue_ns, end_ns),
     };
 }
+
+/* From the first that the trace saw of the I/O to its end, or NO_TIME. */
+static inline uint64_t io_latency_ns(const struct io *io, uint64_t now_ns)
+{
+    return time_between(MIN(MIN(io->queue_ns, io->insert_ns), io->issue_ns),
+                        io->completion == COMPLETION_PENDING ? now_ns : io->complete_ns);
+}

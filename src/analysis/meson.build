@@ -1,8 +1,17 @@
 analysis_sources = files(
+  'block_stats.c',
+  'by_index.c',
+  'call_stats.c',
   'device_choice.c',
+  'findings.c',
+  'findings_calls.c',
   'phrases.c',
+  'ranking.c',
+  'report.c',
   'selection.c',
+  'slow_ios.c',
   'tally.c',
+  'usage.c',
 )
 
 analysis_dep = declare_dependency(

@@ -90,7 +90,17 @@ int selection_check(const struct selection *selection, struct error *error)
     return status;
 }
 
+const struct selection_options *selection_options(const struct selection *selection)
+{
+    return &selection->options;
+}
+
 /* Devices */
+
+bool selection_has_all_devices(const struct selection *selection)
+{
+    return selection->all_devices;
+}
 
 static bool device_is_chosen(const struct selection *selection, const struct device *device)
 {

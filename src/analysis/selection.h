@@ -45,6 +45,10 @@ bool selection_has_call_place(const struct selection *selection, const struct ca
 bool selection_has_extent(const struct selection *selection, const struct device *disk,
                           uint64_t sector, uint32_t bytes);
 bool selection_has_whole_device(const struct selection *selection, const struct device *device);
+bool selection_has_all_devices(const struct selection *selection);
+
+/* As given, except that an open end is NO_TIME. */
+const struct selection_options *selection_options(const struct selection *selection);
 
 /* The window, cut to the part of the trace that has been read. */
 uint64_t selection_start_ns(const struct selection *selection);
