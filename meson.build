@@ -34,6 +34,7 @@ subdir('src/store')
 subdir('src/import')
 subdir('src/analysis')
 subdir('src/output')
+subdir('src/cli')
 
 subdir('tests/unit')
 subdir('tests/workload')

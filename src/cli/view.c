@@ -68,13 +68,17 @@ static void count_event(void *context, const struct event *event,
         tally_add(&view->tally, event);
 }
 
-static int make_model(struct view *view)
+static struct model_options chosen_events(const struct invocation *invocation)
 {
-    const struct invocation *invocation = view->context->invocation;
-    struct model_options options = {
+    return (struct model_options){
         .layers = invocation->layers ? invocation->layers : LAYERS_ALL,
         .actions = invocation->actions ? invocation->actions : ACTIONS_ALL,
     };
+}
+
+static int make_model(struct view *view)
+{
+    struct model_options options = chosen_events(view->context->invocation);
 
     view->model = model_new(&view->input.source->info, &options);
     view->selection = view->model ? select_from_model(view) : NULL;
@@ -142,6 +146,15 @@ int view_list(struct view *view, struct table *table, const struct observer *obs
     return status;
 }
 
+uint32_t view_actions(const struct view *view)
+{
+    const struct trace_info *info = &view->input.source->info;
+    struct model_options chosen = chosen_events(view->context->invocation);
+
+    return info->layers & chosen.layers & LAYER_BIT(LAYER_BLOCK) ? info->actions & chosen.actions
+                                                                 : 0;
+}
+
 const char *view_trace_path(const struct view *view)
 {
     const word_list *files = &view->context->invocation->files;
@@ -182,7 +195,7 @@ static void conclude(const struct view *view)
     if (!view->input.live)
         return;
     write_char(context->log, '\n');
-    totals_print(context->log, &view->tally, model_info(view->model)->actions);
+    totals_print(context->log, &view->tally, view_actions(view));
     writer_flush(context->log);
 }
 

@@ -1,7 +1,7 @@
 /* What every command that looks at a trace shares: source, model, selection, warnings, totals. */
 #pragma once
 
-#include "analysis/selection.h"
+#include "analysis/scope.h"
 #include "analysis/tally.h"
 #include "cli/input.h"
 
@@ -30,6 +30,14 @@ int view_read(struct view *view, const struct observer *observer);
 
 /* The same, for an observer that writes rows to `table` as it goes. */
 int view_list(struct view *view, struct table *table, const struct observer *observer);
+
+static inline struct scope view_scope(const struct view *view)
+{
+    return (struct scope){view->model, view->selection};
+}
+
+/* The ACTION_BITs that were both recorded and asked for. */
+uint32_t view_actions(const struct view *view);
 
 /* The trace's name, for a command that the reader may copy; NULL if it cannot be read again. */
 const char *view_trace_path(const struct view *view);

@@ -59,6 +59,7 @@ struct table {
     enum table_format format;
     const struct column *columns;
     unsigned indent; /* of text */
+    const char *key; /* of the next row, within a JSON object */
 
     /* The table's own */
     struct json *parent;
@@ -70,7 +71,7 @@ struct table {
 void table_init(struct table *table, struct writer *out, enum table_format format,
                 const struct column *columns, size_t count);
 
-/* The rows become objects in the array that is open in `parent`. */
+/* The rows become objects in the array or object that is open in `parent`. */
 void table_init_within(struct table *table, struct json *parent, const struct column *columns,
                        size_t count);
 

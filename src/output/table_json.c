@@ -68,7 +68,7 @@ void json_write_row(const struct table *table, const struct cell *cells)
     struct json line = {.out = table->out};
     struct json *json = table->parent ? table->parent : &line;
 
-    json_begin_object(json, NULL);
+    json_begin_object(json, table->key);
     for (size_t i = 0; i < table->shown_count;) {
         const struct column *column = &table->columns[table->shown[i]];
         const char *dot = strchr(column->name, '.');

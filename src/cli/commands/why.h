@@ -1,0 +1,13 @@
+/* The body of `why`, which `demo` runs too. */
+#pragma once
+
+#include "cli/view.h"
+
+struct why_settings {
+    uint64_t top;
+    uint64_t min_ns;
+    uint64_t call_id;
+};
+
+/* The context's settings are a `struct why_settings`. */
+int show_why(struct view *view);

@@ -1,0 +1,13 @@
+/* Slow calls for people: stages as bars, the verdict, the chain and what to try. */
+#pragma once
+
+#include "analysis/slow_ios.h"
+#include "analysis/slowest.h"
+#include "output/writer.h"
+
+/* Numbered from 1. The same advice is given only once. */
+void calls_print(struct writer *out, const struct trace_info *info, struct slow_call *const *calls,
+                 size_t count);
+
+/* For a trace without calls. The ranking must be sorted. */
+void slow_ios_print(struct writer *out, const struct slow_ios *ios);

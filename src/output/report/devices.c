@@ -1,0 +1,266 @@
+/* A section for each device: what it is, its tables, and the shape of its load. */
+#include "analysis/phrases.h"
+#include "output/report/page.h"
+#include "output/terminal.h"
+
+enum {
+    FACT_COLUMN = 12
+};
+
+static const enum block_op counted_ops[] = {OP_READ, OP_WRITE, OP_FLUSH, OP_DISCARD};
+
+static bool depth_is_known(const struct report *report, const struct device_stats *device)
+{
+    return report_has_action(report, 'D') && report_has_action(report, 'C') &&
+           !(device->device->flags & DEVICE_BIO_BASED);
+}
+
+static double sequential_share(const struct device_stats *device)
+{
+    return ratio(histogram_count_below(&device->seeks, 1), device->seeks.count);
+}
+
+/* As btt has it: bios queued for each request that completed. */
+static double merge_ratio(const struct report *report, const struct device_stats *device)
+{
+    const struct op_stats *reads = &device->ops[OP_READ];
+    const struct op_stats *writes = &device->ops[OP_WRITE];
+
+    if (!report_has_action(report, 'Q'))
+        return NAN;
+    return ratio(reads->queued.count + writes->queued.count,
+                 reads->completed.count + writes->completed.count);
+}
+
+static void print_title(const struct page *page, const struct device *device)
+{
+    struct writer *out = page->out;
+
+    write_char(out, '\n');
+    print_styled(out, STYLE_BOLD, "Device %s", device->name);
+    if (device->alias)
+        print(out, " (%s)", device->alias);
+    for (size_t i = 0; i < device->lowers.count; i++)
+        print(out, "%s%s", i ? " + " : ", on ", device->lowers.items[i]->name);
+    vec_for_each (filesystem, &model_catalog(page->report->scope.model)->filesystems)
+        vec_for_each (member, &(*filesystem)->devices)
+            if ((*member)->disk == device && (*filesystem)->mount_point)
+                print(out, ", %s at %s", (*filesystem)->type, (*filesystem)->mount_point);
+    write_char(out, '\n');
+}
+
+static void begin_fact(struct writer *out, const char *label)
+{
+    pad_to(out, print_styled(out, STYLE_DIM, "  %s", label), FACT_COLUMN);
+}
+
+static void print_sizes_and_seeks(const struct page *page, const struct device_stats *device)
+{
+    const struct histogram *sizes = &device->sizes;
+    double bios_per_request = merge_ratio(page->report, device);
+    struct writer *out = page->out;
+
+    if (sizes->count) {
+        begin_fact(out, "Sizes");
+        print(out, "%s to %s, mean %s", format_size(sizes->min).text, format_size(sizes->max).text,
+              format_size(histogram_mean(sizes)).text);
+        if (isfinite(bios_per_request))
+            print(out, "; %.2f bios per request", bios_per_request);
+        write_char(out, '\n');
+    }
+    if (device->seeks.count) {
+        begin_fact(out, "Seeks");
+        print_line(out, "%s sequential; distance: median %s, mean %s",
+                   format_share(sequential_share(device)).text,
+                   format_size(histogram_percentile(&device->seeks, 50) * SECTOR_BYTES).text,
+                   format_size(histogram_mean(&device->seeks) * SECTOR_BYTES).text);
+    }
+}
+
+static void print_queueing(const struct page *page, const struct device_stats *device)
+{
+    const struct report *report = page->report;
+    struct op_stats total = device_stats_total(device);
+    struct writer *out = page->out;
+
+    if (total.timed && report->duration_ns) {
+        begin_fact(out, "Depth");
+        print(out, "mean %.2f in flight", ratio(total.latency_ns, report->duration_ns));
+        if (depth_is_known(report, device))
+            print(out, "; on the device: mean %.2f, most %s, busy %s of the time",
+                  ratio(device->occupied_ns, report->duration_ns),
+                  format_count(device->max_depth).text,
+                  format_share(ratio(device->busy_ns, report->duration_ns)).text);
+        write_char(out, '\n');
+    }
+    if (device->unplugs) {
+        begin_fact(out, "Plugs");
+        print_line(out, "%s, %s (%s on sleep), %.1f requests each",
+                   phrase_count(device->plugs, "plug", "plugs").text,
+                   phrase_count(device->unplugs, "unplug", "unplugs").text,
+                   format_count(device->unplugs_on_sleep).text,
+                   ratio(device->unplugged_requests, device->unplugs));
+    }
+    if (total.requeues) {
+        begin_fact(out, "Requeues");
+        print_line(out, "%s", format_count(total.requeues).text);
+    }
+}
+
+static bool compare(const struct report *report, const struct device_stats *device,
+                    enum block_op op, struct kernel_comparison *comparison)
+{
+    return report_has_action(report, 'C') &&
+           block_stats_compare(&report->block, device, op, comparison);
+}
+
+static void print_kernel_check(const struct page *page, const struct device_stats *device)
+{
+    unsigned compared = 0;
+    unsigned differing = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(counted_ops); i++) {
+        struct kernel_comparison both;
+
+        if (!compare(page->report, device, counted_ops[i], &both))
+            continue;
+        compared++;
+        if (both.traced.count == both.kernel.count && both.traced.bytes == both.kernel.bytes)
+            continue;
+        begin_fact(page->out, differing++ ? "" : "Check");
+        print_line(page->out, "%s: the kernel counted %s (%s), the trace has %s (%s)",
+                   name_of(&block_op_names, counted_ops[i]), format_count(both.kernel.count).text,
+                   format_size(both.kernel.bytes).text, format_count(both.traced.count).text,
+                   format_size(both.traced.bytes).text);
+    }
+    if (compared && !differing) {
+        begin_fact(page->out, "Check");
+        print_line(page->out, "requests and bytes equal the kernel's own counters");
+    }
+}
+
+static void print_device(const struct page *page, const struct device_stats *device)
+{
+    struct op_stats total = device_stats_total(device);
+
+    print_title(page, device->device);
+    if (total.queued.count || total.completed.count) {
+        device_ops_write(page, device);
+        device_latency_text(page, device);
+        write_char(page->out, '\n');
+    } else {
+        print_line(page->out, "  No I/O was queued or completed.");
+    }
+    print_sizes_and_seeks(page, device);
+    print_queueing(page, device);
+    if (device->pending.count) {
+        begin_fact(page->out, "Pending");
+        print_line(page->out, "%s at the end, the oldest for %s",
+                   format_count(device->pending.count).text,
+                   format_duration(device->pending.age_ns).text);
+    }
+    print_kernel_check(page, device);
+    device_series_write(page, device);
+}
+
+void section_devices_text(const struct page *page)
+{
+    vec_for_each (device, &page->report->block.devices.records)
+        print_device(page, *device);
+}
+
+static void write_sizes_and_seeks(struct json *json, const struct device_stats *device)
+{
+    const struct histogram *sizes = &device->sizes;
+    const struct histogram *seeks = &device->seeks;
+
+    json_begin_object(json, "sizes");
+    json_unsigned(json, "count", sizes->count);
+    json_observed(json, "min_bytes", sizes->count, sizes->min);
+    json_observed(json, "mean_bytes", sizes->count, histogram_mean(sizes));
+    json_observed(json, "p50_bytes", sizes->count, histogram_percentile(sizes, 50));
+    json_observed(json, "max_bytes", sizes->count, sizes->max);
+    json_end_object(json);
+    json_begin_object(json, "seeks");
+    json_unsigned(json, "count", seeks->count);
+    json_real(json, "sequential_share", sequential_share(device));
+    json_observed(json, "mean_sectors", seeks->count, histogram_mean(seeks));
+    json_observed(json, "p50_sectors", seeks->count, histogram_percentile(seeks, 50));
+    json_observed(json, "max_sectors", seeks->count, seeks->max);
+    json_end_object(json);
+}
+
+static void write_queueing(struct json *json, const struct report *report,
+                           const struct device_stats *device)
+{
+    struct op_stats total = device_stats_total(device);
+    bool known = depth_is_known(report, device);
+    bool unplugs = report_has_action(report, 'U');
+
+    json_begin_object(json, "depth");
+    json_real(json, "mean_in_flight",
+              total.timed ? ratio(total.latency_ns, report->duration_ns) : NAN);
+    json_real(json, "mean_on_device",
+              known ? ratio(device->occupied_ns, report->duration_ns) : NAN);
+    json_observed(json, "max_on_device", known, device->max_depth);
+    json_observed(json, "busy_ns", known, device->busy_ns);
+    json_end_object(json);
+    json_begin_object(json, "plugs");
+    json_observed(json, "plugs", report_has_action(report, 'P'), device->plugs);
+    json_observed(json, "unplugs", unplugs, device->unplugs);
+    json_observed(json, "unplugs_on_sleep", unplugs, device->unplugs_on_sleep);
+    json_real(json, "mean_requests", ratio(device->unplugged_requests, device->unplugs));
+    json_end_object(json);
+}
+
+static void write_kernel_check(struct json *json, const struct report *report,
+                               const struct device_stats *device)
+{
+    json_begin_object(json, "counters");
+    for (size_t i = 0; i < ARRAY_SIZE(counted_ops); i++) {
+        const char *name = name_of(&block_op_names, counted_ops[i]);
+        struct kernel_comparison both;
+
+        if (!compare(report, device, counted_ops[i], &both)) {
+            json_null(json, name);
+            continue;
+        }
+        json_begin_object(json, name);
+        json_unsigned(json, "kernel", both.kernel.count);
+        json_unsigned(json, "kernel_bytes", both.kernel.bytes);
+        json_unsigned(json, "traced", both.traced.count);
+        json_unsigned(json, "traced_bytes", both.traced.bytes);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void write_device(const struct page *page, const struct device_stats *device)
+{
+    struct json *json = page->json;
+
+    json_begin_object(json, NULL);
+    json_string(json, "name", device->device->name);
+    json_string(json, "alias", device->device->alias);
+    json_begin_array(json, "lowers");
+    vec_for_each (lower, &device->device->lowers)
+        json_string(json, NULL, (*lower)->name);
+    json_end_array(json);
+    device_ops_write(page, device);
+    json_unsigned(json, "pending", device->pending.count);
+    device_latency_json(page, device);
+    json_real(json, "merge_ratio", merge_ratio(page->report, device));
+    write_sizes_and_seeks(json, device);
+    write_queueing(json, page->report, device);
+    write_kernel_check(json, page->report, device);
+    device_series_write(page, device);
+    json_end_object(json);
+}
+
+void section_devices_json(const struct page *page)
+{
+    json_begin_array(page->json, "devices");
+    vec_for_each (device, &page->report->block.devices.records)
+        write_device(page, *device);
+    json_end_array(page->json);
+}
