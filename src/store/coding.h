@@ -44,7 +44,6 @@ struct row_rule {
 
 /* A kind's columns in a chunk. */
 enum column_index {
-    COLUMN_CHANGES,
     COLUMN_TIME,
     COLUMN_CPU,
     COLUMN_THREAD,
@@ -52,16 +51,19 @@ enum column_index {
     COLUMN_FIRST_FIELD
 };
 
-/* The bits of an event's change mask. */
+/* The bits of an event's change mask. A kind and a mask make a *shape*, which takes one byte. */
 enum {
     CHANGED_CPU = 1 << 0,
     CHANGED_THREAD = 1 << 1,
-    FIRST_FIELD_BIT = 2,
+    THREADLESS = 1 << 2,
+    FIRST_FIELD_BIT = 3,
 };
 
 enum {
     FORMAT_MAX_KINDS = 256,
     FORMAT_MAX_FIELDS = 64 - FIRST_FIELD_BIT,
+    SHAPE_NEW = 0, /* the shape is spelled out in another column */
+    SHAPE_COUNT = 256,
     ROW_SLOTS = 8,
     SLOT_TIME = 0, /* of a thread's last event */
     THREAD_ROWS = 256,
@@ -87,11 +89,6 @@ static inline void history_start(struct history *history, uint64_t first_ns)
     memset(history, 0, sizeof(*history));
     for (unsigned row = 0; row < THREAD_ROWS; row++)
         history->threads[row][SLOT_TIME] = first_ns;
-}
-
-static inline unsigned change_mask_bytes(unsigned field_count)
-{
-    return (FIRST_FIELD_BIT + field_count + 7) / 8;
 }
 
 static inline uint64_t *history_thread(struct history *history, uint32_t thread)

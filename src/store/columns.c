@@ -7,10 +7,12 @@
 enum {
     /* A column this long repays a zstd frame, and so a Huffman table, of its own. */
     OWN_FRAME_BYTES = 512,
+    SEARCH_STEP_BYTES = 512,
 };
 
 struct packer {
-    ZSTD_CCtx *zstd;
+    ZSTD_CCtx *for_numbers;
+    ZSTD_CCtx *for_text;
     struct column gathered; /* short columns, not yet compressed */
     struct column packed;
     size_t unpacked_bytes;
@@ -44,18 +46,37 @@ void column_free(struct column *column)
     *column = (struct column){0};
 }
 
+/*
+ * Numbers come as either long runs or a few values in no order. Searching the latter for matches
+ * takes most of zstd's time and gains nothing over Huffman coding, so it searches only now and
+ * then. A setting that a later zstd refuses costs size, not correctness.
+ */
+static void tune_for_numbers(ZSTD_CCtx *zstd)
+{
+    /* ZSTD_c_literalCompressionMode, or a long step would turn Huffman coding off. */
+    const ZSTD_cParameter compress_literals = ZSTD_c_experimentalParam5;
+
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, SEARCH_STEP_BYTES);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, 8);
+    ZSTD_CCtx_setParameter(zstd, compress_literals, 1);
+}
+
 struct packer *packer_new(void)
 {
     struct packer *packer = calloc(1, sizeof(*packer));
 
     if (!packer)
         return NULL;
-    packer->zstd = ZSTD_createCCtx();
-    if (!packer->zstd) {
-        free(packer);
+    packer->for_numbers = ZSTD_createCCtx();
+    packer->for_text = ZSTD_createCCtx();
+    if (!packer->for_numbers || !packer->for_text) {
+        packer_free(packer);
         return NULL;
     }
-    ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, 1);
+    tune_for_numbers(packer->for_numbers);
+    ZSTD_CCtx_setParameter(packer->for_text, ZSTD_c_compressionLevel, 1);
     return packer;
 }
 
@@ -63,22 +84,22 @@ void packer_free(struct packer *packer)
 {
     if (!packer)
         return;
-    ZSTD_freeCCtx(packer->zstd);
+    ZSTD_freeCCtx(packer->for_numbers);
+    ZSTD_freeCCtx(packer->for_text);
     column_free(&packer->gathered);
     column_free(&packer->packed);
     free(packer);
 }
 
-static bool compress(struct packer *packer, const struct column *column)
+static bool compress(struct packer *packer, ZSTD_CCtx *zstd, const void *bytes, size_t size)
 {
-    size_t size = column_size(column);
     size_t bound = ZSTD_compressBound(size);
 
     if (!size)
         return true;
     if (!column_reserve(&packer->packed, bound))
         return false;
-    size = ZSTD_compress2(packer->zstd, packer->packed.next, bound, column->start, size);
+    size = ZSTD_compress2(zstd, packer->packed.next, bound, bytes, size);
     if (ZSTD_isError(size))
         return false;
     packer->packed.next += size;
@@ -87,21 +108,21 @@ static bool compress(struct packer *packer, const struct column *column)
 
 static void compress_gathered(struct packer *packer)
 {
-    packer->failed |= !compress(packer, &packer->gathered);
+    packer->failed |=
+        !compress(packer, packer->for_text, packer->gathered.start, column_size(&packer->gathered));
     packer->gathered.next = packer->gathered.start;
 }
 
-void packer_add(struct packer *packer, const struct column *column)
+void packer_add(struct packer *packer, const void *column, size_t size, bool is_text)
 {
-    size_t size = column_size(column);
-
     packer->unpacked_bytes += size;
     if (size < OWN_FRAME_BYTES) {
-        packer->failed |= !column_append(&packer->gathered, column->start, size);
+        packer->failed |= !column_append(&packer->gathered, column, size);
         return;
     }
     compress_gathered(packer);
-    packer->failed |= !compress(packer, column);
+    packer->failed |=
+        !compress(packer, is_text ? packer->for_text : packer->for_numbers, column, size);
 }
 
 struct frame *packer_finish(struct packer *packer, struct frame_header header)

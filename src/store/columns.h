@@ -38,7 +38,7 @@ struct packer *packer_new(void);
 void packer_free(struct packer *packer);
 
 /* A failure shows in packer_finish(). */
-void packer_add(struct packer *packer, const struct column *column);
+void packer_add(struct packer *packer, const void *column, size_t size, bool is_text);
 
 /* Fills in the header's sizes, and starts anew. NULL without memory. */
 struct frame *packer_finish(struct packer *packer, struct frame_header header);

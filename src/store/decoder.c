@@ -3,120 +3,70 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-
-enum {
-    BATCH_EVENTS = 256, /* stays in the first-level cache */
-    EVENT_WORDS = sizeof(struct event) / sizeof(uint64_t),
-};
-
-struct field_state {
-    uint64_t value; /* the latest */
-    uint64_t change_bit;
-    struct cursor column;
-    struct field_rule rule;
-    const struct field *known;
-
-    /* Where a number goes in the event. Without a mask it goes nowhere. */
-    uint64_t mask;
-    uint8_t word;
-    uint8_t first_bit;
-};
-
-/* A value that is kept in a row for later events. */
-struct keeping {
-    uint8_t field;
-    uint8_t slot;
-};
-
-struct keepings {
-    unsigned count;
-    struct keeping items[FORMAT_MAX_FIELDS];
-};
-
-union event_words {
-    struct event event;
-    uint64_t words[EVENT_WORDS];
-};
+#include "event/describe.h"
+#include "store/rules.h"
 
 struct kind_state {
-    union event_words latest; /* has no texts; an event starts as a copy of it */
-    uint8_t known;
-    uint8_t field_count;
-    uint8_t mask_bytes;
-    bool present; /* in this chunk */
-    struct row_rule recall;
-    struct row_rule keep;
-    uint64_t previous_bits; /* the change bits of numbers with PREDICT_PREVIOUS */
-    uint64_t text_bits;
-    struct cursor columns[COLUMN_FIRST_FIELD];
+    struct stored_kind stored;
+    uint8_t route; /* the kind whose compiled decoder fits, or EVENT_NONE */
+    bool present;  /* in this chunk */
+    uint8_t order[FORMAT_MAX_FIELDS];
+    uint64_t values[FORMAT_MAX_FIELDS]; /* of the latest event, without a compiled decoder */
+    uint64_t previous[FORMAT_MAX_FIELDS];
+    struct cursor columns[COLUMN_FIRST_FIELD + FORMAT_MAX_FIELDS];
+};
 
-    /* The other fields, by predictor: those of predictor P end at ends[P]. */
-    uint8_t ends[PREDICTOR_COUNT];
-    struct field_state *predicted[FORMAT_MAX_FIELDS];
+struct shape {
+    struct kind_state *state; /* NULL while the number stands for none */
+    uint64_t changes;
+};
 
-    struct keepings to_thread;
-    struct keepings to_object;
-    struct field_state fields[FORMAT_MAX_FIELDS];
+/* What every event needs. The loop works on a copy, which can stay in registers. */
+struct position {
+    uint64_t time_ns;
+    uint16_t cpu;
 };
 
 struct decoder {
     struct history history;
-    struct event batch[BATCH_EVENTS];
-    struct cursor order;
-    struct cursor low_times;
-    uint64_t time_ns;
-    uint64_t last_ns;
-    uint16_t cpu;
+    struct event batch[DECODER_BATCH_EVENTS];
+    struct position position;
+    struct shape shapes[SHAPE_COUNT];
+    struct cursor new_shapes;
+    const uint8_t *event_shapes;
+    const uint8_t *low_times;
+    uint32_t events_done;
+    struct frame_header header;
     bool broken;
-    uint32_t events_left;
     unsigned kind_count;
     struct kind_state kinds[];
 };
 
-static void prepare_field(struct kind_state *kind, const struct stored_field *stored, uint8_t index)
+/*
+ * One event on its way out of the columns. Where `own` has fields, the rules are constants and the
+ * compiler makes straight-line code of what follows. Otherwise they are looked up in `state`.
+ */
+struct coder {
+    struct own_kind own;
+    struct decoder *decoder;
+    struct kind_state *state;
+    uint64_t changes;
+    struct event *event;
+    uint64_t *thread_row;
+    uint64_t *values;
+};
+
+static void prepare_kind(struct kind_state *state, const struct stored_kind *stored)
 {
-    struct field_state *field = &kind->fields[index];
-    const struct field *known = stored->known;
+    unsigned turn = 0;
 
-    field->rule = stored->rule;
-    field->known = known;
-    field->change_bit = 1ULL << (FIRST_FIELD_BIT + index);
-    if (stored->rule.coding == CODING_TEXT) {
-        kind->text_bits |= field->change_bit;
-        return;
-    }
-    if (stored->rule.predictor == PREDICT_PREVIOUS)
-        kind->previous_bits |= field->change_bit;
-    if (stored->rule.thread_slot)
-        kind->to_thread.items[kind->to_thread.count++] =
-            (struct keeping){index, stored->rule.thread_slot};
-    if (stored->rule.object_slot)
-        kind->to_object.items[kind->to_object.count++] =
-            (struct keeping){index, stored->rule.object_slot};
-    if (known) {
-        field->word = known->offset / sizeof(uint64_t);
-        field->first_bit = known->offset % sizeof(uint64_t) * 8;
-        field->mask = UINT64_MAX >> (64 - 8 * known->size) << field->first_bit;
-    }
-}
-
-static void prepare_kind(struct kind_state *kind, const struct stored_kind *stored)
-{
-    uint8_t count = 0;
-
-    kind->known = stored->known;
-    kind->field_count = stored->field_count;
-    kind->mask_bytes = (uint8_t)change_mask_bytes(stored->field_count);
-    kind->recall = stored->recall;
-    kind->keep = stored->keep;
-    for (uint8_t i = 0; i < stored->field_count; i++)
-        prepare_field(kind, &stored->fields[i], i);
-    for (unsigned predictor = PREDICT_THREAD; predictor < PREDICTOR_COUNT; predictor++) {
-        for (unsigned i = 0; i < stored->field_count; i++) {
+    state->stored = *stored;
+    state->route = stored_kind_is_own(stored) ? stored->known : EVENT_NONE;
+    for (unsigned predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
+        for (uint8_t i = 0; i < stored->field_count; i++) {
             if (stored->fields[i].rule.predictor == predictor)
-                kind->predicted[count++] = &kind->fields[i];
+                state->order[turn++] = i;
         }
-        kind->ends[predictor] = count;
     }
 }
 
@@ -138,274 +88,329 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
-/* Reads the directory's next kind. NULL if there is no such kind. */
-static struct kind_state *listed_kind(struct decoder *decoder, struct cursor *directory)
+static unsigned column_count(const struct kind_state *state)
 {
-    uint8_t index = cursor_byte(directory);
+    return COLUMN_FIRST_FIELD + state->stored.field_count;
+}
 
-    return index < decoder->kind_count && !directory->overrun ? &decoder->kinds[index] : NULL;
+/* NULL if the next byte names no kind. */
+static struct kind_state *read_kind(struct decoder *decoder, struct cursor *bytes)
+{
+    uint8_t index = cursor_byte(bytes);
+
+    return index < decoder->kind_count && !bytes->overrun ? &decoder->kinds[index] : NULL;
 }
 
 static bool skip_directory(struct decoder *decoder, struct cursor *payload, uint64_t kind_count)
 {
     while (kind_count--) {
-        const struct kind_state *kind = listed_kind(decoder, payload);
+        const struct kind_state *state = read_kind(decoder, payload);
 
-        if (!kind)
+        if (!state)
             return false;
-        for (int i = 0; i < COLUMN_FIRST_FIELD + kind->field_count; i++)
+        for (unsigned i = 0; i < column_count(state); i++)
             cursor_varint(payload);
     }
     return true;
 }
 
-static void start_kind(struct kind_state *kind, struct cursor *directory, struct cursor *payload)
+static void start_kind(struct kind_state *state, struct cursor *directory, struct cursor *payload)
 {
-    kind->present = true;
-    kind->latest = (union event_words){0};
-    for (unsigned i = 0; i < COLUMN_FIRST_FIELD; i++)
-        kind->columns[i] = cursor_take(payload, cursor_varint(directory));
-    for (unsigned i = 0; i < kind->field_count; i++) {
-        kind->fields[i].column = cursor_take(payload, cursor_varint(directory));
-        kind->fields[i].value = 0;
-    }
+    state->present = true;
+    memset(state->previous, 0, sizeof(state->previous));
+    for (unsigned i = 0; i < column_count(state); i++)
+        state->columns[i] = cursor_take(payload, cursor_varint(directory));
 }
 
 void decoder_start(struct decoder *decoder, const struct frame_header *header,
                    struct cursor payload)
 {
+    uint64_t new_shape_bytes = cursor_varint(&payload);
     uint64_t kind_count = cursor_varint(&payload);
     struct cursor directory = payload;
 
     history_start(&decoder->history, header->first_ns);
+    memset(decoder->shapes, 0, sizeof(decoder->shapes));
     for (unsigned i = 0; i < decoder->kind_count; i++)
         decoder->kinds[i].present = false;
-    decoder->time_ns = header->first_ns;
-    decoder->last_ns = header->last_ns;
-    decoder->cpu = 0;
-    decoder->events_left = header->event_count;
+    decoder->header = *header;
+    decoder->position = (struct position){.time_ns = header->first_ns};
+    decoder->events_done = 0;
     decoder->broken =
         kind_count > decoder->kind_count || !skip_directory(decoder, &payload, kind_count);
     if (decoder->broken)
         return;
-    decoder->order = cursor_take(&payload, header->event_count);
-    decoder->low_times = cursor_take(&payload, header->event_count);
+    decoder->new_shapes = cursor_take(&payload, new_shape_bytes);
+    decoder->event_shapes = cursor_take(&payload, header->event_count).next;
+    decoder->low_times = cursor_take(&payload, header->event_count).next;
     while (kind_count--)
-        start_kind(listed_kind(decoder, &directory), &directory, &payload);
+        start_kind(read_kind(decoder, &directory), &directory, &payload);
     decoder->broken = payload.overrun;
 }
 
-static ALWAYS_INLINE uint64_t get_known(struct cursor *column, struct history *history)
+static ALWAYS_INLINE struct stored_field field_at(const struct coder *coder, unsigned index)
 {
-    uint8_t place = cursor_byte(column);
+    if (!coder->own.fields)
+        return coder->state->stored.fields[index];
+    return (struct stored_field){own_field_rule(coder->own, index), &coder->own.fields[index]};
+}
+
+static ALWAYS_INLINE uint64_t *object_row(const struct coder *coder, struct row_rule own,
+                                          struct row_rule stored)
+{
+    struct row_rule rule = coder->own.fields ? own_row_rule(coder->own, own) : stored;
+
+    return history_object(&coder->decoder->history, rule.table, coder->values[rule.key]);
+}
+
+static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct history *history)
+{
+    uint8_t place = *(*column)++;
 
     if (LIKELY(place != DICTIONARY_MISS))
         return history->dictionary[place];
 
-    uint64_t value = cursor_varint(column);
+    uint64_t value = varint_get(column);
 
     history->dictionary[dictionary_place(value)] = value;
     return value;
 }
 
 /* The value of a field whose prediction was wrong. */
-static ALWAYS_INLINE uint64_t get_number(struct decoder *decoder, struct kind_state *kind,
-                                         struct field_state *field, uint64_t predicted)
+static ALWAYS_INLINE uint64_t get_number(const struct coder *coder, struct field_rule rule,
+                                         unsigned index, uint64_t predicted)
 {
-    struct cursor *column = &field->column;
-    uint64_t value;
+    const uint8_t **column = &coder->state->columns[COLUMN_FIRST_FIELD + index].next;
 
-    if (field->rule.coding == CODING_DICTIONARY) {
-        value = get_known(column, &decoder->history);
-    } else {
-        value = cursor_varint(column);
-        if (field->rule.coding == CODING_NOISY)
-            value = predicted + unzigzag(value << 8 | cursor_byte(&kind->columns[COLUMN_NOISE]));
-        else if (field->rule.coding == CODING_DELTA && value)
-            value = predicted + (unzigzag(value) << field->rule.shift);
-        else if (field->rule.coding == CODING_DELTA)
-            value = predicted + unzigzag(cursor_varint(column));
-    }
-    decoder->broken |= column->overrun;
-    return value;
+    if (rule.coding == CODING_DICTIONARY)
+        return get_known(column, &coder->decoder->history);
+
+    uint64_t code = varint_get(column);
+
+    if (rule.coding == CODING_PLAIN)
+        return code;
+    if (rule.coding == CODING_NOISY)
+        return predicted + unzigzag(code << 8 | *coder->state->columns[COLUMN_NOISE].next++);
+    return predicted + (LIKELY(code) ? unzigzag(code) << rule.shift : unzigzag(varint_get(column)));
 }
 
-static ALWAYS_INLINE void set_number(struct kind_state *kind, struct field_state *field,
-                                     uint64_t value)
+static void get_text(struct decoder *decoder, struct cursor *column, const struct field *known,
+                     struct event *event)
 {
-    uint64_t *word = &kind->latest.words[field->word];
-
-    field->value = value;
-    *word = (*word & ~field->mask) | (value << field->first_bit & field->mask);
-}
-
-static ALWAYS_INLINE void settle(struct decoder *decoder, struct kind_state *kind,
-                                 struct field_state *field, uint64_t changes, uint64_t value)
-{
-    if (changes & field->change_bit)
-        value = get_number(decoder, kind, field, value);
-    if (value != field->value)
-        set_number(kind, field, value);
-}
-
-static ALWAYS_INLINE struct field_state *lowest_field(struct kind_state *kind, uint64_t bits)
-{
-    return &kind->fields[__builtin_ctzll(bits) - FIRST_FIELD_BIT];
-}
-
-static ALWAYS_INLINE uint64_t *object_row(struct decoder *decoder, const struct kind_state *kind,
-                                          struct row_rule rule)
-{
-    return history_object(&decoder->history, rule.table, kind->fields[rule.key].value);
-}
-
-static void get_derived(struct decoder *decoder, struct kind_state *kind, struct field_state *field,
-                        uint64_t changes, const uint64_t *thread_row)
-{
-    uint64_t first = kind->fields[field->rule.operands[0]].value;
-    uint64_t second = kind->fields[field->rule.operands[1]].value;
-
-    if (field->rule.predictor == PREDICT_ELAPSED) {
-        settle(decoder, kind, field, changes, decoder->time_ns - thread_row[SLOT_TIME] - first);
-    } else {
-        uint64_t *base = history_extent(&decoder->history, first, second);
-
-        settle(decoder, kind, field, changes, *base + second / SECTOR_BYTES);
-        *base = field->value - second / SECTOR_BYTES;
-    }
-}
-
-static ALWAYS_INLINE void get_numbers(struct decoder *decoder, struct kind_state *kind,
-                                      uint64_t changes, const uint64_t *thread_row)
-{
-    unsigned i = 0;
-
-    for (uint64_t bits = changes & kind->previous_bits; bits; bits &= bits - 1) {
-        struct field_state *field = lowest_field(kind, bits);
-
-        set_number(kind, field, get_number(decoder, kind, field, field->value));
-    }
-    for (unsigned end = kind->ends[PREDICT_THREAD]; i < end; i++)
-        settle(decoder, kind, kind->predicted[i], changes,
-               thread_row[kind->predicted[i]->rule.slot]);
-
-    const uint64_t *recalled = object_row(decoder, kind, kind->recall);
-
-    for (unsigned end = kind->ends[PREDICT_OBJECT]; i < end; i++)
-        settle(decoder, kind, kind->predicted[i], changes, recalled[kind->predicted[i]->rule.slot]);
-    for (; i < kind->ends[PREDICTOR_COUNT - 1]; i++)
-        get_derived(decoder, kind, kind->predicted[i], changes, thread_row);
-}
-
-static ALWAYS_INLINE void keep(const struct kind_state *kind, const struct keepings *keepings,
-                               uint64_t *row)
-{
-    for (unsigned i = 0; i < keepings->count; i++)
-        row[keepings->items[i].slot] = kind->fields[keepings->items[i].field].value;
-}
-
-static void get_text(struct decoder *decoder, struct field_state *field, struct event *event)
-{
-    struct cursor text = cursor_text(&field->column);
+    struct cursor text = cursor_text(column);
     size_t size = cursor_left(&text);
 
-    decoder->broken |= field->column.overrun;
-    if (!field->known)
+    decoder->broken |= column->overrun;
+    if (!known)
         return;
 
-    void *member = (char *)event + field->known->offset;
+    void *member = (char *)event + known->offset;
 
-    if (field_is_blob(field->known))
+    if (field_is_blob(known))
         *(struct blob *)member = (struct blob){(const char *)text.next, (uint32_t)size};
     else
-        memcpy(member, text.next, MIN(size, field->known->size));
+        memcpy(member, text.next, MIN(size, known->size));
 }
 
-static ALWAYS_INLINE uint64_t get_changes(struct kind_state *kind)
+/* Where the prediction comes from, and what is added to that. */
+static ALWAYS_INLINE uint64_t *predictor_base(const struct coder *coder, struct field_rule rule,
+                                              unsigned index, uint64_t *distance)
 {
-    struct cursor *column = &kind->columns[COLUMN_CHANGES];
-    uint64_t changes = cursor_byte(column);
+    uint64_t first = coder->values[rule.operands[0]], second = coder->values[rule.operands[1]];
 
-    for (unsigned i = 1; i < kind->mask_bytes; i++)
-        changes |= (uint64_t)cursor_byte(column) << 8 * i;
-    return changes;
+    if (rule.predictor == PREDICT_PREVIOUS)
+        return &coder->state->previous[index];
+    if (rule.predictor == PREDICT_THREAD)
+        return &coder->thread_row[rule.slot];
+    if (rule.predictor == PREDICT_OBJECT)
+        return &object_row(coder, kind_rules[coder->own.id].recall,
+                           coder->state->stored.recall)[rule.slot];
+    *distance = second / SECTOR_BYTES;
+    return history_extent(&coder->decoder->history, first, second);
 }
 
-static ALWAYS_INLINE uint32_t get_cpu_and_thread(struct decoder *decoder, struct kind_state *kind,
-                                                 uint64_t changes)
+static ALWAYS_INLINE void get_field(const struct coder *coder, unsigned index)
 {
-    if (changes & CHANGED_CPU)
-        decoder->cpu = (uint16_t)cursor_varint(&kind->columns[COLUMN_CPU]);
+    struct stored_field field = field_at(coder, index);
+    struct field_rule rule = field.rule;
+    bool changed = coder->changes >> (FIRST_FIELD_BIT + index) & 1;
 
-    uint32_t *running = &decoder->history.running[decoder->cpu % CPU_ROWS];
+    if (rule.coding == CODING_TEXT) {
+        if (changed)
+            get_text(coder->decoder, &coder->state->columns[COLUMN_FIRST_FIELD + index],
+                     field.known, coder->event);
+        return;
+    }
 
-    if (!(changes & CHANGED_THREAD))
-        return *running;
+    uint64_t value, distance = 0, *base = NULL;
 
-    uint32_t thread = (uint32_t)get_known(&kind->columns[COLUMN_THREAD], &decoder->history);
-
-    if (thread)
-        *running = thread;
-    return thread;
+    if (rule.predictor == PREDICT_ELAPSED) {
+        value =
+            coder->event->time_ns - coder->thread_row[SLOT_TIME] - coder->values[rule.operands[0]];
+    } else {
+        base = predictor_base(coder, rule, index, &distance);
+        value = *base + distance;
+    }
+    if (changed) {
+        value = get_number(coder, rule, index, value);
+        if (rule.predictor == PREDICT_PREVIOUS || rule.predictor == PREDICT_EXTENT)
+            *base = value - distance;
+    }
+    coder->values[index] = value;
+    if (field.known)
+        field_set(coder->event, field.known, value);
 }
 
-static ALWAYS_INLINE bool has_overrun(const struct cursor *columns)
+static ALWAYS_INLINE void keep_field(const struct coder *coder, unsigned index)
 {
-    return columns[COLUMN_CHANGES].overrun | columns[COLUMN_TIME].overrun |
-           columns[COLUMN_CPU].overrun | columns[COLUMN_THREAD].overrun |
-           columns[COLUMN_NOISE].overrun;
+    struct field_rule rule = field_at(coder, index).rule;
+
+    if (rule.thread_slot)
+        coder->thread_row[rule.thread_slot] = coder->values[index];
+    if (rule.object_slot)
+        object_row(coder, kind_rules[coder->own.id].keep,
+                   coder->state->stored.keep)[rule.object_slot] = coder->values[index];
+}
+
+static ALWAYS_INLINE void get_own_fields(struct coder coder, struct own_kind kind)
+{
+    uint64_t values[MAX_FIELDS] = {0};
+    uint64_t order = own_coding_order(kind);
+
+    coder.own = kind;
+    coder.values = values;
+    coder.event->kind = (uint8_t)kind.id;
+    UNROLLED
+    for (unsigned turn = 0; turn < kind.field_count; turn++)
+        get_field(&coder, order >> 4 * turn & 0xf);
+    UNROLLED
+    for (unsigned i = 0; i < kind.field_count; i++)
+        keep_field(&coder, i);
+}
+
+/* For a kind that another release stored differently. */
+static ALWAYS_INLINE void get_foreign_fields(struct coder coder)
+{
+    const struct stored_kind *stored = &coder.state->stored;
+
+    coder.values = coder.state->values;
+    coder.event->kind = stored->known;
+    for (unsigned turn = 0; turn < stored->field_count; turn++)
+        get_field(&coder, coder.state->order[turn]);
+    for (unsigned i = 0; i < stored->field_count; i++)
+        keep_field(&coder, i);
+}
+
+static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape shape,
+                                         struct event *event)
+{
+    const struct coder coder = {
+        {0},           decoder, shape.state,
+        shape.changes, event,   history_thread(&decoder->history, event->thread),
+    };
+
+    switch (shape.state->route) {
+#define KIND(id, name, layer, action, role, ...) \
+    case EVENT_##id: {                           \
+        OWN_KIND(kind, id, __VA_ARGS__);         \
+        get_own_fields(coder, kind);             \
+        break;                                   \
+    }
+#include "event/kinds.def"
+    default:
+        get_foreign_fields(coder);
+    }
+    coder.thread_row[SLOT_TIME] = event->time_ns;
+}
+
+static ALWAYS_INLINE uint32_t get_thread(struct history *history, struct shape shape, uint16_t cpu)
+{
+    uint32_t *running = &history->running[cpu % CPU_ROWS];
+
+    if (shape.changes & CHANGED_THREAD)
+        *running = (uint32_t)get_known(&shape.state->columns[COLUMN_THREAD].next, history);
+    return shape.changes & THREADLESS ? 0 : *running;
+}
+
+static struct shape get_new_shape(struct decoder *decoder)
+{
+    uint8_t number = cursor_byte(&decoder->new_shapes);
+    struct kind_state *state = read_kind(decoder, &decoder->new_shapes);
+    uint64_t changes = cursor_varint(&decoder->new_shapes);
+
+    if (!state || !state->present || decoder->new_shapes.overrun)
+        return (struct shape){0};
+    return decoder->shapes[number] = (struct shape){state, changes};
 }
 
 /* False if the chunk breaks the format. */
-static ALWAYS_INLINE bool get_event(struct decoder *decoder, struct event *event)
+static ALWAYS_INLINE bool get_event(struct decoder *decoder, struct position *position,
+                                    size_t index, struct event *event)
 {
-    uint8_t index = *decoder->order.next++;
+    uint8_t number = decoder->event_shapes[index];
+    struct shape shape =
+        LIKELY(number != SHAPE_NEW) ? decoder->shapes[number] : get_new_shape(decoder);
 
-    if (UNLIKELY(index >= decoder->kind_count || !decoder->kinds[index].present))
+    if (UNLIKELY(!shape.state))
         return false;
 
-    struct kind_state *kind = &decoder->kinds[index];
-    uint64_t step_ns = cursor_varint(&kind->columns[COLUMN_TIME]) << 8 | *decoder->low_times.next++;
+    struct cursor *columns = shape.state->columns;
+    uint64_t step_ns = varint_get(&columns[COLUMN_TIME].next) << 8 | decoder->low_times[index];
 
-    if (UNLIKELY(step_ns > decoder->last_ns - decoder->time_ns))
+    if (UNLIKELY(step_ns > decoder->header.last_ns - position->time_ns))
         return false;
-    decoder->time_ns += step_ns;
+    position->time_ns += step_ns;
+    if (shape.changes & CHANGED_CPU)
+        position->cpu = (uint16_t)varint_get(&columns[COLUMN_CPU].next);
+    memset(event, 0, sizeof(*event));
+    event->time_ns = position->time_ns;
+    event->cpu = position->cpu;
+    event->thread = get_thread(&decoder->history, shape, position->cpu);
+    get_any_fields(decoder, shape, event);
+    return true;
+}
 
-    uint64_t changes = get_changes(kind);
-    uint32_t thread = get_cpu_and_thread(decoder, kind, changes);
-    uint64_t *thread_row = history_thread(&decoder->history, thread);
+static bool has_overrun(const struct decoder *decoder)
+{
+    for (unsigned kind = 0; kind < decoder->kind_count; kind++) {
+        const struct kind_state *state = &decoder->kinds[kind];
 
-    get_numbers(decoder, kind, changes, thread_row);
-    thread_row[SLOT_TIME] = decoder->time_ns;
-    keep(kind, &kind->to_thread, thread_row);
-    keep(kind, &kind->to_object, object_row(decoder, kind, kind->keep));
+        for (unsigned i = 0; state->present && i < column_count(state); i++) {
+            if (state->columns[i].next > state->columns[i].end)
+                return true;
+        }
+    }
+    return false;
+}
 
-    *event = kind->latest.event;
-    event->time_ns = decoder->time_ns;
-    event->thread = thread;
-    event->kind = kind->known;
-    event->cpu = decoder->cpu;
-    for (uint64_t bits = changes & kind->text_bits; bits; bits &= bits - 1)
-        get_text(decoder, lowest_field(kind, bits), event);
-    return !decoder->broken && !has_overrun(kind->columns);
+/* Returns how many events it put in the batch. */
+static size_t get_batch(struct decoder *decoder)
+{
+    size_t end = MIN(decoder->events_done + DECODER_BATCH_EVENTS, decoder->header.event_count);
+    struct position position = decoder->position;
+    struct event *event = decoder->batch;
+    size_t index = decoder->events_done;
+
+    for (; index < end && get_event(decoder, &position, index, event); index++)
+        event += event->kind != EVENT_NONE;
+    decoder->broken |= index < end || has_overrun(decoder);
+    if (decoder->broken)
+        return 0;
+    decoder->position = position;
+    decoder->events_done = (uint32_t)end;
+    return (size_t)(event - decoder->batch);
 }
 
 struct event_batch decoder_next(struct decoder *decoder)
 {
-    struct event *event = decoder->batch;
+    size_t count = 0;
 
-    while (decoder->events_left && !decoder->broken && event < decoder->batch + BATCH_EVENTS) {
-        if (LIKELY(get_event(decoder, event))) {
-            event += event->kind != EVENT_NONE;
-            decoder->events_left--;
-        } else {
-            decoder->broken = true;
-        }
-    }
-    return (struct event_batch){decoder->batch, (size_t)(event - decoder->batch)};
+    while (!count && !decoder->broken && decoder_events_left(decoder))
+        count = get_batch(decoder);
+    return (struct event_batch){decoder->batch, count};
 }
 
-uint32_t decoder_abandoned(const struct decoder *decoder)
+uint32_t decoder_events_left(const struct decoder *decoder)
 {
-    return decoder->events_left;
+    return decoder->header.event_count - decoder->events_done;
 }

@@ -3,13 +3,20 @@
 
 #include "store/description.h"
 
+enum {
+    DECODER_BATCH_EVENTS = 256, /* stays in the first-level cache */
+
+    /* Columns are checked after each batch, so a malformed one may be read this far too far. */
+    DECODER_PADDING_BYTES = DECODER_BATCH_EVENTS * FORMAT_MAX_FIELDS,
+};
+
 struct decoder;
 
 /* NULL without memory. */
 struct decoder *decoder_new(const struct description *description);
 void decoder_free(struct decoder *decoder);
 
-/* Borrows the unpacked payload, which the events' texts point into. */
+/* Borrows the unpacked payload, which the events' texts point into. Padding must follow it. */
 void decoder_start(struct decoder *decoder, const struct frame_header *header,
                    struct cursor payload);
 
@@ -19,5 +26,5 @@ void decoder_start(struct decoder *decoder, const struct frame_header *header,
  */
 struct event_batch decoder_next(struct decoder *decoder);
 
-/* At the chunk's end: the events that were not given because it breaks the format. */
-uint32_t decoder_abandoned(const struct decoder *decoder);
+/* Any that are left at the chunk's end could not be read, because it breaks the format. */
+uint32_t decoder_events_left(const struct decoder *decoder);

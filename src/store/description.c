@@ -70,40 +70,33 @@ static void put_properties(struct builder *builder, const struct trace_info *inf
     }
 }
 
-/* Zero for the offset zero, which a rule has where it names no field. */
-static uint8_t index_at(const struct kind *kind, unsigned offset)
+static void describe_own_kind(struct stored_kind *stored, enum event_kind id)
 {
-    for (uint8_t i = 0; kind->fields[i].name; i++) {
-        if (kind->fields[i].offset == offset)
-            return i;
-    }
-    return 0;
-}
+    struct own_kind kind = {id, event_kinds[id].fields};
 
-static void put_row_rule(struct builder *builder, const struct kind *kind, struct row_rule rule)
-{
-    rule.key = index_at(kind, rule.key);
-    put_bytes(builder, &rule, sizeof(rule));
+    while (kind.fields[kind.field_count].name)
+        kind.field_count++;
+    memset(stored, 0, sizeof(*stored));
+    stored->known = (uint8_t)id;
+    stored->field_count = (uint8_t)kind.field_count;
+    stored->recall = own_row_rule(kind, kind_rules[id].recall);
+    stored->keep = own_row_rule(kind, kind_rules[id].keep);
+    for (unsigned i = 0; i < kind.field_count; i++)
+        stored->fields[i] = (struct stored_field){own_field_rule(kind, i), &kind.fields[i]};
 }
 
 static void put_kind(struct builder *builder, enum event_kind id)
 {
-    const struct kind *kind = &event_kinds[id];
-    unsigned field_count = 0;
+    struct stored_kind kind;
 
-    while (kind->fields[field_count].name)
-        field_count++;
-    put_text(builder, kind->name, strlen(kind->name));
-    put_row_rule(builder, kind, kind_rules[id].recall);
-    put_row_rule(builder, kind, kind_rules[id].keep);
-    put_number(builder, field_count);
-    for (const struct field *field = kind->fields; field->name; field++) {
-        struct field_rule rule = field_rule_of(id, field);
-
-        for (size_t i = 0; i < ARRAY_SIZE(rule.operands); i++)
-            rule.operands[i] = index_at(kind, rule.operands[i]);
-        put_text(builder, field->name, strlen(field->name));
-        put_bytes(builder, &rule, sizeof(rule));
+    describe_own_kind(&kind, id);
+    put_text(builder, event_kinds[id].name, strlen(event_kinds[id].name));
+    put_bytes(builder, &kind.recall, sizeof(kind.recall));
+    put_bytes(builder, &kind.keep, sizeof(kind.keep));
+    put_number(builder, kind.field_count);
+    for (const struct stored_field *field = kind.fields; field->known; field++) {
+        put_text(builder, field->known->name, strlen(field->known->name));
+        put_bytes(builder, &field->rule, sizeof(field->rule));
     }
 }
 
@@ -118,7 +111,7 @@ struct frame *description_frame(const struct trace_info *info)
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         put_kind(&builder, kind);
     if (packer && !builder.failed) {
-        packer_add(packer, &builder.bytes);
+        packer_add(packer, builder.bytes.start, column_size(&builder.bytes), true);
         frame = packer_finish(packer, (struct frame_header){.type = FRAME_DESCRIPTION});
     }
     packer_free(packer);
@@ -231,4 +224,15 @@ bool description_parse(struct description *description, struct cursor bytes)
             return false;
     }
     return !bytes.overrun;
+}
+
+bool stored_kind_is_own(const struct stored_kind *kind)
+{
+    struct stored_kind own;
+
+    describe_own_kind(&own, kind->known);
+    return kind->field_count == own.field_count &&
+           memcmp(&kind->recall, &own.recall, sizeof(own.recall)) == 0 &&
+           memcmp(&kind->keep, &own.keep, sizeof(own.keep)) == 0 &&
+           memcmp(kind->fields, own.fields, sizeof(own.fields)) == 0;
 }

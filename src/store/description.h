@@ -32,3 +32,6 @@ struct frame *description_frame(const struct trace_info *info);
 
 /* Fills a zeroed description. False if the bytes break the format. */
 bool description_parse(struct description *description, struct cursor bytes);
+
+/* Whether the kind is stored just as this release would store it. */
+bool stored_kind_is_own(const struct stored_kind *kind);

@@ -55,8 +55,9 @@ static int unpack(struct reader *reader, struct cursor *bytes, struct error *err
 
     if (!size || size > FRAME_MAX_BYTES)
         return 0;
-    if (!vec_reserve(&reader->unpacked, size))
+    if (!vec_reserve(&reader->unpacked, size + DECODER_PADDING_BYTES))
         return error_no_memory(error);
+    memset(reader->unpacked.items + size, 0, DECODER_PADDING_BYTES);
     *bytes = (struct cursor){reader->unpacked.items, reader->unpacked.items + size};
     return size == ZSTD_decompressDCtx(reader->zstd, reader->unpacked.items, size,
                                        reader->payload.next, cursor_left(&reader->payload));
@@ -151,9 +152,9 @@ static int read_chunk(struct reader *reader, struct event_batch *batch)
         return SOURCE_EVENTS;
     }
     reader->state = READER_BETWEEN_FRAMES;
-    if (!decoder_abandoned(reader->decoder))
+    if (!decoder_events_left(reader->decoder))
         return SOURCE_END;
-    return report_damage(reader, batch, "malformed chunks", decoder_abandoned(reader->decoder),
+    return report_damage(reader, batch, "malformed chunks", decoder_events_left(reader->decoder),
                          reader->header.last_ns);
 }
 

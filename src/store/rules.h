@@ -107,18 +107,71 @@ static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
 };
 // clang-format on
 
-/* A field's type decides its coding, unless it is a quantity. */
-static ALWAYS_INLINE struct field_rule field_rule_of(enum event_kind kind,
-                                                     const struct field *field)
-{
-    struct field_rule rule = kind_rules[kind].at[field->offset];
+/* One of this release's kinds. Given a constant one, the functions below reduce to constants. */
+struct own_kind {
+    enum event_kind id;
+    const struct field *fields;
+    unsigned field_count;
+};
 
-    if (field->type >= FIELD_STRING)
+/* Declares `name` from the arguments of a KIND() in kinds.def. */
+#define OWN_KIND(name_, id_, ...)                               \
+    static const struct field name_##_fields[] = {__VA_ARGS__}; \
+    const struct own_kind name_ = {EVENT_##id_, name_##_fields, \
+                                   name_##_fields[0].name ? ARRAY_SIZE(name_##_fields) : 0}
+
+/* A loop that must be unrolled for that to happen. */
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* Zero for the offset zero, which a rule has where it names no field. */
+static ALWAYS_INLINE uint8_t own_field_at(struct own_kind kind, unsigned offset)
+{
+    uint8_t index = 0;
+
+    UNROLLED
+    for (uint8_t i = 0; i < kind.field_count; i++)
+        index = kind.fields[i].offset == offset ? i : index;
+    return index;
+}
+
+/* These two give rules as a file has them, with fields named by their index. */
+static ALWAYS_INLINE struct row_rule own_row_rule(struct own_kind kind, struct row_rule rule)
+{
+    return (struct row_rule){rule.table, own_field_at(kind, rule.key)};
+}
+
+static ALWAYS_INLINE struct field_rule own_field_rule(struct own_kind kind, unsigned index)
+{
+    enum field_type type = kind.fields[index].type;
+    struct field_rule rule = kind_rules[kind.id].at[kind.fields[index].offset];
+
+    if (type >= FIELD_STRING)
         rule.coding = CODING_TEXT;
-    else if (field->type == FIELD_DEVICE || field->type == FIELD_THREAD ||
-             field->type == FIELD_FILE)
+    else if (type == FIELD_DEVICE || type == FIELD_THREAD || type == FIELD_FILE)
         rule.coding = CODING_DICTIONARY;
-    else if (field->type != FIELD_UNSIGNED && field->type != FIELD_SIGNED)
+    else if (type != FIELD_UNSIGNED && type != FIELD_SIGNED)
         rule.coding = CODING_PLAIN;
+    if (rule.predictor >= PREDICT_EXTENT) {
+        rule.operands[0] = own_field_at(kind, rule.operands[0]);
+        rule.operands[1] = own_field_at(kind, rule.operands[1]);
+    }
     return rule;
 }
+
+/* The indexes of the fields in the order they are coded, four bits each from the lowest. */
+static ALWAYS_INLINE uint64_t own_coding_order(struct own_kind kind)
+{
+    uint64_t order = 0;
+
+    UNROLLED
+    for (unsigned predictor = PREDICTOR_COUNT; predictor > 0; predictor--) {
+        UNROLLED
+        for (unsigned i = kind.field_count; i > 0; i--) {
+            if (kind_rules[kind.id].at[kind.fields[i - 1].offset].predictor == predictor - 1)
+                order = order << 4 | (i - 1);
+        }
+    }
+    return order;
+}
+
+_Static_assert(MAX_FIELDS <= 16, "an index has four bits, and loops are unrolled so far");
