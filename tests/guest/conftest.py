@@ -1,6 +1,7 @@
 """Fixtures for tests that need a real kernel. Each kernel boots once for all of them."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from lab import kernels, paths
@@ -34,7 +35,12 @@ def machine(request):
         pytest.exit(f"{paths.WORKLOAD} is missing: run `meson compile -C build`", 2)
     out = paths.BUILD / "guest-tests" / request.param
     shutil.rmtree(out, ignore_errors=True)
-    with Machine(request.param, out, request.config.getoption("cpus", 2)) as machine:
+    machine = Machine(request.param, out, request.config.getoption("cpus", 2))
+    capture = request.config.pluginmanager.getplugin("capturemanager")
+    with ExitStack() as stack:
+        # A download, or a wait for another guest, must be seen as it happens.
+        with capture.global_and_fixture_disabled():
+            stack.enter_context(machine)
         yield machine
 
 
