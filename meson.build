@@ -38,3 +38,4 @@ subdir('src/cli')
 
 subdir('tests/unit')
 subdir('tests/workload')
+subdir('bench')

@@ -11,6 +11,7 @@ analysis_sources = files(
   'selection.c',
   'slow_ios.c',
   'tally.c',
+  'trigger.c',
   'usage.c',
 )
 

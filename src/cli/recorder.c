@@ -23,7 +23,7 @@ static void count_batch(struct input *input, const struct event_batch *batch,
                      event->text.text.data);
 }
 
-static int copy_events(struct input *input, struct trace_writer *writer,
+static int copy_events(struct input *input, const struct recorder_sink *sink,
                        struct recording *recording)
 {
     struct error *error = input->context->error;
@@ -33,13 +33,11 @@ static int copy_events(struct input *input, struct trace_writer *writer,
         int status = input_read(input, &batch);
 
         if (status == SOURCE_END)
-            return trace_writer_finish(writer, error);
-        if (status == SOURCE_EVENTS) {
+            return sink->finish(sink->context, error);
+        if (status == SOURCE_EVENTS)
             count_batch(input, &batch, recording);
-            status = trace_writer_append(writer, &batch, error);
-        } else if (status == SOURCE_IDLE) {
-            status = trace_writer_tick(writer, error);
-        }
+        if (status > 0)
+            status = sink->take(sink->context, status == SOURCE_EVENTS ? &batch : NULL, error);
         if (status < 0)
             return status;
     }
@@ -53,6 +51,26 @@ static void warn_of_losses(struct writer *log, const struct tally *tally)
                      loss_remedy(reason));
 }
 
+int recorder_copy(struct input *input, const struct recorder_sink *sink,
+                  struct recording *recording)
+{
+    int status = copy_events(input, sink, recording);
+
+    progress_erase(&input->progress);
+    warn_of_losses(input->context->log, &recording->tally);
+    return status;
+}
+
+static int take(void *writer, const struct event_batch *batch, struct error *error)
+{
+    return batch ? trace_writer_append(writer, batch, error) : trace_writer_tick(writer, error);
+}
+
+static int finish(void *writer, struct error *error)
+{
+    return trace_writer_finish(writer, error);
+}
+
 int recorder_run(struct input *input, int fd, struct recording *recording)
 {
     struct trace_writer *writer;
@@ -60,10 +78,8 @@ int recorder_run(struct input *input, int fd, struct recording *recording)
 
     if (status)
         return status;
-    status = copy_events(input, writer, recording);
+    status = recorder_copy(input, &(struct recorder_sink){writer, take, finish}, recording);
     recording->bytes = trace_writer_bytes(writer);
     trace_writer_free(writer);
-    progress_erase(&input->progress);
-    warn_of_losses(input->context->log, &recording->tally);
     return status;
 }

@@ -6,11 +6,14 @@
 
 static volatile sig_atomic_t stop_requested;
 static volatile sig_atomic_t child_changed;
+static volatile sig_atomic_t snapshot_requested;
 
 static void on_signal(int number)
 {
     if (number == SIGCHLD)
         child_changed = 1;
+    else if (number == SIGUSR1)
+        snapshot_requested = 1;
     else
         stop_requested = 1;
 }
@@ -51,5 +54,18 @@ bool signals_take_child_change(void)
     if (!child_changed)
         return false;
     child_changed = 0;
+    return true;
+}
+
+void signals_catch_snapshot_requests(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+}
+
+bool signals_take_snapshot_request(void)
+{
+    if (!snapshot_requested)
+        return false;
+    snapshot_requested = 0;
     return true;
 }

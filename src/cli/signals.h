@@ -15,3 +15,9 @@ bool signals_stop_requested(void);
 
 /* Whether a child has changed state since the last call. */
 bool signals_take_child_change(void);
+
+/* From now on SIGUSR1 asks for a snapshot. */
+void signals_catch_snapshot_requests(void);
+
+/* Whether one was asked for since the last call. */
+bool signals_take_snapshot_request(void);

@@ -7,10 +7,6 @@
 #include "event/source.h"
 #include "store/series.h"
 
-enum {
-    FLIGHT_MIN_BYTES = 256 << 10
-};
-
 struct flight_options {
     struct trace_series series;
     size_t ring_bytes;

@@ -4,10 +4,6 @@
 #include "event/source.h"
 #include "store/series.h"
 
-enum {
-    ROTATION_MIN_BYTES = 1 << 20
-};
-
 struct rotation_options {
     struct trace_series series;
     uint64_t file_bytes;

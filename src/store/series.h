@@ -5,6 +5,10 @@
 
 #include "base/error.h"
 
+enum {
+    SERIES_MIN_BYTES = 1 << 20 /* the smallest ring, or limit on a file, that is of use */
+};
+
 /* One file is open at a time. */
 struct trace_series {
     void *context;

@@ -12,6 +12,7 @@
 
 enum {
     BATCH_EVENTS = 500,
+    RING_BYTES = 256 << 10,
     READER = 70000, /* a thread of add_reads() */
 };
 
@@ -130,8 +131,8 @@ static void fly(struct flight *flight, const event_list *events, size_t first, s
 
 static struct flight *small_flight(struct files *files, uint64_t after_ns, uint64_t cooldown_ns)
 {
-    return flight_new(&sample_info, &(struct flight_options){series_of(files), FLIGHT_MIN_BYTES,
-                                                             after_ns, cooldown_ns});
+    return flight_new(&sample_info, &(struct flight_options){series_of(files), RING_BYTES, after_ns,
+                                                             cooldown_ns});
 }
 
 static void land(struct flight *flight)
@@ -190,7 +191,7 @@ TEST(a_snapshot_holds_the_time_around_its_trigger_and_the_names_of_that_time)
     struct extent extent = extent_of(files.fds.items[0], &events);
 
     /* An event takes two or three bytes. */
-    assert_in_range(TRIGGER - extent.first, FLIGHT_MIN_BYTES / 4, FLIGHT_MIN_BYTES / 2);
+    assert_in_range(TRIGGER - extent.first, RING_BYTES / 4, RING_BYTES / 2);
     assert_in_range(extent.end, TRIGGER + AFTER, TRIGGER + AFTER + BATCH_EVENTS);
     assert_string_equal(extent.comm, "first");
     files_free(&files);
@@ -236,7 +237,7 @@ TEST(a_snapshot_on_a_full_disk_fails)
 /* Returns whether the rotation had become full. */
 static bool rotate(const event_list *events, struct files *files, bool one_file)
 {
-    struct rotation_options options = {series_of(files), ROTATION_MIN_BYTES, one_file};
+    struct rotation_options options = {series_of(files), SERIES_MIN_BYTES, one_file};
     struct rotation *rotation;
     struct error error;
 
@@ -252,7 +253,7 @@ static bool rotate(const event_list *events, struct files *files, bool one_file)
     assert_int_equal(rotation_finish(rotation, &error), 0);
     rotation_free(rotation);
     vec_for_each (fd, &files->fds)
-        assert_in_range(lseek(*fd, 0, SEEK_END), 1, ROTATION_MIN_BYTES);
+        assert_in_range(lseek(*fd, 0, SEEK_END), 1, SERIES_MIN_BYTES);
     return is_full;
 }
 
@@ -283,7 +284,7 @@ TEST(a_single_file_stops_near_its_limit)
 
     assert_true(rotate(&events, &files, true));
     assert_int_equal(files.fds.count, 1);
-    assert_true(lseek(files.fds.items[0], 0, SEEK_END) > ROTATION_MIN_BYTES * 3 / 4);
+    assert_true(lseek(files.fds.items[0], 0, SEEK_END) > SERIES_MIN_BYTES * 3 / 4);
     assert_int_equal(extent_of(files.fds.items[0], &events).first, 1);
     files_free(&files);
     vec_free(&events);
