@@ -2,7 +2,16 @@ base_dep = declare_dependency(
   include_directories: src_include,
   link_with: static_library(
     'base',
-    files('error.c', 'histogram.c', 'map.c', 'spelling.c', 'units.c', 'vec.c'),
+    files(
+      'error.c',
+      'histogram.c',
+      'map.c',
+      'open_files.c',
+      'spelling.c',
+      'temporary.c',
+      'units.c',
+      'vec.c',
+    ),
     include_directories: src_include,
   ),
 )

@@ -4,6 +4,7 @@ cli_sources = files(
   'command.c',
   'commands/doctor.c',
   'commands/events.c',
+  'commands/export.c',
   'commands/ios.c',
   'commands/record.c',
   'commands/report.c',
@@ -23,4 +24,4 @@ cli_sources = files(
   'view.c',
 )
 
-cli_library = static_library('cli', cli_sources, dependencies: [output_dep, import_dep, store_dep])
+cli_library = static_library('cli', cli_sources, dependencies: [export_dep, output_dep, import_dep, store_dep])

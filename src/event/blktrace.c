@@ -58,15 +58,18 @@ bool blktrace_record_of(const struct event *event, struct blktrace_record *recor
         action &= ~((uint32_t)CATEGORY_REQUEST << BLKTRACE_CATEGORY_SHIFT);
     action |= (categories_of_op(block) | categories_of_flags(block->flags))
               << BLKTRACE_CATEGORY_SHIFT;
+    bool completes = (action & BLKTRACE_CODE_MASK) == BLKTRACE_COMPLETE;
+
     *record = (struct blktrace_record){
         .magic = BLKTRACE_MAGIC,
         .time_ns = event->time_ns,
         .sector = block->sector == NO_SECTOR || block->op == OP_PASSTHROUGH ? 0 : block->sector,
         .bytes = block->bytes,
         .action = action,
+        .thread = completes ? block->bystander : 0,
         .device = block->device,
         .cpu = event->cpu,
-        .error = (action & BLKTRACE_CODE_MASK) == BLKTRACE_COMPLETE ? (uint16_t)block->error : 0,
+        .error = completes ? (uint16_t)block->error : 0,
     };
     return true;
 }

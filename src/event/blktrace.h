@@ -102,6 +102,6 @@ enum blktrace_category {
 
 /*
  * The record that the kernel would have written for the event, but for its sequence number, its
- * thread and its payload. False for an event that blktrace does not have.
+ * payload and the id of `event->thread`. False for an event that blktrace does not have.
  */
 bool blktrace_record_of(const struct event *event, struct blktrace_record *record);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
+#include "base/temporary.h"
 #include "base/units.h"
 #include "import/blktrace_record.h"
 #include "import/cpu_files.h"
@@ -49,15 +51,10 @@ static int add_pile(struct piles *piles, uint64_t key, FILE **pile, struct error
                          MAX_CPU_FILES);
     allow_open_files(piles->files.count + 1);
 
-    int fd = temporary_file(error);
+    int status = temporary_stream(pile, error);
 
-    if (fd < 0)
-        return fd;
-    *pile = fdopen(fd, "w");
-    if (!*pile) {
-        close(fd);
-        return error_no_memory(error);
-    }
+    if (status < 0)
+        return status;
     if (!vec_push(&piles->files, *pile)) {
         fclose(*pile);
         return error_no_memory(error);

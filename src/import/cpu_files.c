@@ -6,9 +6,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/open_files.h"
 #include "base/units.h"
 
 #define INFIX ".blktrace."
@@ -176,15 +176,4 @@ void path_list_free(struct path_list *list)
 size_t cpu_file_buffer_bytes(size_t file_count)
 {
     return MAX(MIN(8 * MIB / file_count, 64 * KIB), 2 * KIB);
-}
-
-void allow_open_files(size_t count)
-{
-    const size_t for_the_rest = 64;
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count + for_the_rest)
-        return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -26,6 +26,3 @@ void path_list_free(struct path_list *list);
 
 /* The files of a set share a budget. */
 size_t cpu_file_buffer_bytes(size_t file_count);
-
-/* A set from a large machine has more files than a process may open by default. */
-void allow_open_files(size_t count);

@@ -1,9 +1,6 @@
 #include "import/stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -208,25 +205,6 @@ int stream_copy(struct stream *stream, int fd, struct error *error)
         stream->next += MAX(size, 0);
     }
     return status;
-}
-
-int temporary_file(struct error *error)
-{
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-
-    if (!folder || !*folder)
-        folder = "/tmp";
-    snprintf(path, sizeof(path), "%s/iotrail-XXXXXX", folder);
-
-    int fd = mkostemp(path, O_CLOEXEC);
-
-    if (fd < 0)
-        return error_set(error, -errno,
-                         "cannot make a temporary file in %s: %s; set TMPDIR to a writable folder",
-                         folder, strerror(errno));
-    unlink(path);
-    return fd;
 }
 
 int stream_list_add(struct stream_list *list, struct stream *stream, struct error *error)

@@ -50,9 +50,6 @@ const struct stream *stream_file(const struct stream *stream);
 /* Consumes the rest and writes it to `fd`. */
 int stream_copy(struct stream *stream, int fd, struct error *error);
 
-/* A file without a name in $TMPDIR, or a negative errno. */
-int temporary_file(struct error *error);
-
 struct stream_list {
     struct stream **items;
     size_t count;

@@ -24,6 +24,7 @@ int trace_dat_as_text(struct stream *file, struct stream **text UNUSED, struct e
 #include <trace-cmd.h>
 #include <unistd.h>
 
+#include "base/temporary.h"
 #include "base/units.h"
 #include "import/producer.h"
 

@@ -2,6 +2,7 @@ output_sources = files(
   'call_rows.c',
   'call_text.c',
   'call_tree.c',
+  'blkparse_lines.c',
   'digits.c',
   'escape.c',
   'event_args.c',

@@ -1,0 +1,40 @@
+#include "base/temporary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int temporary_file(struct error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+
+    if (!folder || !*folder)
+        folder = "/tmp";
+    snprintf(path, sizeof(path), "%s/iotrail-XXXXXX", folder);
+
+    int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd < 0)
+        return error_set(error, -errno,
+                         "cannot make a temporary file in %s: %s; set TMPDIR to a writable folder",
+                         folder, strerror(errno));
+    unlink(path);
+    return fd;
+}
+
+int temporary_stream(FILE **stream, struct error *error)
+{
+    int fd = temporary_file(error);
+
+    if (fd < 0)
+        return fd;
+    *stream = fdopen(fd, "w+");
+    if (*stream)
+        return 0;
+    close(fd);
+    return error_no_memory(error);
+}

@@ -1,0 +1,164 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/open_files.h"
+#include "base/units.h"
+#include "cli/log.h"
+#include "cli/output_file.h"
+#include "cli/view.h"
+#include "export/exporter.h"
+
+struct export_settings {
+    const char *format;
+    const char *path;
+};
+
+struct made_file {
+    struct output_file file;
+    FILE *stream;
+    char path[];
+};
+
+struct export_run {
+    struct export_job job;
+    VEC(struct made_file *) files;
+};
+
+static int create_file(struct export_job *job, const char *path, FILE **stream, struct error *error)
+{
+    struct export_run *run = CONTAINER_OF(job, struct export_run, job);
+    struct made_file *made = calloc(1, sizeof(*made) + strlen(path) + 1);
+
+    if (!made || !vec_push(&run->files, made)) {
+        free(made);
+        return error_no_memory(error);
+    }
+    memcpy(made->path, path, strlen(path));
+    allow_open_files(run->files.count);
+
+    int status = output_file_create(&made->file, made->path, error);
+
+    if (status) {
+        free(run->files.items[--run->files.count]);
+        return status;
+    }
+    *stream = made->stream = fdopen(made->file.fd, "w");
+    return *stream ? 0 : error_no_memory(error);
+}
+
+static int close_file(struct made_file *made, int status, struct error *error)
+{
+    if (!made->stream)
+        return status;
+
+    bool failed = ferror(made->stream);
+
+    made->file.fd = -1;
+    if ((fclose(made->stream) != 0 || failed) && !status)
+        return error_set(error, errno == EPIPE ? -EPIPE : -EIO,
+                         "cannot write '%s': %m; choose another place with -o", made->path);
+    return status;
+}
+
+/* A failed export leaves no files, and the earlier ones where they were. */
+static int close_files(struct export_run *run, int status, struct context *context)
+{
+    bool told = false;
+
+    vec_for_each (made, &run->files)
+        status = close_file(*made, status, context->error);
+    vec_for_each (made, &run->files) {
+        struct output_file *file = &(*made)->file;
+
+        if (status)
+            output_file_abandon(file);
+        else if (file->earlier[0] && !told)
+            log_line(context->log, LOG_PLAIN, "The earlier file is now %s.", file->earlier);
+        told |= file->earlier[0] != '\0';
+        free(*made);
+    }
+    vec_free(&run->files);
+    return status;
+}
+
+static void print_outcome(struct writer *log, const struct export_format *format, const char *path,
+                          const struct export_outcome *outcome)
+{
+    bool to_stdout = strcmp(path, "-") == 0;
+
+    log_line(log, LOG_PLAIN, "Wrote %s %s%s to %s.", format_count(outcome->count).text,
+             format->unit, outcome->count == 1 ? "" : "s", to_stdout ? "standard output" : path);
+    if (outcome->note[0])
+        log_line(log, LOG_NOTE, "%s", outcome->note);
+    if (outcome->next[0] && !to_stdout)
+        log_line(log, LOG_PLAIN, "Next: %s", outcome->next);
+}
+
+static int show_export(struct view *view)
+{
+    struct context *context = view->context;
+    const struct export_settings *settings = context->settings;
+    const struct export_format *format = export_format_find(settings->format, context->error);
+    struct export_run run = {{view->model, view->selection, settings->path, create_file}};
+    struct export_outcome outcome = {0};
+    struct exporter *exporter = NULL;
+    int status = format->open(&run.job, &exporter, context->error);
+
+    if (!status)
+        status = view_read(view, &exporter->observer);
+    if (!status)
+        status =
+            exporter->finish(exporter, shell_word(settings->path).text, &outcome, context->error);
+    if (!status && !outcome.count)
+        status = error_set(
+            context->error, -ENODATA,
+            "nothing to export: this format needs %s, and the selected part of the trace has none",
+            format->needs);
+    if (exporter)
+        exporter->free(exporter);
+    status = close_files(&run, status, context);
+    if (!status)
+        print_outcome(context->log, format, settings->path, &outcome);
+    return status;
+}
+
+static int check_export(const struct context *context)
+{
+    const struct export_settings *settings = context->settings;
+    const struct export_format *format = export_format_find(settings->format, context->error);
+
+    if (!format)
+        return -EINVAL;
+    if (!settings->path)
+        return error_set(context->error, -EINVAL,
+                         "export needs -o; give a file, or - for standard output");
+    if (!format->is_text && strcmp(settings->path, "-") == 0 && isatty(context->out->fd))
+        return error_set(context->error, -EINVAL,
+                         "this format is not text; redirect standard output, or give -o a file");
+    return 0;
+}
+
+static const struct option_spec options[] = {
+    {"format", 0, "FORMAT", option_text, offsetof(struct export_settings, format),
+     "blktrace or fio"},
+    {"output", 'o', "OUT", option_text, offsetof(struct export_settings, path),
+     "where to write; - is standard output"},
+    {0},
+};
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "write a trace in another tool's format",
+    .description =
+        "Converts a trace for other tools. blktrace gives OUT for btt and iowatcher, and "
+        "OUT.blktrace.N for blkparse; if OUT is a folder, it gets a set of files for "
+        "each device. fio gives a log that replays the bios of the topmost devices.",
+    .examples = "iotrail export --format blktrace -o db iotrail.data # then: btt -i db\n"
+                "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n",
+    .takes = TAKES_SOURCE,
+    .options = options,
+    .defaults = &(const struct export_settings){0},
+    .settings_size = sizeof(struct export_settings),
+    .check = check_export,
+    .show = show_export,
+};
