@@ -38,6 +38,7 @@ subdir('src/output')
 subdir('src/cli')
 
 subdir('tests/fuzz')
+subdir('tests/cli')
 subdir('tests/unit')
 subdir('tests/workload')
 subdir('bench')

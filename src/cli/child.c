@@ -48,6 +48,10 @@ static _Noreturn void run_child(int channel, const struct child_options *options
         dup2(STDERR_FILENO, STDOUT_FILENO);
     if (recv(channel, &go, 1, 0) != 1)
         _exit(EXIT_NOT_RUN);
+    if (!options->words) {
+        closefrom(STDERR_FILENO + 1);
+        _exit(options->function(options->argument));
+    }
     if (!failure) {
         execvp(options->words[0], options->words);
         failure = errno;
@@ -59,6 +63,7 @@ static _Noreturn void run_child(int channel, const struct child_options *options
 int child_fork_held(struct child *child, const struct child_options *options, struct error *error)
 {
     const struct passwd *account = options->user ? find_user(options->user) : NULL;
+    const char *name = options->words ? options->words[0] : "the workload";
     int ends[2];
 
     if (options->user && !account)
@@ -67,10 +72,10 @@ int child_fork_held(struct child *child, const struct child_options *options, st
                          "'getent passwd'",
                          options->user);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_set(error, -errno, "cannot start '%s': %m", options->words[0]);
+        return error_set(error, -errno, "cannot start '%s': %m", name);
 
     pid_t pid = fork();
-    int status = pid < 0 ? error_set(error, -errno, "cannot start '%s': %m", options->words[0]) : 0;
+    int status = pid < 0 ? error_set(error, -errno, "cannot start '%s': %m", name) : 0;
 
     if (pid <= 0)
         close(ends[0]);
@@ -78,7 +83,7 @@ int child_fork_held(struct child *child, const struct child_options *options, st
         run_child(ends[1], options, account);
     close(ends[1]);
     if (pid > 0)
-        *child = (struct child){pid, options->words[0], ends[0], .held = true};
+        *child = (struct child){pid, name, ends[0], .held = true};
     return status;
 }
 

@@ -8,6 +8,8 @@
 
 struct child_options {
     char **words;
+    int (*function)(const void *argument); /* run instead when there are no words */
+    const void *argument;
     const char *user;      /* or NULL */
     bool output_to_stderr; /* when standard output carries data for a program */
 };

@@ -10,7 +10,8 @@
 static int open_live(struct input *input, bool stdout_is_data)
 {
     const struct invocation *invocation = input->context->invocation;
-    struct child_options child = {invocation->command, invocation->user, stdout_is_data};
+    struct child_options child = {invocation->command, .user = invocation->user,
+                                  .output_to_stderr = stdout_is_data};
     int status = child.words ? child_fork_held(&input->child, &child, input->context->error) : 0;
     struct capture_options options = {
         .layers = invocation->layers ? invocation->layers : LAYERS_STORAGE,

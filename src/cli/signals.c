@@ -40,8 +40,16 @@ void signals_catch(void)
 
 void signals_restore(void)
 {
+    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
+    for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+        struct sigaction current;
+
+        if (sigaction(caught[i], NULL, &current) == 0 && current.sa_handler == on_signal)
+            signal(caught[i], SIG_DFL);
+    }
 }
 
 bool signals_stop_requested(void)

@@ -8,7 +8,7 @@ void signals_ignore_write_failures(void);
 /* From now on Ctrl-C, SIGTERM and SIGHUP ask for a stop. They and SIGCHLD end a sleep early. */
 void signals_catch(void);
 
-/* For a child that is about to run another program. */
+/* For a child, which should not inherit the above. */
 void signals_restore(void);
 
 bool signals_stop_requested(void);

@@ -5,6 +5,7 @@ traces_dep = declare_dependency(sources: files('traces.c'), dependencies: store_
 unit_tests = {
   'base': [base_dep],
   'flight': [traces_dep],
+  'output': [output_dep],
   'store': [traces_dep],
 }
 

@@ -1,0 +1,1 @@
+executable('make_trace', 'make_trace.c', dependencies: store_dep)
