@@ -148,6 +148,7 @@ enum route_role {
     ROUTE_DIRECT,
     ROUTE_JOURNAL,
     ROUTE_METADATA,
+    ROUTE_THROTTLE, /* not a completion, but the work that queues throttled bios */
 };
 
 enum {

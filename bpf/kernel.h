@@ -195,8 +195,15 @@ struct task_struct {
     char comm[16];
     struct fs_struct *fs;
     struct files_struct *files;
+    struct bio_list *bio_list;
     struct css_set *cgroups;
     struct bpf_local_storage *bpf_storage;
+};
+struct kthread {
+    void *data;
+};
+struct worker {
+    void (*current_func)(void *);
 };
 struct bpf_iter__task {
     struct task_struct *task;
@@ -329,6 +336,7 @@ struct io_sync {
 /* Constants that have not moved since 5.15 */
 enum {
     PF_IO_WORKER = 0x10,
+    PF_WQ_WORKER = 0x20,
     PF_KTHREAD = 0x200000,
     TASK_STATE_UNINTERRUPTIBLE = 0x2,
     TASK_STATE_DEAD = 0x80,

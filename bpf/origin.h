@@ -99,20 +99,34 @@ static __always_inline void locate_in_kiocb(const struct kiocb *kiocb, struct bi
     source->offset = READ(kiocb, ki_pos);
 }
 
-__noinline int send_origin(u64 bio, u64 waiter)
+__noinline int send_origin(u64 bio, u64 waiter, u32 throttled)
 {
     struct ring *ring = this_ring();
 
-    mention_task(waiter);
+    if (waiter)
+        mention_task(waiter);
 
     struct event *event = ring ? event_begin(ring, EVENT_BLOCK_ORIGIN, 0) : NULL;
 
     if (event) {
         event->origin.bio = bio;
         event->origin.thread = thread_id(waiter);
+        event->origin.throttled = throttled;
         event_commit(event, EVENT_BLOCK_ORIGIN);
     }
     return 0;
+}
+
+/* No tracepoint precedes a cgroup's throttle, but the work that ends it can be recognised. */
+static __always_inline bool is_releasing_throttled(const struct task_struct *task)
+{
+    if (!(task->flags & PF_WQ_WORKER) || task->bio_list ||
+        !bpf_core_field_exists(task->worker_private))
+        return false;
+
+    const struct worker *worker = PROBE((struct kthread *)task->worker_private, data);
+
+    return route_of((u64)PROBE(worker, current_func))->role == ROUTE_THROTTLE;
 }
 
 /* The pages of direct I/O are the application's buffer, and may name quite another file. */
@@ -132,7 +146,7 @@ static __always_inline void locate_in_iomap(const struct bio *bio, const struct 
     if (before)
         source->flags |= BLOCK_APPROXIMATE;
     if (waiter && waiter != task)
-        send_origin(address_of(bio), address_of(waiter));
+        send_origin(address_of(bio), address_of(waiter), false);
 }
 
 /* The file offset at which one of a bio's vectors starts; `mapping` is zero if it has none. */
@@ -188,6 +202,8 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
     const struct route *route = route_of((u64)bio->bi_end_io);
     u32 role = route->role;
 
+    if (is_releasing_throttled(task))
+        send_origin(address_of(bio), 0, true);
     if (role == ROUTE_CLONE) {
         send_ancestors(address_of(bio));
         return;

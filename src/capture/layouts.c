@@ -48,6 +48,7 @@ static const struct route_spec route_specs[] = {
     {"blkdev_bio_end_io_async", NULL, ROUTE_DIRECT},
     {"dio_bio_end_io", NULL, ROUTE_DIRECT},
     {"dio_bio_end_aio", NULL, ROUTE_DIRECT},
+    {"blk_throtl_dispatch_work_fn", NULL, ROUTE_THROTTLE},
     {"xlog_bio_end_io", "xfs", ROUTE_JOURNAL},
     {"xfs_buf_bio_end_io", "xfs", ROUTE_METADATA},
 };

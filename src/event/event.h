@@ -63,10 +63,11 @@ struct links_event {
     uint64_t links[LINKS_PER_EVENT];
 };
 
-/* For whom a direct bio works, when that is not the thread that queues it. */
+/* For whom a bio works, when that is not the thread that queues it. */
 struct origin_event {
     uint64_t bio;
     uint32_t thread;
+    uint8_t throttled; /* a cgroup's limit held it back, and a worker queues it now */
 };
 
 struct call_event {

@@ -26,6 +26,9 @@ struct owner {
     uint32_t bytes;
 };
 
+/* Whether `next` goes on where `last` stops, so that the two are one run. */
+bool owner_continues(const struct owner *last, const struct owner *next);
+
 /* A cache flush that a bio waited for. */
 struct flush_leg {
     uint64_t io_id;
@@ -63,6 +66,8 @@ struct bio {
     bool spans_gap;     /* events were lost meanwhile, so its times may be another bio's */
     bool is_piece;      /* made by a split: it had no queue event of its own */
     bool handed_over;   /* queued by another thread than the one that made the call */
+    bool throttled;     /* a cgroup's limit held it back before it was queued */
+    bool repeats_upper; /* a loop device's file: its data was counted on the loop device too */
 
     struct thread *submitter; /* or NULL */
     struct cgroup *cgroup;    /* the one that the block layer charges, or NULL */
@@ -70,6 +75,10 @@ struct bio {
     uint32_t owner_count;
     uint64_t call_id;      /* the call that submitted it, or its root */
     VEC(uint64_t) writers; /* the buffered writes whose data it carries, by id */
+
+    /* For a journal write: who put most into the commit, and how much of it. */
+    struct process *contributor;
+    uint8_t contributor_percent;
 
     struct bio *parent;
     struct bio *first_child;
@@ -79,10 +88,11 @@ struct bio {
     struct bio *root;
     struct bio *last_child;
     uint64_t token;
-    uint64_t parent_sector;
+    struct io *io;
     uint32_t references;
     bool counts_as_dirty;
-    struct filesystem *journal_of;
+    bool passed_down; /* the very same bio went on to a lower device, as its only child */
+    struct journal *journal;
     struct list_node in_flight;
     struct owner only_owner;
 };
@@ -112,6 +122,7 @@ struct io {
     /* The model's own */
     uint32_t bio_capacity;
     uint32_t completed_bytes;
+    bool requeued;
     struct bio *only_bio;
 };
 
@@ -123,12 +134,14 @@ struct call {
     uint8_t completion; /* enum completion */
     bool inferred;
     struct thread *thread;
-    struct file *file; /* or NULL; see call_path() */
-    uint64_t offset;   /* with CALL_HAS_OFFSET */
-    uint64_t bytes;    /* asked for, with CALL_HAS_BYTES */
-    int64_t result;    /* without CALL_NO_RESULT */
+    struct file *file;      /* or NULL; see call_path() */
+    struct file *directory; /* where a relative path starts, or NULL */
+    uint64_t offset;        /* with CALL_HAS_OFFSET */
+    uint64_t bytes;         /* asked for, with CALL_HAS_BYTES */
+    int64_t result;         /* without CALL_NO_RESULT */
     uint64_t start_ns;
-    uint64_t end_ns;       /* the end of the trace for a pending call; NO_TIME for a lost one */
+    uint64_t noticed_ns; /* later than the start if it was not recorded until it touched storage */
+    uint64_t end_ns;     /* the end of the trace for a pending call; NO_TIME for a lost one */
     uint64_t submitted_ns; /* io_uring and aio: when the submitting thread moved on */
     struct thread *worker; /* the io_uring worker that took it over, or NULL */
     uint64_t worker_from_ns;
@@ -137,6 +150,7 @@ struct call {
 
     /* The model's own */
     char *given_path;
+    uint64_t direct_bytes; /* in its direct bios so far */
     uint64_t token;
     uint32_t references;
     struct list_node open;
@@ -167,3 +181,6 @@ struct io_links {
 /* False without memory. */
 bool io_links_gather(struct io_links *links, const struct io *io);
 void io_links_free(struct io_links *links);
+
+/* Sorts the ids, drops zeros and repeats, and returns how many are left. */
+size_t ids_sort_unique(uint64_t *ids, size_t count);

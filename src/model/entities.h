@@ -28,8 +28,10 @@ struct device {
     uint64_t sectors;
     VEC(struct device *) partitions;
     VEC(struct device *) lowers; /* what it is built on; these may be partitions */
-    struct file *backing;        /* a loop device's file */
+    uint32_t backing_filesystem; /* a loop device's file */
+    uint64_t backing_inode;
     uint64_t backing_offset;
+    bool has_filesystem;
 
     /* The kernel's own counters at the start and the end; both are there if `samples` > 1. */
     struct {
@@ -44,7 +46,8 @@ struct filesystem {
     char type[17];
     char *mount_point;            /* or NULL */
     VEC(struct device *) devices; /* an external journal included; these may be partitions */
-    struct journal *journal;      /* the model's own */
+    char *mount_root;             /* these two are the model's own */
+    struct journal *journal;
 };
 
 struct file {
@@ -55,6 +58,7 @@ struct file {
     uint8_t flags;                 /* enum file_flag */
     struct filesystem *filesystem; /* NULL for a block device, or when not known */
     struct device *device;         /* the block device that it is, or NULL */
+    struct device *loop;           /* the loop device that it backs, or NULL */
 };
 
 struct cgroup {
@@ -109,7 +113,8 @@ struct thread {
     /* The model's own */
     uint32_t birth;
     bool named;
-    bool asleep; /* the last of `waits` is a snapshot */
+    bool submitting; /* inside io_submit() */
+    bool asleep;     /* the last of `waits` is a snapshot */
     struct call *call;
     struct call *working_for;
     const struct stack *next_stack;

@@ -1,0 +1,137 @@
+#include "model/activity.h"
+
+static const char *const completion_items[] = {"done", "pending", "began_before", "lost"};
+const struct names completion_names = {completion_items, ARRAY_SIZE(completion_items)};
+
+struct bio *bio_hold(struct bio *bio)
+{
+    bio->root->references++;
+    return bio;
+}
+
+void bio_release(struct bio *bio)
+{
+    struct bio *next = bio->root;
+
+    if (--next->references)
+        return;
+    while (next) {
+        bio = next;
+        if (bio->first_child) {
+            next = bio->first_child;
+            bio->first_child = next->next_sibling;
+            continue;
+        }
+        next = bio->parent;
+        if (bio->owners != &bio->only_owner)
+            free(bio->owners);
+        free(bio->writers.items);
+        free(bio);
+    }
+}
+
+struct call *call_hold(struct call *call)
+{
+    call->references++;
+    return call;
+}
+
+void call_release(struct call *call)
+{
+    if (--call->references)
+        return;
+    vec_for_each (bio, &call->bios)
+        bio_release(*bio);
+    vec_free(&call->bios);
+    free(call->given_path);
+    free(call);
+}
+
+const struct bio *bio_next_in_tree(const struct bio *top, const struct bio *bio)
+{
+    if (bio->first_child)
+        return bio->first_child;
+    while (bio != top && !bio->next_sibling)
+        bio = bio->parent;
+    return bio == top ? NULL : bio->next_sibling;
+}
+
+uint64_t bio_io_id(const struct bio *bio)
+{
+    return bio->io_id ? bio->io_id : bio->flushes[0].io_id;
+}
+
+const char *call_path(const struct call *call)
+{
+    return call->file && call->file->path ? call->file->path : call->given_path;
+}
+
+bool owner_continues(const struct owner *last, const struct owner *next)
+{
+    return last->process == next->process && last->file == next->file &&
+           last->cgroup == next->cgroup &&
+           next->offset == (last->offset == NO_OFFSET ? NO_OFFSET : last->offset + last->bytes);
+}
+
+static bool add_owner(struct io_links *links, const struct owner *owner)
+{
+    struct owner *last = links->owners.count ? &links->owners.items[links->owners.count - 1] : NULL;
+
+    if (!owner->process && !owner->file && !owner->cgroup)
+        return true;
+    if (!last || !owner_continues(last, owner))
+        return vec_push(&links->owners, *owner);
+    last->bytes += owner->bytes;
+    return true;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+size_t ids_sort_unique(uint64_t *ids, size_t count)
+{
+    size_t kept = 0;
+
+    if (count > 1)
+        qsort(ids, count, sizeof(*ids), compare_ids);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] && (!kept || ids[i] != ids[kept - 1]))
+            ids[kept++] = ids[i];
+    return kept;
+}
+
+bool io_links_gather(struct io_links *links, const struct io *io)
+{
+    bool complete = true;
+
+    links->owners.count = links->calls.count = links->parents.count = 0;
+    for (uint32_t i = 0; i < io->bio_count; i++) {
+        const struct bio *bio = io->bios[i];
+
+        complete &= vec_push(&links->calls, bio->call_id);
+        if (bio->parent)
+            complete &= vec_push(&links->parents, bio_io_id(bio->parent));
+        /* A flush serves its bios, but carries none of their data. */
+        if (io->op == OP_FLUSH)
+            continue;
+        vec_for_each (writer, &bio->root->writers)
+            complete &= vec_push(&links->calls, *writer);
+        for (uint32_t owner = 0; owner < bio->owner_count; owner++)
+            complete &= add_owner(links, &bio->owners[owner]);
+    }
+    links->calls.count = ids_sort_unique(links->calls.items, links->calls.count);
+    links->parents.count = ids_sort_unique(links->parents.items, links->parents.count);
+    return complete;
+}
+
+void io_links_free(struct io_links *links)
+{
+    vec_free(&links->owners);
+    vec_free(&links->calls);
+    vec_free(&links->parents);
+}

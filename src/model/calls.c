@@ -1,0 +1,315 @@
+/* Calls, from entry to exit, and which of them a bio was submitted for. */
+#include <stdio.h>
+
+#include "base/units.h"
+#include "model/evidence.h"
+#include "model/state.h"
+
+enum {
+    MAX_BIOS_PER_CALL = 1 << 15,
+    MAX_CALLS_SEARCHED = 2048,
+    MAX_OPEN_CALLS = 1 << 17,
+};
+
+static struct call *newest_open(const struct model *model)
+{
+    return list_item(model->open_calls.last, struct call, open);
+}
+
+static struct call *older(const struct call *call)
+{
+    return list_item(call->open.previous, struct call, open);
+}
+
+static bool is_async(const struct call *call)
+{
+    return call->api == API_IO_URING || call->api == API_AIO;
+}
+
+/* The time at which its last bio ended, zero if it has none, or NO_TIME if one has not. */
+static uint64_t last_completion(const struct call *call)
+{
+    uint64_t last_ns = 0;
+
+    vec_for_each (bio, &call->bios)
+        last_ns = MAX(last_ns, (*bio)->complete_ns);
+    return last_ns;
+}
+
+/* For an exit that was only noticed later: the last sign that the call was still going on. */
+static uint64_t real_end(const struct model *model, struct call *call)
+{
+    uint64_t end_ns = call->start_ns;
+
+    if (call->api == API_FAULT) {
+        const struct thread *thread = call->thread;
+
+        call->inferred = true;
+        if (call->bios.count)
+            end_ns = MAX(end_ns, call->bios.items[call->bios.count - 1]->queue_ns);
+        return deque_size(&thread->waits) ? MAX(end_ns, deque_last(&thread->waits).end_ns) : end_ns;
+    }
+    /* aio syncs in a worker, of which nothing is known; the rest is done by its own bios. */
+    if (call_direction(call->type) == CALL_SYNCS || (call->flags & CALL_DURABLE)) {
+        call->inferred = true;
+        return model->now_ns;
+    }
+    end_ns = (call->flags & CALL_DIRECT) && call->bios.count ? last_completion(call)
+                                                             : call->submitted_ns;
+    return MIN(MAX(end_ns, call->start_ns), model->now_ns);
+}
+
+static void end_call(struct model *model, struct call *call, enum completion completion,
+                     uint64_t end_ns)
+{
+    struct thread *thread = call->thread;
+
+    call->end_ns = end_ns;
+    call->completion = (uint8_t)completion;
+    if (completion == COMPLETION_DONE && (call->flags & CALL_BEGAN_BEFORE))
+        call->completion = COMPLETION_BEGAN_BEFORE;
+    if (completion != COMPLETION_DONE)
+        call->flags |= CALL_NO_RESULT;
+    model->audit.unmatched += completion == COMPLETION_LOST;
+    if (!(call->flags & CALL_NO_RESULT))
+        pages_note_write(model, call);
+    NOTIFY(model, call, call);
+
+    if (thread->call == call)
+        thread->call = NULL;
+    if (call->worker && call->worker->working_for == call)
+        call->worker->working_for = NULL;
+    if (call->token)
+        map_remove(&model->async_calls, call->token);
+    list_remove(&model->open_calls, &call->open);
+    call_release(call);
+    evidence_trim(model);
+    waits_trim(model, thread);
+}
+
+/* An application may reap aio from its ring without a system call, and a fault has no exit. */
+static bool has_ended_unseen(const struct call *call)
+{
+    if (call->api == API_FAULT)
+        return !call->thread->asleep;
+    return call->api == API_AIO && call->submitted_ns != NO_TIME &&
+           call_direction(call->type) != CALL_SYNCS && !(call->flags & CALL_DURABLE) &&
+           (!(call->flags & CALL_DIRECT) || (call->bios.count && last_completion(call) != NO_TIME));
+}
+
+static void end_without_exit(struct model *model, struct call *call, enum completion otherwise)
+{
+    if (has_ended_unseen(call)) {
+        call->flags |= CALL_NO_RESULT;
+        end_call(model, call, COMPLETION_DONE, real_end(model, call));
+    } else {
+        end_call(model, call, otherwise, otherwise == COMPLETION_LOST ? NO_TIME : model->now_ns);
+    }
+}
+
+void on_call_enter(struct model *model, const struct call_event *event)
+{
+    struct thread *thread = model->subject.thread;
+    struct call *previous =
+        event->request ? map_get(&model->async_calls, event->request) : thread->call;
+
+    if (!previous && model->open_calls.count >= MAX_OPEN_CALLS)
+        previous = list_item(model->open_calls.first, struct call, open);
+    if (previous)
+        end_without_exit(model, previous, COMPLETION_LOST);
+
+    struct call *call = malloc(sizeof(*call));
+
+    if (!model_check(model, call))
+        return;
+    *call = (struct call){
+        .id = model->ordinal,
+        .type = event->call,
+        .api = event->api,
+        .flags = event->flags,
+        .completion = COMPLETION_PENDING,
+        .inferred = model->info.links_inferred || model_in_gap(model),
+        .thread = thread,
+        .file = file_for(model, event->file),
+        .offset = event->offset,
+        .bytes = event->bytes,
+        .start_ns = model->now_ns - MIN(event->late_ns, model->now_ns),
+        .noticed_ns = model->now_ns,
+        .end_ns = NO_TIME,
+        .submitted_ns = event->api == API_IO_URING ? model->now_ns : NO_TIME,
+        .references = 2, /* open, and the subject */
+    };
+    model->subject.call = call;
+    list_append(&model->open_calls, &call->open);
+    thread->submitting |= event->api == API_AIO;
+    if (!event->request)
+        thread->call = call;
+    else if (model_check(model, map_put(&model->async_calls, event->request, call)))
+        call->token = event->request;
+}
+
+void on_call_exit(struct model *model, const struct call_event *event)
+{
+    const struct thread *thread = model->subject.thread;
+    struct call *call = thread ? thread->call : NULL;
+
+    if (event->request)
+        call = map_get(&model->async_calls, event->request);
+    if (!call)
+        return;
+    model->subject.call = call_hold(call);
+    model->subject.thread = call->thread;
+    call->result = event->result;
+    call->flags |= event->flags;
+    if (event->file)
+        call->file = file_for(model, event->file);
+    end_call(model, call, COMPLETION_DONE,
+             event->flags & CALL_ENDED_EARLIER ? real_end(model, call) : model->now_ns);
+}
+
+void on_call_path(struct model *model, struct blob path)
+{
+    struct call *call = model->subject.thread->call;
+
+    if (!call || call->given_path || !path.size)
+        return;
+
+    const char *base = path.data[0] != '/' && call->file ? call->file->path : NULL;
+
+    while (base && path.size > 2 && memcmp(path.data, "./", 2) == 0)
+        path = (struct blob){path.data + 2, path.size - 2};
+    if (!model_check(model, asprintf(&call->given_path, "%s%s%.*s", base ? base : "",
+                                     base && strcmp(base, "/") != 0 ? "/" : "", (int)path.size,
+                                     path.data) >= 0))
+        call->given_path = NULL;
+    call->directory = call->file;
+    call->file = NULL;
+}
+
+void on_call_worker(struct model *model, uint64_t request)
+{
+    struct thread *thread = model->subject.thread;
+    struct call *call = request ? map_get(&model->async_calls, request) : NULL;
+
+    if (call && call->worker != thread) {
+        if (call->worker && call->worker->working_for == call)
+            call->worker->working_for = NULL;
+        call->worker = thread;
+        call->worker_from_ns = model->now_ns;
+    }
+    thread->working_for = call;
+    if (request || !thread->submitting)
+        return;
+    thread->submitting = false;
+
+    unsigned searched = 0;
+
+    for (call = newest_open(model); call && searched++ < MAX_CALLS_SEARCHED; call = older(call)) {
+        if (call->thread != thread || call->api != API_AIO)
+            continue;
+        if (call->submitted_ns != NO_TIME)
+            break;
+        call->submitted_ns = model->now_ns;
+    }
+}
+
+/* Whether the bio's data is what the call asked for. btrfs does not tell the file of direct I/O. */
+static bool asks_for(const struct call *call, const struct bio *bio, const struct file *file,
+                     uint64_t offset, bool by_its_thread)
+{
+    bool is_direct = call->flags & CALL_DIRECT;
+
+    if (!call->file || !(call->flags & CALL_HAS_BYTES) ||
+        call_direction(call->type) != (bio->op == OP_READ ? CALL_READS : CALL_WRITES) ||
+        (is_direct && call->direct_bytes >= call->bytes))
+        return false;
+    if (call->file->device && is_direct && call->file->device->disk == bio->device)
+        offset = (bio->sector - call->file->device->start) * SECTOR_BYTES;
+    else if (call->file != file)
+        return by_its_thread && is_direct && !(bio->flags & (BLOCK_DIRECT | BLOCK_META));
+    return offset < call->offset + call->bytes && call->offset < offset + bio->bytes;
+}
+
+/* Of several that fit, the oldest: a batch is submitted in order. */
+static struct call *call_asking_for(const struct model *model, const struct bio *bio,
+                                    const struct block_event *event, const struct thread *thread)
+{
+    const struct file *file = model_find_file(model, event->file);
+    bool by_its_thread = thread == bio->submitter;
+    struct call *found = NULL;
+    unsigned searched = 0;
+
+    if (bio->op != OP_READ && bio->op != OP_WRITE)
+        return NULL;
+    for (struct call *call = newest_open(model); call && searched++ < MAX_CALLS_SEARCHED;
+         call = older(call)) {
+        if ((thread && call->thread != thread) ||
+            !asks_for(call, bio, file, event->offset, by_its_thread))
+            continue;
+        found = call;
+        /* io_uring issues each request before it takes the next. */
+        if (by_its_thread && call->api == API_IO_URING)
+            break;
+    }
+    return found;
+}
+
+struct call *call_for_bio(struct model *model, struct bio *bio, const struct block_event *event,
+                          const struct thread *origin)
+{
+    const struct thread *thread = bio->submitter;
+
+    if (thread && (thread->call || thread->working_for))
+        return thread->call ? thread->call : thread->working_for;
+    if (!model->open_calls.count)
+        return NULL;
+    if (!origin && !bio->throttled)
+        return thread && model->async_calls.count ? call_asking_for(model, bio, event, thread)
+                                                  : NULL;
+
+    bio->handed_over = true;
+    if (origin && origin->call && !is_async(origin->call))
+        return origin->call;
+    if (!(bio->flags & BLOCK_DIRECT) && event->file && bio->op != OP_READ)
+        return NULL;
+
+    struct call *call = call_asking_for(model, bio, event, origin);
+
+    bio->inferred |= call && !origin;
+    return call;
+}
+
+struct call *call_by_id(const struct model *model, uint64_t id)
+{
+    struct call *call = id ? newest_open(model) : NULL;
+
+    while (call && call->id > id)
+        call = older(call);
+    return call && call->id == id ? call : NULL;
+}
+
+void call_add_bio(struct model *model, struct call *call, struct bio *bio)
+{
+    bio->call_id = call->id;
+    if (call->bios.count >= MAX_BIOS_PER_CALL)
+        call->bios_dropped++;
+    else if (model_check(model, vec_push(&call->bios, bio)))
+        bio_hold(bio);
+}
+
+void calls_finish(struct model *model)
+{
+    while (model->open_calls.first) {
+        struct call *call = list_item(model->open_calls.first, struct call, open);
+        const struct thread *thread = call->thread;
+
+        /* Its exit may have gone in a gap, unless its thread has slept ever since before that. */
+        uint64_t doubted_until_ns = !is_async(call) && thread->asleep && deque_size(&thread->waits)
+                                        ? deque_last(&thread->waits).start_ns
+                                        : model->now_ns;
+        bool doubted = model_has_gap(model, call->start_ns, doubted_until_ns);
+
+        end_without_exit(model, call, doubted ? COMPLETION_LOST : COMPLETION_PENDING);
+    }
+    map_free(&model->async_calls);
+}

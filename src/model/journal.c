@@ -1,0 +1,118 @@
+/*
+ * Whose changes a journal is writing. Its blocks do not say, so each process's work is tallied
+ * from one commit to the next.
+ */
+#include "model/state.h"
+
+/* When there are more, the smallest makes way, which cannot hide one that has most of the work. */
+enum {
+    MAX_SHARES = 16
+};
+
+struct tally {
+    struct share {
+        struct process *process;
+        uint64_t bytes;
+    } shares[MAX_SHARES];
+    uint64_t total;
+};
+
+struct journal {
+    struct tally running;
+    struct tally committing;
+    bool announces_commits; /* jbd2 does; for XFS a commit starts when an idle log is written */
+    unsigned writes_in_flight;
+};
+
+static void tally_add(struct tally *tally, struct process *process, uint64_t bytes)
+{
+    struct share *chosen = tally->shares;
+
+    tally->total += bytes;
+    if (!process)
+        return;
+    for (struct share *share = tally->shares; share < tally->shares + MAX_SHARES; share++) {
+        if (share->process == process) {
+            share->bytes += bytes;
+            return;
+        }
+        if (share->bytes < chosen->bytes)
+            chosen = share;
+    }
+    *chosen = (struct share){process, bytes};
+}
+
+/* The running work goes into the commit, which begins anew unless it is `under_way`. */
+static void commit(struct journal *journal, bool under_way)
+{
+    uint64_t total = journal->running.total + (under_way ? journal->committing.total : 0);
+
+    if (!under_way)
+        journal->committing = (struct tally){0};
+    for (size_t i = 0; i < MAX_SHARES; i++)
+        tally_add(&journal->committing, journal->running.shares[i].process,
+                  journal->running.shares[i].bytes);
+    journal->committing.total = total;
+    journal->running = (struct tally){0};
+}
+
+void on_journal(struct model *model, const struct event *event)
+{
+    struct filesystem *filesystem = filesystem_for(model, event->dirty.filesystem);
+    const struct thread *thread = model->subject.thread;
+
+    if (filesystem && !filesystem->journal)
+        filesystem->journal = model_allocate(model, sizeof(*filesystem->journal));
+    if (!filesystem || !filesystem->journal)
+        return;
+    model->subject.device = filesystem->devices.count ? filesystem->devices.items[0] : NULL;
+    if (event->kind == EVENT_JOURNAL_COMMIT) {
+        filesystem->journal->announces_commits = true;
+        commit(filesystem->journal, false);
+    } else {
+        bool is_user = thread && !(thread->process->flags & TASK_KERNEL);
+
+        tally_add(&filesystem->journal->running, is_user ? thread->process : NULL,
+                  event->dirty.bytes);
+    }
+}
+
+static struct journal *journal_under(const struct model *model, const struct bio *bio)
+{
+    const struct device *device = device_at_sector(bio->device, bio->sector);
+
+    vec_for_each (filesystem, &model->catalog.filesystems)
+        vec_for_each (member, &(*filesystem)->devices)
+            if (*member == device && (*filesystem)->journal)
+                return (*filesystem)->journal;
+    return NULL;
+}
+
+void journal_note_write(struct model *model, struct bio *bio)
+{
+    struct journal *journal = bio->journal = journal_under(model, bio);
+
+    if (!journal)
+        return;
+    if (!journal->announces_commits && journal->running.total)
+        commit(journal, journal->writes_in_flight > 0);
+    journal->writes_in_flight++;
+
+    const struct share *largest = journal->committing.shares;
+
+    for (size_t i = 1; i < MAX_SHARES; i++)
+        if (journal->committing.shares[i].bytes > largest->bytes)
+            largest = &journal->committing.shares[i];
+    bio->contributor = largest->process;
+    bio->contributor_percent = (uint8_t)(largest->bytes * 100 / MAX(journal->committing.total, 1));
+}
+
+void journal_written(struct bio *bio)
+{
+    bio->journal->writes_in_flight--;
+}
+
+void journal_free(struct journal *journal)
+{
+    free(journal);
+}

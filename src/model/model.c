@@ -1,0 +1,316 @@
+#include <stdlib.h>
+
+#include "event/schema.h"
+#include "model/state.h"
+
+/* A damaged or hostile trace must not make these lists grow without end. */
+enum {
+    MAX_LOSS_KINDS = 256,
+    MAX_NOTICES = 64
+};
+
+void *model_allocate(struct model *model, size_t size)
+{
+    void *memory = calloc(1, size);
+
+    model_check(model, memory);
+    return memory;
+}
+
+char *model_copy_text(struct model *model, struct blob text)
+{
+    char *copy = strndup(text.size ? text.data : "", text.size);
+
+    model_check(model, copy);
+    return copy;
+}
+
+static bool text_equals(const char *text, struct blob other)
+{
+    return strlen(text) == other.size && (!other.size || memcmp(text, other.data, other.size) == 0);
+}
+
+void model_count_loss(struct model *model, enum loss_reason reason, struct blob what,
+                      uint64_t count)
+{
+    model->audit.lost_total += count;
+    vec_for_each (loss, &model->audit.losses)
+        if (loss->reason == reason && text_equals(loss->what, what)) {
+            loss->count += count;
+            return;
+        }
+    if (model->audit.losses.count >= MAX_LOSS_KINDS)
+        return;
+
+    struct loss loss = {(uint8_t)reason, model_copy_text(model, what), count};
+
+    if (loss.what && !model_check(model, vec_push(&model->audit.losses, loss)))
+        free(loss.what);
+}
+
+static void on_lost(struct model *model, const struct lost_event *event)
+{
+    bool is_gap = event->reason == LOSS_RING_FULL || event->reason == LOSS_DAMAGE;
+
+    model_count_loss(model, event->reason, event->what, event->count);
+    if (is_gap)
+        evidence_note_gap(model, event->duration_ns);
+    /* Whichever of these stays open may be the one whose end was skipped. */
+    if (event->reason == LOSS_PROBE_SKIPPED)
+        list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
+            bio->inferred = true;
+}
+
+static void on_notice(struct model *model, struct blob text)
+{
+    vec_for_each (notice, &model->audit.notices)
+        if (text_equals(*notice, text))
+            return;
+
+    char *copy = model->audit.notices.count < MAX_NOTICES ? model_copy_text(model, text) : NULL;
+
+    if (copy && !model_check(model, vec_push(&model->audit.notices, copy)))
+        free(copy);
+}
+
+static void apply_block_event(struct model *model, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_BLOCK_MEMBERS:
+    case EVENT_BLOCK_ANCESTORS:
+    case EVENT_BLOCK_ORIGIN:
+        on_link(model, event);
+        return;
+    case EVENT_BLOCK_GIVEN_UP:
+        request_give_up(model, event->block.request);
+        bio_give_up(model, event->block.bio);
+        return;
+    case EVENT_BLOCK_ABSORBED:
+        on_request_merge(model, &event->block);
+        return;
+    default:
+        break;
+    }
+    model->subject.device = device_for(model, event->block.device);
+    if (!model->subject.device)
+        return;
+    switch (event->kind) {
+    case EVENT_BLOCK_QUEUE:
+        on_queue(model, &event->block);
+        break;
+    case EVENT_BLOCK_GET_REQUEST:
+    case EVENT_BLOCK_BACK_MERGE:
+    case EVENT_BLOCK_FRONT_MERGE:
+        on_bio_step(model, event);
+        break;
+    case EVENT_BLOCK_SPLIT:
+        on_split(model, &event->block);
+        break;
+    case EVENT_BLOCK_REMAP:
+    case EVENT_BLOCK_REQUEST_REMAP:
+        on_remap(model, event);
+        break;
+    case EVENT_BLOCK_INSERT:
+    case EVENT_BLOCK_ISSUE:
+    case EVENT_BLOCK_REQUEUE:
+        on_request_step(model, event);
+        break;
+    case EVENT_BLOCK_REQUEST_MERGE:
+        on_request_merge(model, &event->block);
+        break;
+    case EVENT_BLOCK_COMPLETE:
+        on_complete(model, event);
+        break;
+    case EVENT_BLOCK_BIO_COMPLETE:
+        on_bio_complete(model, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_thread_event(struct model *model, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_CALL_ENTER:
+        on_call_enter(model, &event->call);
+        break;
+    case EVENT_CALL_PATH:
+        on_call_path(model, event->text.text);
+        break;
+    case EVENT_CALL_WORKER:
+        on_call_worker(model, event->call.request);
+        break;
+    case EVENT_WAIT:
+        on_wait(model, &event->wait);
+        break;
+    case EVENT_WAIT_STACK:
+        on_wait_stack(model, event->text.text);
+        break;
+    case EVENT_TASK:
+        on_task(model, model->subject.thread, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_event(struct model *model, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_CALL_EXIT:
+        on_call_exit(model, &event->call);
+        break;
+    case EVENT_DIRTY:
+        on_dirty(model, &event->dirty);
+        break;
+    case EVENT_JOURNAL_WORK:
+    case EVENT_JOURNAL_COMMIT:
+        on_journal(model, event);
+        break;
+    case EVENT_FILE:
+        on_file(model, &event->file);
+        break;
+    case EVENT_CGROUP:
+        on_cgroup(model, &event->text);
+        break;
+    case EVENT_DEVICE:
+    case EVENT_DEVICE_LOWER:
+    case EVENT_DEVICE_ALIAS:
+    case EVENT_DEVICE_BACKING:
+    case EVENT_COUNTERS:
+        on_device(model, event);
+        break;
+    case EVENT_MOUNT:
+        on_mount(model, &event->mount);
+        break;
+    case EVENT_LOST:
+        on_lost(model, &event->lost);
+        break;
+    case EVENT_NOTICE:
+        on_notice(model, event->text.text);
+        break;
+    case EVENT_END:
+        model->audit.ended = true;
+        break;
+    default:
+        if (model->subject.thread)
+            apply_thread_event(model, event);
+        break;
+    }
+}
+
+static void feed_one(struct model *model, const struct event *event)
+{
+    const struct kind *kind = &event_kinds[event->kind];
+    struct event_subject *subject = &model->subject;
+
+    *subject = (struct event_subject){.thread = thread_for(model, event->thread)};
+    if (kind->layer == LAYER_BLOCK)
+        apply_block_event(model, event);
+    else
+        apply_event(model, event);
+    model->audit.events += kind->role == ROLE_LISTED && event->kind != EVENT_LOST;
+
+    /* A handler that names a bio or a call holds it, since the event may have ended it. */
+    if (!subject->call && subject->thread && subject->thread->call)
+        subject->call = call_hold(subject->thread->call);
+    NOTIFY(model, event, event, subject);
+    if (subject->bio)
+        bio_release(subject->bio);
+    if (subject->call)
+        call_release(subject->call);
+}
+
+int model_feed(struct model *model, const struct event_batch *batch, struct error *error)
+{
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        model->ordinal++;
+        model->now_ns = model->audit.duration_ns = MAX(event->time_ns, model->now_ns);
+        if (event->kind < EVENT_KIND_COUNT && model->chosen[event->kind])
+            feed_one(model, event);
+    }
+    return model->out_of_memory ? error_no_memory(error) : 0;
+}
+
+int model_finish(struct model *model, struct error *error)
+{
+    model->subject = (struct event_subject){0};
+    /* Calls first: their explanations need the bios that are still in flight. */
+    calls_finish(model);
+    requests_finish(model);
+    bios_finish(model);
+    return model->out_of_memory ? error_no_memory(error) : 0;
+}
+
+struct model *model_new(const struct trace_info *info, const struct model_options *options)
+{
+    struct model *model = calloc(1, sizeof(*model));
+
+    if (!model)
+        return NULL;
+    model->info = *info;
+    model->actions = info->actions & options->actions;
+    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        model->chosen[kind] = kind_is_chosen(kind, options->layers, options->actions);
+    return model;
+}
+
+void model_free(struct model *model)
+{
+    struct error ignored;
+
+    if (!model)
+        return;
+    vec_free(&model->observers);
+    model_finish(model, &ignored);
+    evidence_free(model);
+    preludes_free(model);
+    pages_free(model);
+    tasks_free(model);
+    files_free(model);
+    devices_free(model);
+    map_free_with_values(&model->stacks);
+    vec_for_each (loss, &model->audit.losses)
+        free(loss->what);
+    vec_free(&model->audit.losses);
+    vec_for_each (notice, &model->audit.notices)
+        free(*notice);
+    vec_free(&model->audit.notices);
+    free(model);
+}
+
+bool model_observe(struct model *model, const struct observer *observer)
+{
+    return vec_push(&model->observers, *observer);
+}
+
+void model_out_of_memory(struct model *model)
+{
+    model->out_of_memory = true;
+}
+
+const struct trace_info *model_info(const struct model *model)
+{
+    return &model->info;
+}
+
+const struct audit *model_audit(const struct model *model)
+{
+    return &model->audit;
+}
+
+const struct catalog *model_catalog(const struct model *model)
+{
+    return &model->catalog;
+}
+
+const struct list *model_open_calls(const struct model *model)
+{
+    return &model->open_calls;
+}
+
+const struct list *model_bios_in_flight(const struct model *model)
+{
+    return &model->bios_in_flight;
+}

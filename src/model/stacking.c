@@ -1,0 +1,242 @@
+/* Ties a bio to the one above it: by identity where the kernel tells it, else by its place. */
+#include "base/units.h"
+#include "model/state.h"
+
+enum {
+    MAX_LINKS = 8192,
+    MAX_PRELUDES = 65536, /* a lost event strands one until its token is reused */
+    MAX_CANDIDATES = 4096,
+};
+
+void prelude_free(struct prelude *prelude)
+{
+    if (prelude)
+        vec_free(&prelude->links);
+    free(prelude);
+}
+
+static void clear_preludes(struct map *preludes)
+{
+    map_for_each (entry, preludes)
+        prelude_free(entry->value);
+    map_free(preludes);
+}
+
+void preludes_free(struct model *model)
+{
+    clear_preludes(&model->bio_preludes);
+    clear_preludes(&model->request_preludes);
+}
+
+static struct prelude *prelude_for(struct model *model, struct map *preludes, uint64_t token)
+{
+    struct prelude *prelude = map_get(preludes, token);
+
+    if (prelude)
+        return prelude;
+    if (preludes->count >= MAX_PRELUDES)
+        clear_preludes(preludes);
+    prelude = model_allocate(model, sizeof(*prelude));
+    if (prelude && !model_check(model, map_put(preludes, token, prelude))) {
+        free(prelude);
+        return NULL;
+    }
+    return prelude;
+}
+
+struct prelude *prelude_take(struct map *preludes, uint64_t token)
+{
+    return preludes->count ? map_remove(preludes, token) : NULL;
+}
+
+void on_link(struct model *model, const struct event *event)
+{
+    bool is_origin = event->kind == EVENT_BLOCK_ORIGIN;
+    struct map *preludes =
+        event->kind == EVENT_BLOCK_MEMBERS ? &model->request_preludes : &model->bio_preludes;
+    struct prelude *prelude =
+        prelude_for(model, preludes, is_origin ? event->origin.bio : event->links.subject);
+
+    if (!prelude)
+        return;
+    if (is_origin) {
+        if (event->origin.thread)
+            prelude->origin = thread_for(model, event->origin.thread);
+        prelude->throttled |= event->origin.throttled;
+        return;
+    }
+    if (event->kind == EVENT_BLOCK_ANCESTORS)
+        prelude->links.count = 0;
+    for (size_t i = 0; i < LINKS_PER_EVENT && prelude->links.count < MAX_LINKS; i++)
+        if (event->links.links[i])
+            model_check(model, vec_push(&prelude->links, event->links.links[i]));
+}
+
+void bio_attach(struct bio *bio, struct bio *parent)
+{
+    bio->parent = parent;
+    bio->root = parent->root;
+    bio->root->references += bio->references;
+    *(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) = bio;
+    parent->last_child = bio;
+}
+
+static bool holds_sector(const struct bio *bio, uint64_t sector)
+{
+    return bio->sector != NO_SECTOR && sector - bio->sector < bio->bytes / SECTOR_BYTES;
+}
+
+/* `sector` is where on the parent's device the child's data starts, or NO_SECTOR. */
+static void inherit(struct model *model, struct bio *bio, struct bio *parent, uint64_t sector)
+{
+    bio_attach(bio, parent);
+    bio->content = parent->content;
+    bio->call_id = parent->call_id;
+    bio->inferred |= parent->inferred;
+    bio->contributor = parent->contributor;
+    bio->contributor_percent = parent->contributor_percent;
+    if (!bio->cgroup)
+        bio->cgroup = parent->cgroup;
+    /* What RAID 5 reads in order to write is nobody's data. */
+    if (bio->op == parent->op)
+        owners_inherit(model, bio, parent,
+                       holds_sector(parent, sector) ? (sector - parent->sector) * SECTOR_BYTES : 0,
+                       bio->bytes);
+}
+
+/* The oldest in flight at that place; one that does the same as `op` is preferred. */
+static struct bio *bio_at(const struct model *model, const struct device *device, uint64_t sector,
+                          enum block_op op)
+{
+    struct bio *other = NULL;
+    unsigned looked_at = 0;
+
+    list_for_each (bio, &model->bios_in_flight, struct bio, in_flight) {
+        if (++looked_at > MAX_CANDIDATES)
+            break;
+        if (bio->device != device)
+            continue;
+        if (op == OP_FLUSH ? bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)
+                           : holds_sector(bio, sector) && bio->op == op)
+            return bio;
+        if (!other && op != OP_FLUSH && holds_sector(bio, sector))
+            other = bio;
+    }
+    return other;
+}
+
+bool bio_find_parent(struct model *model, struct bio *bio, const struct prelude *prelude)
+{
+    const struct device *from = prelude->to_device == bio->device ? prelude->from_device : NULL;
+    uint64_t sector = from ? from->start + prelude->from_sector : NO_SECTOR;
+
+    vec_for_each (token, &prelude->links) {
+        struct bio *ancestor = map_get(&model->bios, *token);
+
+        if (ancestor && ancestor->device != bio->device) {
+            inherit(model, bio, ancestor, sector);
+            return true;
+        }
+    }
+
+    struct bio *parent = from ? bio_at(model, from->disk, sector, bio->op) : NULL;
+
+    if (parent) {
+        bio->inferred = true;
+        inherit(model, bio, parent, sector);
+    }
+    return parent != NULL;
+}
+
+static uint64_t loop_sector(const struct file *file, uint64_t offset)
+{
+    return (offset - file->loop->backing_offset) / SECTOR_BYTES;
+}
+
+struct bio *loop_bio_at(const struct model *model, const struct file *file, uint64_t offset)
+{
+    return bio_at(model, file->loop, loop_sector(file, offset), OP_WRITE);
+}
+
+/* A loop device reads and writes its file as any program would, so only the range ties them. */
+bool bio_find_loop_parent(struct model *model, struct bio *bio, struct file *file, uint64_t offset)
+{
+    if (!file || !file->loop || file->loop == bio->device)
+        return false;
+    bio->repeats_upper = true;
+    /* What it wrote to the page cache is written back long after its own bio has ended. */
+    if (bio->op != OP_READ && !(bio->flags & BLOCK_DIRECT))
+        return false;
+
+    uint64_t sector = loop_sector(file, offset);
+    uint64_t end = sector + bio->bytes / SECTOR_BYTES;
+    struct bio *upper = bio_at(model, file->loop, sector, bio->op);
+
+    if (!upper)
+        return false;
+    bio->inferred = true;
+    inherit(model, bio, upper, sector);
+    /* The loop device's request may have been merged from several bios. */
+    while ((sector = upper->sector + upper->bytes / SECTOR_BYTES) < end &&
+           (upper = bio_at(model, file->loop, sector, bio->op)))
+        owners_inherit(model, bio, upper, (sector - upper->sector) * SECTOR_BYTES,
+                       (uint32_t)(end - sector) * SECTOR_BYTES);
+    return true;
+}
+
+/* NVMe multipath and RAID 0 send the very same bio on, and dm-multipath a clone of a request. */
+static void pass_down(struct model *model, const struct block_event *event, struct bio *upper,
+                      uint64_t from_sector)
+{
+    bool is_same_bio = upper->token == event->bio;
+
+    if (is_same_bio) {
+        map_remove(&model->bios, upper->token);
+        upper->token = 0;
+        upper->passed_down = true;
+    }
+    bio_hold(upper);
+
+    struct bio *bio = bio_begin(model, event);
+
+    if (bio) {
+        bio->is_piece = true;
+        bio->inferred |= !is_same_bio;
+        bio->submitter = upper->submitter;
+        inherit(model, bio, upper, from_sector);
+    }
+    bio_release(upper);
+}
+
+void on_remap(struct model *model, const struct event *event)
+{
+    const struct block_event *block = &event->block;
+    struct device *device = model->subject.device;
+    struct device *from = device_for(model, block->from_device);
+    struct bio *upper = map_get(&model->bios, block->bio);
+
+    if (!from)
+        return;
+    if (from->disk == device) {
+        /* A bio that was passed down reaches a partition with no queue event to follow. */
+        if (upper && upper->device == device && upper->parent && upper->parent->passed_down &&
+            upper->sector == block->from_sector)
+            upper->sector = block->sector;
+        return;
+    }
+    if (event->kind == EVENT_BLOCK_REQUEST_REMAP) {
+        upper = bio_at(model, from->disk, block->from_sector, block->op);
+        if (upper && block->bio && upper->token != block->bio)
+            pass_down(model, block, upper, block->from_sector);
+    } else if (upper && upper->device == from->disk && !upper->io && !upper->spans_gap) {
+        pass_down(model, block, upper, block->from_sector);
+    } else {
+        struct prelude *prelude = prelude_for(model, &model->bio_preludes, block->bio);
+
+        if (prelude) {
+            prelude->from_device = from;
+            prelude->to_device = device;
+            prelude->from_sector = block->from_sector;
+        }
+    }
+}

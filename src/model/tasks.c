@@ -1,0 +1,147 @@
+/* Threads, processes and cgroups. They outlive their exit, as their dirty pages do. */
+#include "model/state.h"
+
+enum {
+    CONTAINER_ID_DIGITS = 64
+};
+
+struct thread *model_find_thread(const struct model *model, uint32_t thread)
+{
+    return map_get(&model->threads, thread);
+}
+
+/* It leads a process of its own until it is known to belong to another. */
+static struct thread *add_thread(struct model *model, uint32_t number)
+{
+    struct catalog *catalog = &model->catalog;
+    struct thread *thread = calloc(1, sizeof(*thread));
+    struct process *process = calloc(1, sizeof(*process));
+
+    if (!model_check(model, thread && process &&
+                                vec_reserve(&catalog->threads, catalog->threads.count + 1) &&
+                                vec_reserve(&catalog->processes, catalog->processes.count + 1) &&
+                                map_put(&model->threads, number, thread))) {
+        free(thread);
+        free(process);
+        return NULL;
+    }
+    thread->index = (uint32_t)catalog->threads.count;
+    thread->process = process;
+    process->index = (uint32_t)catalog->processes.count;
+    catalog->threads.items[catalog->threads.count++] = thread;
+    catalog->processes.items[catalog->processes.count++] = process;
+    model->last_thread_number = 0;
+    return thread;
+}
+
+struct thread *thread_for(struct model *model, uint32_t number)
+{
+    if (!number)
+        return NULL;
+    if (number != model->last_thread_number) {
+        struct thread *thread = map_get(&model->threads, number);
+
+        model->last_thread = thread ? thread : add_thread(model, number);
+        model->last_thread_number = number;
+    }
+    return model->last_thread;
+}
+
+static void adopt(struct process *process, const struct thread *parent)
+{
+    if (process->parent || !parent)
+        return;
+    /* A damaged trace must not make a process its own ancestor. */
+    for (const struct process *ancestor = parent->process; ancestor; ancestor = ancestor->parent)
+        if (ancestor == process)
+            return;
+    process->parent = parent->process;
+}
+
+void on_task(struct model *model, struct thread *thread, const struct event *event)
+{
+    const struct task_event *task = &event->task;
+    bool leads = !task->process || task->process == event->thread;
+
+    if (thread->named && thread->birth != task->birth)
+        thread = model->subject.thread = add_thread(model, event->thread);
+
+    struct thread *leader = leads ? thread : thread_for(model, task->process);
+
+    if (!thread || !leader)
+        return;
+    thread->named = true;
+    thread->birth = task->birth;
+    thread->tid = task->tid;
+    memcpy(thread->comm, task->comm, COMM_SIZE);
+
+    struct process *process = thread->process = leader->process;
+
+    process->pid = task->pid;
+    process->flags |= task->flags;
+    if (leads || !leader->named)
+        memcpy(process->comm, task->comm, COMM_SIZE);
+    if (task->cgroup)
+        process->cgroup = cgroup_for(model, task->cgroup);
+    adopt(process, thread_for(model, task->parent));
+}
+
+struct cgroup *cgroup_for(struct model *model, uint32_t id)
+{
+    struct cgroup *cgroup = id ? map_get(&model->cgroups, id) : NULL;
+
+    if (cgroup || !id)
+        return cgroup;
+    cgroup = model_allocate(model, sizeof(*cgroup));
+    if (!cgroup || !model_check(model, vec_push(&model->catalog.cgroups, cgroup))) {
+        free(cgroup);
+        return NULL;
+    }
+    cgroup->index = (uint32_t)model->catalog.cgroups.count - 1;
+    cgroup->id = id;
+    model_check(model, map_put(&model->cgroups, id, cgroup));
+    return cgroup;
+}
+
+/* Docker, containerd, CRI-O and Podman all put the id's 64 hex digits in the cgroup's name. */
+static void find_container(struct cgroup *cgroup)
+{
+    for (const char *next = cgroup->path; *next;) {
+        size_t digits = strspn(next, "0123456789abcdef");
+
+        if (digits == CONTAINER_ID_DIGITS)
+            memcpy(cgroup->container, next, digits);
+        next += MAX(digits, 1);
+    }
+}
+
+void on_cgroup(struct model *model, const struct text_event *event)
+{
+    struct cgroup *cgroup = cgroup_for(model, event->id);
+
+    if (!cgroup)
+        return;
+    free(cgroup->path);
+    cgroup->path = model_copy_text(model, event->text.size ? event->text : (struct blob){"/", 1});
+    if (cgroup->path)
+        find_container(cgroup);
+}
+
+void tasks_free(struct model *model)
+{
+    vec_for_each (thread, &model->catalog.threads) {
+        deque_free(&(*thread)->waits);
+        free(*thread);
+    }
+    vec_for_each (process, &model->catalog.processes)
+        free(*process);
+    vec_for_each (cgroup, &model->catalog.cgroups) {
+        free((*cgroup)->path);
+        free(*cgroup);
+    }
+    vec_free(&model->catalog.threads);
+    vec_free(&model->catalog.processes);
+    vec_free(&model->catalog.cgroups);
+    map_free(&model->threads);
+    map_free(&model->cgroups);
+}

@@ -1,0 +1,103 @@
+/* Each thread's recent time off the CPU. */
+#include "model/evidence.h"
+#include "model/state.h"
+
+enum {
+    ALWAYS_KEPT = 4, /* for a call that is noticed after it began */
+    MAX_WAITS = 1 << 17,
+    MIN_WAITS_PER_THREAD = 256, /* so that busy threads do not cost a quiet one its evidence */
+    MAX_STACKS = 1 << 16,
+};
+
+void waits_trim(struct model *model, struct thread *thread)
+{
+    uint64_t horizon_ns = evidence_horizon(model);
+
+    while (deque_size(&thread->waits) > ALWAYS_KEPT) {
+        uint64_t end_ns = deque_at(&thread->waits, 0).end_ns;
+
+        if (end_ns > horizon_ns &&
+            (model->waits_kept <= MAX_WAITS || deque_size(&thread->waits) <= MIN_WAITS_PER_THREAD))
+            break;
+        thread->waits_known_from_ns = end_ns;
+        deque_drop_first(&thread->waits);
+        model->waits_kept--;
+    }
+}
+
+void on_wait(struct model *model, const struct wait_event *event)
+{
+    struct thread *thread = model->subject.thread;
+    struct wait *last = deque_size(&thread->waits) ? &deque_last(&thread->waits) : NULL;
+    const struct call *call = thread->call ? thread->call : thread->working_for;
+    struct wait wait = {
+        .wake_ns = model->now_ns - MIN(event->runnable_ns, model->now_ns),
+        .end_ns = model->now_ns,
+        .waker = thread_for(model, event->waker),
+        .occupant = thread_for(model, event->occupant),
+        .holder = thread_for(model, event->holder),
+        .stack = thread->next_stack,
+        .file = file_for(model, event->file),
+        .offset = event->offset,
+        .waker_cpu = event->waker_cpu,
+        .flags = event->flags,
+        .hint = event->hint,
+        .call_type = call ? call->type : CALL_UNKNOWN,
+    };
+
+    wait.start_ns = wait.wake_ns - MIN(event->asleep_ns, wait.wake_ns);
+    thread->next_stack = NULL;
+    if (last && wait.start_ns < last->end_ns && thread->asleep) {
+        /* It is the wait that the last snapshot showed. */
+        wait.start_ns = last->start_ns;
+        wait.wake_ns = MAX(wait.wake_ns, wait.start_ns);
+        wait.stack = wait.stack ? wait.stack : last->stack;
+        *last = wait;
+    } else {
+        /* A snapshot can be overtaken by the end of the wait that it shows. */
+        if ((wait.flags & WAIT_UNFINISHED) &&
+            (wait.start_ns == wait.end_ns || (last && wait.start_ns < last->end_ns)))
+            return;
+        wait.start_ns = MAX(wait.start_ns, last ? last->end_ns : 0);
+        wait.wake_ns = MAX(wait.wake_ns, wait.start_ns);
+        model->waits_kept += model_check(model, deque_push(&thread->waits, wait));
+    }
+    thread->asleep = (wait.flags & WAIT_UNFINISHED) && deque_size(&thread->waits);
+    waits_trim(model, thread);
+}
+
+void on_wait_stack(struct model *model, struct blob frames)
+{
+    uint64_t hash = frames.size;
+
+    for (uint32_t i = 0; i < frames.size; i++)
+        hash = (hash ^ (uint8_t)frames.data[i]) * 0x100000001b3ULL;
+
+    struct stack *stack = map_get(&model->stacks, hash);
+
+    if (!stack && frames.size && model->stacks.count < MAX_STACKS &&
+        (stack = model_allocate(model, sizeof(*stack) + frames.size + 1))) {
+        stack->size = frames.size;
+        memcpy(stack->frames, frames.data, frames.size);
+        if (!model_check(model, map_put(&model->stacks, hash, stack))) {
+            free(stack);
+            stack = NULL;
+        }
+    }
+    model->subject.thread->next_stack = stack;
+}
+
+size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns)
+{
+    size_t low = 0;
+
+    for (size_t high = deque_size(&thread->waits); low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (deque_at(&thread->waits, middle).end_ns > time_ns)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
