@@ -31,6 +31,7 @@ enum entry_stage {
 
 struct disk {
     uint32_t number;
+    uint32_t upper; /* the device that it was last found to lie beneath */
     bool shows_bios;
     bool shows_requests;
     bool shows_allocations;
@@ -128,6 +129,11 @@ static inline uint32_t bio_token(const struct ledger *ledger, const struct entry
 static inline uint32_t request_token(const struct ledger *ledger, const struct entry *entry)
 {
     return bio_token(ledger, entry) + 1;
+}
+
+static inline const struct entry *ledger_entry_of(const struct ledger *ledger, uint32_t token)
+{
+    return &ledger->entries[token / 2 - 1];
 }
 
 static inline void ledger_link(struct ledger *ledger, struct entry *entry)

@@ -88,11 +88,32 @@ static void note_flush(struct linker *linker, struct disk *disk, struct entry *e
         linker->flush_parent = entry;
 }
 
-static enum io_content content_of(const struct block_event *block)
+/* The journal's thread also writes ordered data, which has none of these flags. */
+static enum io_content content_of(const struct linker *linker, const struct event *event)
 {
-    if (block->flags & BLOCK_META)
+    unsigned flags = event->block.flags;
+
+    if ((flags & (BLOCK_META | BLOCK_PREFLUSH | BLOCK_FUA)) &&
+        window_is_journal_thread(linker->window, event->thread))
+        return CONTENT_JOURNAL;
+    if (flags & BLOCK_META)
         return CONTENT_METADATA;
-    return block->flags & BLOCK_READAHEAD ? CONTENT_READAHEAD : CONTENT_UNKNOWN;
+    return flags & BLOCK_READAHEAD ? CONTENT_READAHEAD : CONTENT_UNKNOWN;
+}
+
+static void emit_parent(struct linker *linker, const struct event *event, struct disk *disk,
+                        const struct entry *entry, uint32_t parent)
+{
+    uint32_t upper = ledger_entry_of(&linker->ledger, parent)->place.device;
+
+    if (upper != disk->upper) {
+        struct event lower = {event->time_ns, .kind = EVENT_DEVICE_LOWER, .cpu = event->cpu};
+
+        lower.device = (struct device_event){.device = upper, .other = disk->number};
+        link_emit(linker, &lower);
+        disk->upper = upper;
+    }
+    link_emit_link(linker, event, EVENT_BLOCK_ANCESTORS, entry->bio, parent);
 }
 
 /* Some 4.x kernels trace the rest of a split bio as queued a second time. */
@@ -128,8 +149,8 @@ void link_queue(struct linker *linker, const struct event *event, struct disk *d
     if (UNLIKELY(entry->flags & BLOCK_PREFLUSH))
         note_flush(linker, disk, entry, parent);
     if (parent)
-        link_emit_link(linker, event, EVENT_BLOCK_ANCESTORS, entry->bio, parent);
-    link_emit_block(linker, event, place, entry)->content = content_of(&event->block);
+        emit_parent(linker, event, disk, entry, parent);
+    link_emit_block(linker, event, place, entry)->content = content_of(linker, event);
 }
 
 /* dm keeps the bio and only moves its start. */

@@ -16,6 +16,7 @@ struct known_thread {
     uint32_t process;
     char comm[COMM_SIZE];
     bool announced;
+    uint64_t announced_at; /* where in the window, unless a late event has moved it */
 };
 
 struct window *window_new(void)
@@ -141,27 +142,6 @@ static struct known_thread *find_thread(struct window *window, uint32_t thread)
     return known;
 }
 
-void window_name_thread(struct window *window, uint32_t thread, uint32_t process, struct blob comm)
-{
-    struct known_thread *known = thread ? find_thread(window, thread) : NULL;
-    char padded[COMM_SIZE] = {0};
-
-    if (!known)
-        return;
-    if (comm.size)
-        memcpy(padded, comm.data, strnlen(comm.data, MIN(comm.size, COMM_SIZE - 1)));
-    if (padded[0] && memcmp(known->comm, padded, COMM_SIZE) != 0) {
-        memcpy(known->comm, padded, COMM_SIZE);
-        known->announced = false;
-    }
-    if (process && process != known->process) {
-        known->process = process;
-        known->announced = false;
-    }
-    if (!known->announced)
-        window->announced[thread % RECENT_THREADS] = 0;
-}
-
 /* No format says which threads are the kernel's, but those that do I/O have fixed names. */
 static bool is_kernel_thread(const char *comm)
 {
@@ -178,17 +158,8 @@ static bool is_kernel_thread(const char *comm)
     return false;
 }
 
-void window_announce(struct window *window, uint64_t time_ns, uint32_t thread, unsigned cpu)
+static void describe_thread(struct event *event, uint32_t thread, const struct known_thread *known)
 {
-    struct known_thread *known = find_thread(window, thread);
-
-    window->announced[thread % RECENT_THREADS] = thread;
-    if (!known || known->announced)
-        return;
-    known->announced = true;
-
-    struct event *event = window_add(window, EVENT_TASK, time_ns, 0, cpu);
-
     event->thread = thread;
     event->task = (struct task_event){
         .process = known->process,
@@ -197,6 +168,60 @@ void window_announce(struct window *window, uint64_t time_ns, uint32_t thread, u
         .flags = is_kernel_thread(known->comm) ? TASK_KERNEL : 0,
     };
     memcpy(event->task.comm, known->comm, COMM_SIZE);
+}
+
+/* A remap's line has no name, and is often a thread's first. */
+static bool name_in_hindsight(struct window *window, uint32_t thread,
+                              const struct known_thread *known)
+{
+    struct event *event = window_at(window, known->announced_at);
+
+    if (!known->announced || known->announced_at < window->first || event->kind != EVENT_TASK ||
+        event->thread != thread || event->task.comm[0])
+        return false;
+    describe_thread(event, thread, known);
+    return true;
+}
+
+void window_name_thread(struct window *window, uint32_t thread, uint32_t process, struct blob comm)
+{
+    struct known_thread *known = thread ? find_thread(window, thread) : NULL;
+    char padded[COMM_SIZE] = {0};
+
+    if (!known)
+        return;
+    if (comm.size)
+        memcpy(padded, comm.data, strnlen(comm.data, MIN(comm.size, COMM_SIZE - 1)));
+    if (padded[0] && memcmp(known->comm, padded, COMM_SIZE) != 0) {
+        memcpy(known->comm, padded, COMM_SIZE);
+        known->announced = name_in_hindsight(window, thread, known);
+    }
+    if (process && process != known->process) {
+        known->process = process;
+        known->announced = false;
+    }
+    if (!known->announced)
+        window->announced[thread % RECENT_THREADS] = 0;
+}
+
+bool window_is_journal_thread(const struct window *window, uint32_t thread)
+{
+    const struct known_thread *known = map_get(&window->threads, thread);
+
+    return known &&
+           (strncmp(known->comm, "jbd2/", 5) == 0 || strncmp(known->comm, "kjournald", 9) == 0);
+}
+
+void window_announce(struct window *window, uint64_t time_ns, uint32_t thread, unsigned cpu)
+{
+    struct known_thread *known = find_thread(window, thread);
+
+    window->announced[thread % RECENT_THREADS] = thread;
+    if (!known || known->announced)
+        return;
+    known->announced = true;
+    describe_thread(window_add(window, EVENT_TASK, time_ns, 0, cpu), thread, known);
+    known->announced_at = window->end - 1;
 }
 
 void window_notice(struct window *window, const char *format, ...)

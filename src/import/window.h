@@ -119,6 +119,8 @@ void event_free_blobs(const struct event *event);
 /* `process` is zero, or `comm` empty, when the input does not say. */
 void window_name_thread(struct window *window, uint32_t thread, uint32_t process, struct blob comm);
 
+bool window_is_journal_thread(const struct window *window, uint32_t thread);
+
 /* Events are missing between the two times. `count` is zero when the input does not tell. */
 void window_gap(struct window *window, enum loss_reason reason, uint64_t from_ns, uint64_t to_ns,
                 uint64_t count, const char *what);

@@ -64,14 +64,15 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
     return model->subject.bio = bio;
 }
 
-/* After a loss the token may still stand for an earlier bio, which the place gives away. */
+/* After a loss the token may still stand for an earlier bio, which the place gives away. An
+ * importer sees to that itself. */
 struct bio *bio_find(const struct model *model, const struct block_event *event)
 {
     struct bio *bio = map_get(&model->bios, event->bio);
 
     if (!bio || bio->device != model->subject.device)
         return NULL;
-    return bio->sector == event->sector || !event->bytes ? bio : NULL;
+    return bio->sector == event->sector || !event->bytes || model->info.links_inferred ? bio : NULL;
 }
 
 void bio_end(struct model *model, struct bio *bio, enum completion completion, uint16_t cpu)
@@ -139,6 +140,10 @@ void bio_report_as_io(struct model *model, struct bio *bio, enum completion comp
 
 void on_queue(struct model *model, const struct block_event *event)
 {
+    /* An importer gives no token when an old kernel traced one bio as queued twice. */
+    if (!event->bio && model->info.links_inferred)
+        return;
+
     struct prelude *prelude = prelude_take(&model->bio_preludes, event->bio);
     const struct thread *origin = prelude ? prelude->origin : NULL;
     struct bio *bio = bio_begin(model, event);

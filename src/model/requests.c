@@ -157,8 +157,8 @@ static void mark_issued(struct io *io)
     }
 }
 
-static void issue(struct model *model, struct io *io, const struct block_event *event,
-                  struct bio *first)
+static void take_bios(struct model *model, struct io *io, const struct block_event *event,
+                      struct bio *first)
 {
     struct prelude *members = prelude_take(&model->request_preludes, event->request);
     bool is_flush = is_flush_command(io->op, io->flags);
@@ -181,6 +181,14 @@ static void issue(struct model *model, struct io *io, const struct block_event *
         (is_flush ? serve_bio : join_bio)(model, io,
                                           map_get(&model->bios, members->links.items[i]));
     prelude_free(members);
+}
+
+static void issue(struct model *model, struct io *io, const struct block_event *event,
+                  struct bio *first)
+{
+    bool is_flush = is_flush_command(io->op, io->flags);
+
+    take_bios(model, io, event, first);
     io->issue_ns = MIN(io->issue_ns, model->now_ns);
     io->requeued = false;
     if (!is_flush)
@@ -290,6 +298,15 @@ static void join_by_sector(struct model *model, struct io *io, const struct bloc
         io->completion = COMPLETION_PENDING;
 }
 
+/* Where a foreign trace has no issue, its importer names the bios at the completion. */
+static void join_as_told(struct model *model, struct io *io, const struct block_event *event)
+{
+    take_bios(model, io, event, bio_find(model, event));
+    mark_issued(io);
+    if (io->bio_count)
+        io->completion = COMPLETION_PENDING;
+}
+
 /* The request that a completion is for; one of which nothing else was seen is made now. */
 static struct io *completing_request(struct model *model, const struct block_event *event)
 {
@@ -311,10 +328,12 @@ static struct io *completing_request(struct model *model, const struct block_eve
         io->inferred |= model->gap_until_ns != 0;
     }
     if (io->issue_ns == NO_TIME && !io->completed_bytes && event->bytes) {
-        io->sector = event->sector;
-        io->bytes = 0;
         if (!(model->actions & ACTION_BIT('D')))
             join_by_sector(model, io, event);
+        else if (model->info.links_inferred)
+            join_as_told(model, io, event);
+        io->sector = event->sector;
+        io->bytes = 0;
     }
     return io;
 }

@@ -230,7 +230,7 @@ void on_remap(struct model *model, const struct event *event)
             pass_down(model, block, upper, block->from_sector);
     } else if (upper && upper->device == from->disk && !upper->io && !upper->spans_gap) {
         pass_down(model, block, upper, block->from_sector);
-    } else {
+    } else if (!model->info.links_inferred) { /* an importer has looked for the parent already */
         struct prelude *prelude = prelude_for(model, &model->bio_preludes, block->bio);
 
         if (prelude) {
