@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/units.h"
+
 /* An event's fields are coded in this order of their predictors. */
 enum predictor {
     PREDICT_PREVIOUS, /* the field's value in the last event of the kind */
@@ -101,10 +103,26 @@ static inline uint64_t *history_object(struct history *history, unsigned table, 
     return history->objects[table][token % OBJECT_ROWS];
 }
 
-/* The sector where the file would start if it were all laid out like these 16 MiB of it. */
-static inline uint64_t *history_extent(struct history *history, uint64_t file, uint64_t offset)
+/* A prediction is what `base` holds plus `distance`. */
+struct prediction {
+    uint64_t *base;
+    uint64_t distance;
+};
+
+/*
+ * The base is the sector where the file would start if it were all laid out like these 16 MiB of
+ * it. A bio that names no file is taken to serve its thread's call, which is at `slot`.
+ */
+static inline struct prediction history_extent(struct history *history, uint64_t file,
+                                               uint64_t offset, const uint64_t *thread_row,
+                                               unsigned slot)
 {
-    return &history->extents[(file + (offset >> 24)) % EXTENT_ROWS];
+    if (UNLIKELY(!file)) {
+        file = thread_row[slot];
+        offset = thread_row[(slot + 1) % ROW_SLOTS];
+    }
+    return (struct prediction){&history->extents[(file + (offset >> 24)) % EXTENT_ROWS],
+                               offset / SECTOR_BYTES};
 }
 
 static inline unsigned dictionary_place(uint64_t value)

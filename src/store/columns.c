@@ -11,8 +11,7 @@ enum {
 };
 
 struct packer {
-    ZSTD_CCtx *for_numbers;
-    ZSTD_CCtx *for_text;
+    ZSTD_CCtx *zstd[COLUMN_CONTENT_COUNT];
     struct column gathered; /* short columns, not yet compressed */
     struct column packed;
     size_t unpacked_bytes;
@@ -49,34 +48,36 @@ void column_free(struct column *column)
 /*
  * Numbers come as either long runs or a few values in no order. Searching the latter for matches
  * takes most of zstd's time and gains nothing over Huffman coding, so it searches only now and
- * then. A setting that a later zstd refuses costs size, not correctness.
+ * then. Noise is not worth Huffman coding either. A setting that a later zstd refuses costs size,
+ * not correctness.
  */
-static void tune_for_numbers(ZSTD_CCtx *zstd)
+static void tune(ZSTD_CCtx *zstd, enum column_content content)
 {
-    /* ZSTD_c_literalCompressionMode, or a long step would turn Huffman coding off. */
+    /* ZSTD_c_literalCompressionMode: by default, a long step turns Huffman coding off. */
     const ZSTD_cParameter compress_literals = ZSTD_c_experimentalParam5;
 
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
+    if (content == HOLDS_TEXT)
+        return;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, SEARCH_STEP_BYTES);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, 8);
-    ZSTD_CCtx_setParameter(zstd, compress_literals, 1);
+    if (content == HOLDS_NUMBERS)
+        ZSTD_CCtx_setParameter(zstd, compress_literals, 1);
 }
 
 struct packer *packer_new(void)
 {
     struct packer *packer = calloc(1, sizeof(*packer));
 
-    if (!packer)
-        return NULL;
-    packer->for_numbers = ZSTD_createCCtx();
-    packer->for_text = ZSTD_createCCtx();
-    if (!packer->for_numbers || !packer->for_text) {
-        packer_free(packer);
-        return NULL;
+    for (unsigned content = 0; packer && content < COLUMN_CONTENT_COUNT; content++) {
+        packer->zstd[content] = ZSTD_createCCtx();
+        if (!packer->zstd[content]) {
+            packer_free(packer);
+            return NULL;
+        }
+        tune(packer->zstd[content], content);
     }
-    tune_for_numbers(packer->for_numbers);
-    ZSTD_CCtx_setParameter(packer->for_text, ZSTD_c_compressionLevel, 1);
     return packer;
 }
 
@@ -84,8 +85,8 @@ void packer_free(struct packer *packer)
 {
     if (!packer)
         return;
-    ZSTD_freeCCtx(packer->for_numbers);
-    ZSTD_freeCCtx(packer->for_text);
+    for (unsigned content = 0; content < COLUMN_CONTENT_COUNT; content++)
+        ZSTD_freeCCtx(packer->zstd[content]);
     column_free(&packer->gathered);
     column_free(&packer->packed);
     free(packer);
@@ -108,12 +109,12 @@ static bool compress(struct packer *packer, ZSTD_CCtx *zstd, const void *bytes, 
 
 static void compress_gathered(struct packer *packer)
 {
-    packer->failed |=
-        !compress(packer, packer->for_text, packer->gathered.start, column_size(&packer->gathered));
+    packer->failed |= !compress(packer, packer->zstd[HOLDS_TEXT], packer->gathered.start,
+                                column_size(&packer->gathered));
     packer->gathered.next = packer->gathered.start;
 }
 
-void packer_add(struct packer *packer, const void *column, size_t size, bool is_text)
+void packer_add(struct packer *packer, const void *column, size_t size, enum column_content content)
 {
     packer->unpacked_bytes += size;
     if (size < OWN_FRAME_BYTES) {
@@ -121,8 +122,7 @@ void packer_add(struct packer *packer, const void *column, size_t size, bool is_
         return;
     }
     compress_gathered(packer);
-    packer->failed |=
-        !compress(packer, is_text ? packer->for_text : packer->for_numbers, column, size);
+    packer->failed |= !compress(packer, packer->zstd[content], column, size);
 }
 
 struct frame *packer_finish(struct packer *packer, struct frame_header header)

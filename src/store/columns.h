@@ -30,6 +30,13 @@ bool column_append(struct column *column, const void *bytes, size_t size);
 
 void column_free(struct column *column);
 
+enum column_content {
+    HOLDS_NUMBERS,
+    HOLDS_NOISE,
+    HOLDS_TEXT,
+    COLUMN_CONTENT_COUNT
+};
+
 /* Joins columns into a frame's payload. */
 struct packer;
 
@@ -38,7 +45,8 @@ struct packer *packer_new(void);
 void packer_free(struct packer *packer);
 
 /* A failure shows in packer_finish(). */
-void packer_add(struct packer *packer, const void *column, size_t size, bool is_text);
+void packer_add(struct packer *packer, const void *column, size_t size,
+                enum column_content content);
 
 /* Fills in the header's sizes, and starts anew. NULL without memory. */
 struct frame *packer_finish(struct packer *packer, struct frame_header header);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/units.h"
 #include "event/describe.h"
 #include "store/rules.h"
 
@@ -191,7 +190,10 @@ static ALWAYS_INLINE uint64_t get_number(const struct coder *coder, struct field
         return code;
     if (rule.coding == CODING_NOISY)
         return predicted + unzigzag(code << 8 | *coder->state->columns[COLUMN_NOISE].next++);
-    return predicted + (LIKELY(code) ? unzigzag(code) << rule.shift : unzigzag(varint_get(column)));
+    if (LIKELY(code))
+        return predicted + (unzigzag(code) << rule.shift);
+    code = varint_get(column);
+    return code ? predicted + unzigzag(code) : 0;
 }
 
 static void get_text(struct decoder *decoder, struct cursor *column, const struct field *known,
@@ -212,21 +214,26 @@ static void get_text(struct decoder *decoder, struct cursor *column, const struc
         memcpy(member, text.next, MIN(size, known->size));
 }
 
-/* Where the prediction comes from, and what is added to that. */
-static ALWAYS_INLINE uint64_t *predictor_base(const struct coder *coder, struct field_rule rule,
-                                              unsigned index, uint64_t *distance)
+static ALWAYS_INLINE struct prediction predict(const struct coder *coder, struct field_rule rule,
+                                               unsigned index)
 {
     uint64_t first = coder->values[rule.operands[0]], second = coder->values[rule.operands[1]];
 
-    if (rule.predictor == PREDICT_PREVIOUS)
-        return &coder->state->previous[index];
-    if (rule.predictor == PREDICT_THREAD)
-        return &coder->thread_row[rule.slot];
-    if (rule.predictor == PREDICT_OBJECT)
-        return &object_row(coder, kind_rules[coder->own.id].recall,
-                           coder->state->stored.recall)[rule.slot];
-    *distance = second / SECTOR_BYTES;
-    return history_extent(&coder->decoder->history, first, second);
+    switch (rule.predictor) {
+    case PREDICT_THREAD:
+        return (struct prediction){&coder->thread_row[rule.slot]};
+    case PREDICT_OBJECT:
+        return (struct prediction){
+            object_row(coder, kind_rules[coder->own.id].recall, coder->state->stored.recall) +
+            rule.slot};
+    case PREDICT_EXTENT:
+        return history_extent(&coder->decoder->history, first, second, coder->thread_row,
+                              rule.slot);
+    case PREDICT_ELAPSED:
+        return (struct prediction){&coder->event->time_ns, -coder->thread_row[SLOT_TIME] - first};
+    default:
+        return (struct prediction){&coder->state->previous[index]};
+    }
 }
 
 static ALWAYS_INLINE void get_field(const struct coder *coder, unsigned index)
@@ -242,19 +249,13 @@ static ALWAYS_INLINE void get_field(const struct coder *coder, unsigned index)
         return;
     }
 
-    uint64_t value, distance = 0, *base = NULL;
+    struct prediction prediction = predict(coder, rule, index);
+    uint64_t value = *prediction.base + prediction.distance;
 
-    if (rule.predictor == PREDICT_ELAPSED) {
-        value =
-            coder->event->time_ns - coder->thread_row[SLOT_TIME] - coder->values[rule.operands[0]];
-    } else {
-        base = predictor_base(coder, rule, index, &distance);
-        value = *base + distance;
-    }
     if (changed) {
         value = get_number(coder, rule, index, value);
         if (rule.predictor == PREDICT_PREVIOUS || rule.predictor == PREDICT_EXTENT)
-            *base = value - distance;
+            *prediction.base = value - prediction.distance;
     }
     coder->values[index] = value;
     if (field.known)

@@ -111,7 +111,7 @@ struct frame *description_frame(const struct trace_info *info)
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         put_kind(&builder, kind);
     if (packer && !builder.failed) {
-        packer_add(packer, builder.bytes.start, column_size(&builder.bytes), true);
+        packer_add(packer, builder.bytes.start, column_size(&builder.bytes), HOLDS_TEXT);
         frame = packer_finish(packer, (struct frame_header){.type = FRAME_DESCRIPTION});
     }
     packer_free(packer);

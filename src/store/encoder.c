@@ -81,11 +81,15 @@ static ALWAYS_INLINE void put_varint(struct column *column, uint64_t value)
     column->next = varint_put(column->next, value);
 }
 
-static ALWAYS_INLINE void put_delta(struct column *column, uint64_t difference, unsigned shift)
+/* The difference is never zero, which leaves that code free for escapes. */
+static ALWAYS_INLINE void put_delta(struct column *column, uint64_t value, uint64_t predicted,
+                                    unsigned shift)
 {
-    if (UNLIKELY(difference & ((1ULL << shift) - 1))) {
+    uint64_t difference = value - predicted;
+
+    if (UNLIKELY(!value || difference & ((1ULL << shift) - 1))) {
         put_byte(column, 0);
-        put_varint(column, zigzag(difference));
+        put_varint(column, value ? zigzag(difference) : 0);
     } else {
         put_varint(column, zigzag((uint64_t)((int64_t)difference >> shift)));
     }
@@ -149,20 +153,17 @@ static ALWAYS_INLINE uint64_t predict(const struct coder *coder, struct field_ru
     if (rule.predictor == PREDICT_ELAPSED)
         return coder->time_ns - coder->thread_row[SLOT_TIME] - value_at(coder, rule.operands[0]);
 
-    uint64_t *base = &coder->state->previous[index];
-    uint64_t distance = 0;
+    struct prediction prediction = {&coder->state->previous[index]};
 
-    if (rule.predictor == PREDICT_EXTENT) {
-        uint64_t offset = value_at(coder, rule.operands[1]);
+    if (rule.predictor == PREDICT_EXTENT)
+        prediction =
+            history_extent(coder->history, value_at(coder, rule.operands[0]),
+                           value_at(coder, rule.operands[1]), coder->thread_row, rule.slot);
 
-        base = history_extent(coder->history, value_at(coder, rule.operands[0]), offset);
-        distance = offset / SECTOR_BYTES;
-    }
-
-    uint64_t predicted = *base + distance;
+    uint64_t predicted = *prediction.base + prediction.distance;
 
     if (UNLIKELY(predicted != value))
-        *base = value - distance;
+        *prediction.base = value - prediction.distance;
     return predicted;
 }
 
@@ -190,7 +191,7 @@ static ALWAYS_INLINE bool put_field(const struct coder *coder, unsigned index,
         put_byte(&coder->state->columns[COLUMN_NOISE], (uint8_t)zigzag(value - predicted));
         put_varint(column, zigzag(value - predicted) >> 8);
     } else {
-        put_delta(column, value - predicted, rule.shift);
+        put_delta(column, value, predicted, rule.shift);
     }
     return true;
 }
@@ -476,11 +477,11 @@ static bool list_columns(struct encoder *encoder)
 }
 
 /* A buffer that was mostly idle is given back, or each would stay as large as it ever was. */
-static void pack_column(struct encoder *encoder, struct column *column, bool is_text)
+static void pack_column(struct encoder *encoder, struct column *column, enum column_content content)
 {
     size_t capacity = (size_t)(column->end - column->start);
 
-    packer_add(encoder->packer, column->start, column_size(column), is_text);
+    packer_add(encoder->packer, column->start, column_size(column), content);
     if (capacity > 32 * KIB && column_size(column) < capacity / 4)
         column_free(column);
     column->next = column->start;
@@ -491,10 +492,10 @@ static void pack_kind(struct encoder *encoder, enum event_kind kind)
     struct kind_columns *state = &encoder->kinds[kind];
 
     for (unsigned i = 0; i < COLUMN_FIRST_FIELD; i++)
-        pack_column(encoder, &state->columns[i], false);
+        pack_column(encoder, &state->columns[i], i == COLUMN_NOISE ? HOLDS_NOISE : HOLDS_NUMBERS);
     for (unsigned i = 0; event_kinds[kind].fields[i].name; i++)
         pack_column(encoder, &state->columns[COLUMN_FIRST_FIELD + i],
-                    event_kinds[kind].fields[i].type >= FIELD_STRING);
+                    event_kinds[kind].fields[i].type >= FIELD_STRING ? HOLDS_TEXT : HOLDS_NUMBERS);
     memset(state, 0, offsetof(struct kind_columns, columns));
 }
 
@@ -509,10 +510,10 @@ struct frame *encoder_take_chunk(struct encoder *encoder)
 
     if (!list_columns(encoder))
         return NULL;
-    pack_column(encoder, &encoder->directory, false);
-    pack_column(encoder, &encoder->new_shapes, false);
-    packer_add(encoder->packer, encoder->shapes, header.event_count, false);
-    packer_add(encoder->packer, encoder->low_times, header.event_count, false);
+    pack_column(encoder, &encoder->directory, HOLDS_NUMBERS);
+    pack_column(encoder, &encoder->new_shapes, HOLDS_NUMBERS);
+    packer_add(encoder->packer, encoder->shapes, header.event_count, HOLDS_NUMBERS);
+    packer_add(encoder->packer, encoder->low_times, header.event_count, HOLDS_NOISE);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         pack_kind(encoder, kind);
     forget_shapes(encoder);

@@ -23,7 +23,7 @@ enum object_table {
 
 enum thread_slot {
     THREAD_FILE = SLOT_TIME + 1,
-    THREAD_OFFSET,
+    THREAD_OFFSET, /* PREDICT_EXTENT needs it to follow the file */
     THREAD_BYTES,
     THREAD_BIO,
 };
@@ -34,7 +34,7 @@ enum object_slot {
     OBJECT_DEVICE,
     OBJECT_OP,
     OBJECT_FLAGS,
-    OBJECT_REQUEST,
+    OBJECT_CALL_BYTES,
 };
 
 // clang-format off
@@ -47,6 +47,7 @@ enum object_slot {
 #define NOWHERE(name)
 #define IN_PAGES .shift = 12
 #define SECTORS_IN_PAGES .shift = 3
+#define BY_CALL {TABLE_REQUESTS, AT(call.request)}
 #define BY_BIO {TABLE_BIOS, AT(block.bio)}
 #define BY_REQUEST {TABLE_REQUESTS, AT(block.request)}
 
@@ -55,15 +56,15 @@ enum object_slot {
     RULE(block.sector, FROM_OBJECT(SECTOR), SECTORS_IN_PAGES, TO(SECTOR)), \
     RULE(block.bytes, FROM_OBJECT(BYTES), IN_PAGES, TO(BYTES)), \
     RULE(block.device, FROM_OBJECT(DEVICE), TO(DEVICE)), \
-    RULE(block.op, FROM_OBJECT(OP), TO(OP)), \
-    RULE(block.flags, FROM_OBJECT(FLAGS), TO(FLAGS))
+    RULE(block.op, FROM_OBJECT(OP), TO(OP))
 #define SAME_BIO .recall = BY_BIO, RULE(block.bio, FROM_THREAD(BIO)), SAME_IO(NOWHERE)
 
 static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
     [EVENT_CALL_ENTER] = {
+        .keep = BY_CALL,
         RULE(call.file, FROM_THREAD(FILE), TO_THREAD(FILE)),
         RULE(call.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
-        RULE(call.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_THREAD(BYTES)),
+        RULE(call.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_THREAD(BYTES), TO_OBJECT(CALL_BYTES)),
     },
     [EVENT_BLOCK_ORIGIN] = {
         RULE(origin.bio, TO_THREAD(BIO)),
@@ -75,31 +76,35 @@ static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
         RULE(block.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
         RULE(block.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_OBJECT(BYTES)),
         RULE(block.sector, .predictor = PREDICT_EXTENT, SECTORS_IN_PAGES, TO_OBJECT(SECTOR),
-             .operands = {AT(block.file), AT(block.offset)}),
+             .slot = THREAD_FILE, .operands = {AT(block.file), AT(block.offset)}),
         RULE(block.device, TO_OBJECT(DEVICE)),
         RULE(block.op, TO_OBJECT(OP)),
-        RULE(block.flags, TO_OBJECT(FLAGS)),
     },
-    [EVENT_BLOCK_GET_REQUEST] = {SAME_BIO},
+    /* Only the queue event has BLOCK_DIRECT, so the flags are taken from here. */
+    [EVENT_BLOCK_GET_REQUEST] = {SAME_BIO, .keep = BY_BIO, RULE(block.flags, TO_OBJECT(FLAGS))},
     [EVENT_BLOCK_BACK_MERGE] = {SAME_BIO},
     [EVENT_BLOCK_FRONT_MERGE] = {SAME_BIO},
     [EVENT_BLOCK_REMAP] = {SAME_BIO},
-    [EVENT_BLOCK_INSERT] = {SAME_BIO, .keep = BY_BIO, RULE(block.request, TO_OBJECT(REQUEST))},
+    [EVENT_BLOCK_INSERT] = {SAME_BIO, RULE(block.flags, FROM_OBJECT(FLAGS))},
     [EVENT_BLOCK_ISSUE] = {
         .recall = BY_BIO,
         .keep = BY_REQUEST,
         RULE(block.bio, FROM_THREAD(BIO)),
-        RULE(block.request, FROM_OBJECT(REQUEST)),
+        RULE(block.flags, FROM_OBJECT(FLAGS), TO_OBJECT(FLAGS)),
         SAME_IO(TO_OBJECT),
     },
-    [EVENT_BLOCK_COMPLETE] = {.recall = BY_REQUEST, SAME_IO(NOWHERE)},
+    [EVENT_BLOCK_COMPLETE] = {
+        .recall = BY_REQUEST,
+        RULE(block.flags, FROM_OBJECT(FLAGS)),
+        SAME_IO(NOWHERE),
+    },
     [EVENT_BLOCK_BIO_COMPLETE] = {.recall = BY_BIO, SAME_IO(NOWHERE)},
     [EVENT_WAIT] = {
         RULE(wait.runnable_ns, .coding = CODING_NOISY),
         RULE(wait.asleep_ns, .predictor = PREDICT_ELAPSED, .coding = CODING_NOISY,
              .operands = {AT(wait.runnable_ns)}),
     },
-    [EVENT_CALL_EXIT] = {RULE(call.result, FROM_THREAD(BYTES))},
+    [EVENT_CALL_EXIT] = {.recall = BY_CALL, RULE(call.result, FROM_OBJECT(CALL_BYTES))},
     [EVENT_DIRTY] = {
         RULE(dirty.file, FROM_THREAD(FILE)),
         RULE(dirty.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
@@ -149,7 +154,7 @@ static ALWAYS_INLINE struct field_rule own_field_rule(struct own_kind kind, unsi
         rule.coding = CODING_TEXT;
     else if (type == FIELD_DEVICE || type == FIELD_THREAD || type == FIELD_FILE)
         rule.coding = CODING_DICTIONARY;
-    else if (type != FIELD_UNSIGNED && type != FIELD_SIGNED)
+    else if (type == FIELD_ENUM || type == FIELD_FLAGS)
         rule.coding = CODING_PLAIN;
     if (rule.predictor >= PREDICT_EXTENT) {
         rule.operands[0] = own_field_at(kind, rule.operands[0]);
