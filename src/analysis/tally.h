@@ -27,16 +27,11 @@ static inline struct op_tally *tally_op(struct tally *tally, const struct event 
     return &tally->ops[event->block.op < OP_COUNT ? event->block.op : OP_OTHER];
 }
 
-/* A request may complete in parts, and once more without bytes at the end of a flush sequence. */
+/* An empty write's request also completes, but only the flush that served it was an I/O. */
 static inline bool completion_counts(const struct event *event)
 {
-    const struct block_event *block = &event->block;
-
-    if (event->kind == EVENT_BLOCK_BIO_COMPLETE)
-        return true;
-    if (!block->bytes)
-        return block->op != OP_WRITE && !(block->flags & BLOCK_EMPTY);
-    return !(block->flags & BLOCK_MORE);
+    return event->kind == EVENT_BLOCK_BIO_COMPLETE ||
+           !(event->block.flags & (BLOCK_MORE | BLOCK_EMPTY));
 }
 
 static inline void tally_add(struct tally *tally, const struct event *event)

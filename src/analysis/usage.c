@@ -191,11 +191,48 @@ static void balance(struct amplification *amplification)
     amplification->copy_bytes = left;
 }
 
+static const char *path_of(const void *slot)
+{
+    const struct cgroup_usage *record = *(void *const *)slot;
+
+    return record->cgroup->path ? record->cgroup->path : "";
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(path_of(a), path_of(b));
+}
+
+/* One path has several ids if it is in several hierarchies, or was removed and made again. */
+static void join_cgroups(struct by_index *cgroups)
+{
+    void **records = cgroups->records.items;
+    size_t kept = 0;
+
+    vec_sort(&cgroups->records, compare_paths);
+    for (size_t i = 0; i < cgroups->records.count; i++) {
+        if (!kept || compare_paths(&records[kept - 1], &records[i]) != 0) {
+            records[kept++] = records[i];
+            continue;
+        }
+
+        struct cgroup_usage *first = records[kept - 1];
+        struct cgroup_usage *repeat = records[i];
+
+        first->traffic.read_bytes += repeat->traffic.read_bytes;
+        first->traffic.write_bytes += repeat->traffic.write_bytes;
+        cgroups->slots.items[repeat->cgroup->index] = first;
+        free(repeat);
+    }
+    cgroups->records.count = kept;
+}
+
 void usage_finish(struct usage *usage)
 {
     struct amplification *amplification = &usage->amplification;
     uint64_t answered_bytes = 0;
 
+    join_cgroups(&usage->cgroups);
     vec_sort(&usage->processes.records, compare_busiest_first);
     vec_sort(&usage->files.records, compare_busiest_first);
     vec_sort(&usage->cgroups.records, compare_busiest_first);

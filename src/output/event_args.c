@@ -20,12 +20,22 @@ static bool number_is_observed(const struct event *event, const struct field *fi
             return event->call.flags & CALL_HAS_OFFSET;
         return !IS_FIELD(field, call.bytes) || (event->call.flags & CALL_HAS_BYTES);
     case EVENT_CALL_EXIT:
-        return !(event->call.flags & CALL_NO_RESULT);
+        return !IS_FIELD(field, call.result) || !(event->call.flags & CALL_NO_RESULT);
     case EVENT_WAIT:
         return !IS_FIELD(field, wait.offset) || event->wait.file;
     default:
         return true;
     }
+}
+
+/* The flags that say which numbers were observed show as those numbers. */
+static uint64_t shown_value(const struct event *event, const struct field *field)
+{
+    uint64_t value = field_get(event, field);
+
+    return field->names == &call_flag_names
+               ? value & ~(uint64_t)(CALL_HAS_OFFSET | CALL_HAS_BYTES | CALL_NO_RESULT)
+               : value;
 }
 
 /* A filesystem without a block device has a number that no device has. */
@@ -46,7 +56,7 @@ static struct cell device_cell(const struct model *model, uint32_t number, char 
 static struct cell number_cell(const struct event_args *args, const struct field *field,
                                char *scratch)
 {
-    uint64_t value = field_get(args->event, field);
+    uint64_t value = shown_value(args->event, field);
     const struct thread *thread;
     const struct file *file;
 
@@ -105,7 +115,7 @@ void event_args_write_json(struct json *json, const char *key, const void *data)
     for (const struct field *field = &event_kinds[args->event->kind].fields[args->first];
          field->name; field++) {
         if (field->type == FIELD_FLAGS) {
-            json_flags(json, field->name, field->names, field_get(args->event, field));
+            json_flags(json, field->name, field->names, shown_value(args->event, field));
         } else if (!is_hidden(args->event, field)) {
             struct cell cell = field_cell(args, field, scratch);
 
@@ -139,13 +149,15 @@ static void write_value(struct writer *out, const struct field *field, const str
         write_unsigned(out, cell->number);
 }
 
-/* Text leaves out empty sets, and an enumeration's first value where that stands for nothing. */
+/* Text leaves out a zero that stands for nothing, or for the usual. */
 static bool says_nothing(const struct event *event, const struct field *field)
 {
-    bool zero_is_nothing = field->type == FIELD_FLAGS || field->names == &io_content_names ||
-                           field->names == &wait_hint_names;
+    bool zero_is_usual = field->type == FIELD_FLAGS || field->type == FIELD_FILE ||
+                         field->names == &io_content_names || field->names == &wait_hint_names ||
+                         field->names == &call_api_names ||
+                         (event->kind == EVENT_CALL_ENTER && IS_FIELD(field, call.late_ns));
 
-    return zero_is_nothing && !field_get(event, field);
+    return zero_is_usual && !shown_value(event, field);
 }
 
 void event_args_write_text(struct writer *out, const void *data)

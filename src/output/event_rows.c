@@ -2,6 +2,7 @@
 
 #include "event/schema.h"
 #include "output/event_args.h"
+#include "output/table_text.h"
 
 enum {
     TIME,
@@ -60,59 +61,80 @@ static const struct column columns[COLUMN_COUNT] = {
     [ARGS] = {"args", "DETAILS", 0, event_args_write_json, event_args_write_text},
 };
 
-void event_table_init(struct table *table, struct writer *out, enum table_format format)
+struct row {
+    const struct event *event;
+    const struct event_subject *subject;
+    struct event_args args;
+};
+
+static bool is_about_a_plug(unsigned kind)
 {
-    table_init(table, out, format, columns, COLUMN_COUNT);
+    return kind == EVENT_BLOCK_PLUG || kind == EVENT_BLOCK_UNPLUG ||
+           kind == EVENT_BLOCK_UNPLUG_ON_SLEEP;
 }
 
-static bool is_about_a_plug(const struct event *event)
+/* In the schema, a block event's fields that have columns come first, up to `bytes`. */
+static uint8_t fields_with_columns(unsigned kind)
 {
-    return event->kind == EVENT_BLOCK_PLUG || event->kind == EVENT_BLOCK_UNPLUG ||
-           event->kind == EVENT_BLOCK_UNPLUG_ON_SLEEP;
-}
+    const struct field *fields = event_kinds[kind].fields;
+    uint8_t count = 1;
 
-/* In the schema, the fields that have columns come first, up to `bytes`. */
-static size_t fields_with_columns(const struct event *event)
-{
-    const struct field *fields = event_kinds[event->kind].fields;
-    size_t count = 1;
-
-    if (is_about_a_plug(event))
-        return count;
-    while (fields[count].name && fields[count - 1].offset != offsetof(struct event, block.bytes))
+    if (!event_kinds[kind].action)
+        return 0;
+    while (!is_about_a_plug(kind) && fields[count].name &&
+           fields[count - 1].offset != offsetof(struct event, block.bytes))
         count++;
     return count;
 }
 
-static void fill_block_cells(struct cell *cells, struct event_args *args,
-                             const struct device *device)
+void event_table_init(struct event_table *events, struct writer *out, enum table_format format)
 {
-    const struct event *event = args->event;
-    const struct block_event *block = &event->block;
-    const struct kind *kind = &event_kinds[event->kind];
-    bool completes = event->kind == EVENT_BLOCK_COMPLETE || event->kind == EVENT_BLOCK_BIO_COMPLETE;
-    bool has_io = !is_about_a_plug(event);
+    memset(events, 0, sizeof(*events));
+    table_init(&events->table, out, format, columns, COLUMN_COUNT);
+    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        events->first_args[kind] = fields_with_columns(kind);
+}
 
-    cells[ACTION] = cell_string(kind->action);
+static bool completes(const struct event *event)
+{
+    return event->kind == EVENT_BLOCK_COMPLETE || event->kind == EVENT_BLOCK_BIO_COMPLETE;
+}
+
+static bool has_sector(const struct event *event)
+{
+    return !is_about_a_plug(event->kind) && event->block.sector != NO_SECTOR;
+}
+
+static bool block_has_args(const struct row *row)
+{
+    return completes(row->event)
+               ? row->event->block.error != 0
+               : event_kinds[row->event->kind].fields[row->args.first].name != NULL;
+}
+
+static void fill_block_cells(struct cell *cells, const struct row *row)
+{
+    const struct event *event = row->event;
+    const struct block_event *block = &event->block;
+    const struct device *device = row->subject->device;
+    bool has_io = !is_about_a_plug(event->kind);
+
+    cells[ACTION] = cell_string(event_kinds[event->kind].action);
     cells[DEVICE] = cell_string(device ? device->name : NULL);
     cells[OP] = cell_string(has_io ? name_of(&block_op_names, block->op) : NULL);
-    cells[SECTOR] =
-        cell_observed(CELL_UNSIGNED, has_io && block->sector != NO_SECTOR, block->sector);
+    cells[SECTOR] = cell_observed(CELL_UNSIGNED, has_sector(event), block->sector);
     cells[BYTES] = cell_observed(CELL_UNSIGNED, has_io, block->bytes);
     cells[FLAGS] = cell_nested(block);
-    cells[ERROR] = cell_number(CELL_SIGNED, completes ? (uint64_t)(int64_t)block->error : 0);
-    args->first = fields_with_columns(event);
-    if (!kind->fields[args->first].name || (completes && !block->error))
+    cells[ERROR] = cell_number(CELL_SIGNED, completes(event) ? (uint64_t)(int64_t)block->error : 0);
+    if (!block_has_args(row))
         cells[ARGS].type = CELL_ABSENT;
 }
 
-void event_table_write(struct table *table, const struct model *model, const struct event *event,
-                       const struct event_subject *subject)
+static void fill_cells(struct cell *cells, const struct row *row)
 {
+    const struct event *event = row->event;
     const struct kind *kind = &event_kinds[event->kind];
-    const struct thread *thread = subject->thread;
-    struct event_args args = {model, event, 0};
-    struct cell cells[COLUMN_COUNT];
+    const struct thread *thread = row->subject->thread;
 
     cells[TIME] = cell_number(CELL_MOMENT, event->time_ns);
     cells[CPU] = cell_number(CELL_UNSIGNED, event->cpu);
@@ -121,11 +143,94 @@ void event_table_write(struct table *table, const struct model *model, const str
     cells[COMM] = cell_string(thread ? thread->comm : NULL);
     cells[LAYER] = cell_string(name_of(&layer_names, kind->layer));
     cells[EVENT] = cell_string(kind->name);
-    cells[ARGS] = cell_nested(&args);
+    cells[ARGS] = cell_nested(&row->args);
     if (kind->action)
-        fill_block_cells(cells, &args, subject->device);
+        fill_block_cells(cells, row);
     else
         for (size_t i = ACTION; i <= ERROR; i++)
             cells[i] = (struct cell){CELL_ABSENT};
-    table_write_row(table, cells);
+}
+
+/*
+ * Block events differ mostly in time and sector. The text between and after those two is kept
+ * from one line to the next, which makes a line several times cheaper.
+ */
+static void render_piece(const struct table *table, const struct row *row, struct piece *piece,
+                         const struct piece_key *key, size_t first, size_t end)
+{
+    struct cell cells[COLUMN_COUNT];
+    const char *start = writer_reserve(table->out, 2 * (size_t)ROW_ROOM);
+
+    fill_cells(cells, row);
+    text_write_cells(table, cells, first, end);
+
+    size_t size = (size_t)(table->out->next - start);
+
+    if (size > PIECE_BYTES)
+        return;
+    piece->key = *key;
+    piece->size = (uint32_t)size;
+    memcpy(piece->text, start, size);
+}
+
+static inline void write_piece(const struct table *table, const struct row *row,
+                               struct piece *slots, const struct piece_key *key, size_t first,
+                               size_t end)
+{
+    uint64_t hash = (key->numbers[0] ^ key->numbers[1]) * 0x9e3779b97f4a7c15ULL;
+    struct piece *piece = &slots[hash >> (64 - PIECE_SLOT_BITS)];
+
+    if (UNLIKELY(!piece->size || memcmp(&piece->key, key, sizeof(*key)) != 0)) {
+        render_piece(table, row, piece, key, first, end);
+        return;
+    }
+
+    char *out = table->out->next;
+
+    memcpy(out, piece->text, PIECE_BYTES);
+    table->out->next = out + piece->size;
+}
+
+static void write_block_line(struct event_table *events, const struct row *row)
+{
+    const struct event *event = row->event;
+    const struct thread *thread = row->subject->thread;
+    const struct device *device = row->subject->device;
+    struct writer *writer = events->table.out;
+    struct piece_key end = {.numbers = {(uint64_t)event->block.flags << 32 | event->block.bytes}};
+    struct piece_key middle = {.numbers = {
+                                   (uint64_t)device->index << 32 | (uint64_t)event->cpu << 16 |
+                                       event->kind << 8 | event->block.op,
+                                   thread ? (uint64_t)thread->process->pid << 20 : 0,
+                               }};
+
+    if (thread)
+        memcpy(middle.comm, thread->comm, sizeof(middle.comm));
+    memcpy(middle.device, device->name, sizeof(middle.device));
+    writer->next =
+        put_moment(writer_reserve(writer, ROW_ROOM), event->time_ns, columns[TIME].width);
+    *writer->next++ = ' ';
+    write_piece(&events->table, row, events->middles, &middle, TIME + 1, SECTOR);
+    writer->next = put_integer(writer->next, event->block.sector, columns[SECTOR].width);
+    *writer->next++ = ' ';
+    write_piece(&events->table, row, events->ends, &end, SECTOR + 1, ARGS);
+    if (block_has_args(row))
+        event_args_write_text(writer, &row->args);
+    text_trim_row(writer);
+    write_char(writer, '\n');
+}
+
+void event_table_write(struct event_table *events, const struct model *model,
+                       const struct event *event, const struct event_subject *subject)
+{
+    struct row row = {event, subject, {model, event, events->first_args[event->kind]}};
+    struct cell cells[COLUMN_COUNT];
+
+    if (events->table.format == FORMAT_TEXT && events->table.started &&
+        event_kinds[event->kind].action && subject->device && has_sector(event)) {
+        write_block_line(events, &row);
+        return;
+    }
+    fill_cells(cells, &row);
+    table_write_row(&events->table, cells);
 }

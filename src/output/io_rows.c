@@ -145,7 +145,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [DEVICE_TIME] = {"device_ns", "DEV_MS", 8},
     [TOTAL_TIME] = {"total_ns", "TOTAL_MS", 8},
     [ERROR] = {"error"},
-    [KIND] = {"kind", "KIND", -8},
+    [KIND] = {"kind", "KIND", -9},
     [FLAGS] = {"flags", .write_json = write_flags},
     [REQUEUES] = {"requeues"},
     [PARTITION] = {"partition.name"},

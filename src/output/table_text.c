@@ -1,37 +1,11 @@
 /* Widths are fixed, so that rows can stream. A value that is too wide pushes the rest along. */
+#include "output/table_text.h"
+
 #include <stdio.h>
 
-#include "output/digits.h"
 #include "output/escape.h"
 #include "output/table_formats.h"
 #include "output/terminal.h"
-
-enum {
-    CELL_ROOM = 2 * MAX_COLUMN_WIDTH + MAX_DIGITS + 16,
-    ROW_ROOM = MAX_COLUMNS * CELL_ROOM,
-};
-
-/* Filling a fixed length is one store; what follows overwrites the excess. */
-static inline char *put_padding(char *out, int count)
-{
-    memset(out, ' ', MAX_COLUMN_WIDTH);
-    return out + MAX(count, 0);
-}
-
-static inline char *put_integer(char *out, uint64_t value, int width)
-{
-    unsigned count = digit_count(value);
-
-    return put_digits(put_padding(out, width - (int)count), value, count);
-}
-
-static inline char *put_decimal(char *out, uint64_t whole, uint64_t fraction, unsigned decimals,
-                                int width)
-{
-    out = put_integer(out, whole, width - 1 - (int)decimals);
-    *out++ = '.';
-    return put_digits(out, fraction, decimals);
-}
 
 static char *put_string(char *out, const char *text, int width)
 {
@@ -94,7 +68,7 @@ static inline char *put_cell(struct writer *writer, char *out, const struct colu
     case CELL_UNSIGNED:
         return put_integer(out, number, column->width);
     case CELL_MOMENT:
-        return put_decimal(out, number / NS_PER_S, number % NS_PER_S, 9, column->width);
+        return put_moment(out, number, column->width);
     case CELL_MILLISECONDS:
         number = (number + NS_PER_US / 2) / NS_PER_US;
         return put_decimal(out, number / 1000, number % 1000, 3, column->width);
@@ -107,22 +81,27 @@ static inline char *put_cell(struct writer *writer, char *out, const struct colu
     }
 }
 
-static void write_cells(const struct table *table, const struct cell *cells)
+void text_write_cells(const struct table *table, const struct cell *cells, size_t first, size_t end)
 {
     struct writer *writer = table->out;
-    char *out = put_padding(writer_reserve(writer, ROW_ROOM), (int)table->indent);
+    char *out = writer_reserve(writer, ROW_ROOM);
 
     for (size_t i = 0; i < table->shown_count; i++) {
         size_t index = table->shown[i];
 
-        if (cells[index].type == CELL_ABSENT)
+        if (index < first || index >= end || cells[index].type == CELL_ABSENT)
             continue;
         out = put_cell(writer, out, &table->columns[index], &cells[index]);
         *out++ = ' ';
     }
-    while (out > writer->buffer && out[-1] == ' ')
-        out--;
     writer->next = out;
+}
+
+static void write_cells(const struct table *table, const struct cell *cells)
+{
+    write_spaces(table->out, table->indent);
+    text_write_cells(table, cells, 0, MAX_COLUMNS);
+    text_trim_row(table->out);
 }
 
 void text_write_headings(const struct table *table)

@@ -50,9 +50,12 @@ static inline void write_char(struct writer *writer, char character)
 
 void write_bytes(struct writer *writer, const void *data, size_t size);
 
+/* For the program's own words, which are far shorter than the buffer. */
 static inline void write_literal(struct writer *writer, const char *text)
 {
-    write_bytes(writer, text, strlen(text));
+    size_t size = strlen(text);
+
+    writer->next = mempcpy(writer_reserve(writer, size), text, size);
 }
 
 void write_spaces(struct writer *writer, size_t count);

@@ -11,7 +11,7 @@ struct events_settings {
 
 struct listing {
     const struct view *view;
-    struct table table;
+    struct event_table events;
     struct blkparse_lines lines;
 };
 
@@ -28,7 +28,7 @@ static void list_event(void *context, const struct event *event,
     struct listing *listing = context;
 
     if (is_shown(listing->view, event, subject))
-        event_table_write(&listing->table, listing->view->model, event, subject);
+        event_table_write(&listing->events, listing->view->model, event, subject);
 }
 
 static void list_as_blkparse(void *context, const struct event *event,
@@ -61,9 +61,10 @@ static int show_events(struct view *view)
 
     if (settings->as_blkparse)
         return show_as_blkparse(view);
-    event_table_init(&listing.table, view->context->out,
+    event_table_init(&listing.events, view->context->out,
                      invocation_format(view->context->invocation));
-    return view_list(view, &listing.table, &(struct observer){&listing, .event = list_event});
+    return view_list(view, &listing.events.table,
+                     &(struct observer){&listing, .event = list_event});
 }
 
 static int check_events(const struct context *context)
