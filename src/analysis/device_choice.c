@@ -29,31 +29,38 @@ static bool number_is(const char *name, uint32_t number)
     return strcmp(name, with_colon) == 0 || strcmp(name, with_comma) == 0;
 }
 
-static bool is_mounted_at(const struct filesystem *filesystem, const char *path)
+/* The length of the mount point if `path` is at or below it. The root would match any typo. */
+static size_t mount_depth(const struct filesystem *filesystem, const char *path)
 {
-    size_t length = strlen(path);
+    size_t length = filesystem->mount_point ? strlen(filesystem->mount_point) : 0;
 
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    return filesystem->mount_point && strlen(filesystem->mount_point) == length &&
-           memcmp(filesystem->mount_point, path, length) == 0;
+    if (!length || strncmp(path, filesystem->mount_point, length) != 0)
+        return 0;
+    return !path[length] || path[length] == '/' ? length : 0;
+}
+
+static bool holds_path(const struct catalog *catalog, const struct device *device, const char *path)
+{
+    size_t deepest = 0;
+    size_t own = 0;
+
+    vec_for_each (filesystem, &catalog->filesystems) {
+        size_t depth = mount_depth(*filesystem, path);
+
+        deepest = MAX(deepest, depth);
+        vec_for_each (member, &(*filesystem)->devices)
+            if (*member == device)
+                own = MAX(own, depth);
+    }
+    return own && own == deepest;
 }
 
 bool device_answers_to(const struct catalog *catalog, const struct device *device, const char *name)
 {
     const char *bare = bare_name(name);
 
-    if (strcmp(bare, device->name) == 0 || (device->alias && strcmp(bare, device->alias) == 0) ||
-        number_is(name, device->number))
-        return true;
-    vec_for_each (filesystem, &catalog->filesystems) {
-        if (!is_mounted_at(*filesystem, name))
-            continue;
-        vec_for_each (member, &(*filesystem)->devices)
-            if (*member == device)
-                return true;
-    }
-    return false;
+    return strcmp(bare, device->name) == 0 || (device->alias && strcmp(bare, device->alias) == 0) ||
+           number_is(name, device->number) || holds_path(catalog, device, name);
 }
 
 static const char *closest_name(const struct catalog *catalog, const char *name)

@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-/* Whether `name` is the device's path, name, dm alias, major:minor or mount point. */
+/* Whether `name` is the device's path, name, dm alias or major:minor, or a path that it holds. */
 bool device_answers_to(const struct catalog *catalog, const struct device *device,
                        const char *name);
 

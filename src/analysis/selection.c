@@ -287,6 +287,20 @@ bool selection_has_thread(const struct selection *selection, const struct thread
     return selection->all_tasks || (thread && has_task(selection, thread, thread->process, NULL));
 }
 
+bool selection_found_tasks(const struct selection *selection)
+{
+    if (selection->all_tasks)
+        return true;
+    vec_for_each (thread, &selection->catalog->threads)
+        if (selection_has_thread(selection, *thread))
+            return true;
+    /* A process that has moved leaves its I/O behind in the cgroup. */
+    vec_for_each (cgroup, &selection->catalog->cgroups)
+        if (has_task(selection, NULL, NULL, *cgroup))
+            return true;
+    return false;
+}
+
 static bool has_bio_task(const struct selection *selection, const struct bio *bio)
 {
     if (selection_has_thread(selection, bio->submitter))

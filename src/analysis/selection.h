@@ -29,6 +29,9 @@ void selection_free(struct selection *selection);
 /* Once the trace has been read: fails if it never had a device that was asked for. */
 int selection_check(const struct selection *selection, struct error *error);
 
+/* Likewise: false if processes were asked for, and the trace has none of them. */
+bool selection_found_tasks(const struct selection *selection);
+
 /* Place, process and starting time together. An I/O belongs to its submitter and its owners. */
 bool selection_has_call(const struct selection *selection, const struct call *call);
 bool selection_has_bio(const struct selection *selection, const struct bio *bio);

@@ -1,5 +1,10 @@
 #include "cli/input.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "capture/capture.h"
 #include "cli/log.h"
 #include "cli/signals.h"
@@ -36,15 +41,36 @@ static int open_live(struct input *input, bool stdout_is_data)
     return status;
 }
 
-int input_open(struct input *input, struct context *context, bool stdout_is_data)
+/* What was given as a trace may have been meant as a device or as a program. */
+static int suggest_other_meaning(const char *word, int status, struct error *error)
+{
+    struct error cause = *error;
+    char device[PATH_MAX];
+    struct stat found;
+
+    snprintf(device, sizeof(device), "/sys/class/block/%s", word);
+    if (!strchr(word, '/') && word[0] != '.' && word[0] && access(device, F_OK) == 0)
+        return error_set(error, status, "%s. To trace the device, give -d %s", cause.text, word);
+    if (stat(word, &found) == 0 && S_ISREG(found.st_mode) && (found.st_mode & S_IXUSR))
+        return error_set(error, status, "%s. To run it as a command, put -- before it", cause.text);
+    return status;
+}
+
+static int open_files(struct input *input, const word_list *files)
 {
     static const struct native_format native = {trace_is_recognised, trace_reader_open};
+    struct error *error = input->context->error;
+    int status = import_open(files->items, files->count, &native, &input->source, error);
+
+    return status ? suggest_other_meaning(files->items[0], status, error) : 0;
+}
+
+int input_open(struct input *input, struct context *context, bool stdout_is_data)
+{
     const word_list *files = &context->invocation->files;
 
     *input = (struct input){.context = context, .live = !files->count};
-    if (input->live)
-        return open_live(input, stdout_is_data);
-    return import_open(files->items, files->count, &native, &input->source, context->error);
+    return input->live ? open_live(input, stdout_is_data) : open_files(input, files);
 }
 
 static void announce(struct writer *log, const struct invocation *invocation)

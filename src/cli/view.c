@@ -179,9 +179,28 @@ static void print_warnings(const struct view *view)
     if (audit->unmatched)
         log_line(log, LOG_NOTE, "the trace lacks the end of %s, marked as lost",
                  phrase_count(audit->unmatched, "call or I/O", "calls or I/Os").text);
-    if (view->context->invocation->from_ns > audit->duration_ns)
+}
+
+/* An empty result should not pass for a quiet system. */
+static void warn_of_empty_choices(const struct view *view)
+{
+    const struct invocation *invocation = view->context->invocation;
+    const struct trace_info *info = &view->input.source->info;
+    uint64_t duration_ns = model_audit(view->model)->duration_ns;
+    struct writer *log = view->context->log;
+
+    if (invocation->from_ns > duration_ns)
         log_line(log, LOG_WARNING, "--from is past the end of the trace, which lasts %s",
-                 format_duration(audit->duration_ns).text);
+                 format_duration(duration_ns).text);
+    if (!selection_found_tasks(view->selection))
+        log_line(log, LOG_WARNING,
+                 "none of the selected processes did anything in the trace; "
+                 "'iotrail report' lists those that did");
+    if (invocation->layers && !(invocation->layers & info->layers & ~LAYER_BIT(LAYER_TRACE)))
+        log_line(log, LOG_WARNING, "the trace has none of the layers that -e names");
+    if (invocation->actions && !(invocation->actions & info->actions))
+        log_line(log, LOG_WARNING,
+                 "the trace has none of these actions; record with --actions all");
 }
 
 static void conclude(const struct view *view)
@@ -192,6 +211,7 @@ static void conclude(const struct view *view)
     if (writer_flush(context->out))
         return;
     print_warnings(view);
+    warn_of_empty_choices(view);
     if (!view->input.live)
         return;
     write_char(context->log, '\n');
