@@ -156,9 +156,12 @@ static void parse_bytes(struct cursor *bytes, void *destination, size_t size)
     memcpy(destination, taken.next, cursor_left(&taken));
 }
 
-static uint8_t find_kind(struct cursor name)
+/* Looks first where this release would have put it. */
+static uint8_t find_kind(struct cursor name, unsigned index)
 {
-    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+    for (unsigned i = 0; i < EVENT_KIND_COUNT; i++) {
+        unsigned kind = (index + i) % EVENT_KIND_COUNT;
+
         if (is_named(name, event_kinds[kind].name))
             return (uint8_t)kind;
     }
@@ -189,9 +192,9 @@ static bool row_rule_is_valid(struct row_rule rule)
     return rule.table < OBJECT_TABLES && rule.key < FORMAT_MAX_FIELDS;
 }
 
-static bool parse_kind(struct stored_kind *kind, struct cursor *bytes)
+static bool parse_kind(struct stored_kind *kind, unsigned index, struct cursor *bytes)
 {
-    kind->known = find_kind(cursor_text(bytes));
+    kind->known = find_kind(cursor_text(bytes), index);
     parse_bytes(bytes, &kind->recall, sizeof(kind->recall));
     parse_bytes(bytes, &kind->keep, sizeof(kind->keep));
     kind->field_count = cursor_byte(bytes);
@@ -220,7 +223,7 @@ bool description_parse(struct description *description, struct cursor bytes)
         return false;
     description->kind_count = (unsigned)kind_count;
     for (unsigned i = 0; i < kind_count; i++) {
-        if (!parse_kind(&description->kinds[i], &bytes))
+        if (!parse_kind(&description->kinds[i], i, &bytes))
             return false;
     }
     return !bytes.overrun;

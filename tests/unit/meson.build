@@ -1,12 +1,17 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-traces_dep = declare_dependency(sources: files('traces.c'), dependencies: store_dep)
+traces_dep = declare_dependency(
+  sources: files('traces.c'),
+  compile_args: '-DFIRST_FORMAT_SAMPLE="@0@"'.format(meson.current_source_dir() / 'format-1.0.trace'),
+  dependencies: store_dep,
+)
 
 unit_tests = {
   'base': [base_dep],
   'flight': [traces_dep],
   'output': [output_dep],
   'store': [traces_dep],
+  'trigger': [analysis_dep, model_dep],
 }
 
 foreach name, dependencies : unit_tests

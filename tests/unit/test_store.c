@@ -50,9 +50,9 @@ static struct sample small_sample(void)
 {
     event_list events = {0};
 
-    add_random_events(&events, EVENT_KIND_COUNT, 1);
+    add_random_events(&events, 40, 1);
     add_reads(&events, 20, 2);
-    add_random_events(&events, EVENT_KIND_COUNT, 3);
+    add_random_events(&events, 40, 3);
 
     struct sample sample = sample_of(events, SMALL_CHUNK_EVENTS);
 
@@ -399,6 +399,7 @@ TEST(kinds_and_fields_are_matched_by_name)
         {"\10complete", "sector", "SECTOR"},   /* these three swap 64 bits with 32 */
         {"\10complete", "device", "sector"},
         {"\10complete", "SECTOR", "device"},
+        {"\4wait", "hint", "HINT"},  /* so that it needs the general decoder too */
         {"\5mount", "type", "TYPE"}, /* and these a char array with a blob */
         {"\5mount", "path", "type"},
         {"\5mount", "TYPE", "path"},
@@ -433,6 +434,41 @@ TEST(kinds_and_fields_are_matched_by_name)
     reading_free(&reading);
     vec_free(&expected);
     sample_free(&sample);
+}
+
+/* What the stored sample was made from. It uses every predictor, coding and escape. */
+static event_list first_format_events(void)
+{
+    const uint64_t later_ns = NS_PER_S;
+    const struct event rest[] = {
+        {later_ns, 7, EVENT_CALL_ENTER, .cpu = 300, .call.file = 5, .call.offset = 4097},
+        {later_ns, 7, EVENT_BLOCK_QUEUE, .cpu = 300, .block.sector = 8},
+        {later_ns, 7, EVENT_CALL_EXIT, .call.result = -EIO},
+        {later_ns, .kind = EVENT_MOUNT, .mount.type = "xfs", .mount.path = {"/data", 5}},
+    };
+    event_list events = {0};
+
+    add_reads(&events, 100, 1);
+    for (size_t i = 0; i < ARRAY_SIZE(rest); i++)
+        assert_true(vec_push(&events, rest[i]));
+    return events;
+}
+
+/* Never make this file anew: it stands for those that users have. */
+TEST(a_file_of_the_first_format_is_still_read)
+{
+    int fd = open(FIRST_FORMAT_SAMPLE, O_RDONLY);
+    event_list events = first_format_events();
+
+    assert_true(fd >= 0);
+
+    struct reading reading = read_file(fd);
+
+    assert_holds(&reading, &events);
+    assert_memory_equal(&reading.info, &sample_info, sizeof(sample_info));
+    reading_free(&reading);
+    vec_free(&events);
+    close(fd);
 }
 
 static void raise_version(struct frame_header *header, byte_list *payload UNUSED, void *major)
@@ -570,6 +606,7 @@ int main(void)
         cmocka_unit_test(hostile_content_with_right_checksums_is_safe),
         cmocka_unit_test(sizes_beyond_the_limits_are_damage),
         cmocka_unit_test(kinds_and_fields_are_matched_by_name),
+        cmocka_unit_test(a_file_of_the_first_format_is_still_read),
         cmocka_unit_test(a_newer_minor_version_is_read_and_a_newer_major_refused),
         cmocka_unit_test(what_is_no_trace_is_refused_with_the_reason),
         cmocka_unit_test(a_full_disk_and_a_closed_pipe_are_explained),
