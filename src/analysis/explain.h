@@ -1,47 +1,7 @@
 /* Where one call's time went, and whose fault that was. */
 #pragma once
 
-#include "model/model.h"
-
-enum stage {
-    STAGE_CPU,
-    STAGE_RUNQUEUE,
-    STAGE_LOCK,
-    STAGE_JOURNAL,
-    STAGE_MEMORY,
-    STAGE_PEER,
-    STAGE_THROTTLE,
-    STAGE_STACKING,
-    STAGE_QUEUE,
-    STAGE_DEVICE,
-    STAGE_FLUSH,
-    STAGE_SLEEP,
-    STAGE_UNKNOWN,
-    STAGE_COUNT
-};
-
-enum stage_group {
-    GROUP_ABOVE_BLOCK,
-    GROUP_BLOCK_QUEUE,
-    GROUP_DEVICE,
-    GROUP_UNKNOWN,
-    GROUP_COUNT
-};
-
-extern const struct names stage_names, stage_group_names;
-
-enum stage_group stage_group(enum stage stage);
-
-/* At most one is set. */
-struct culprit {
-    const struct process *process;
-    const struct device *device;
-    const struct cgroup *cgroup;
-};
-
-/* "process", "device" or "cgroup"; NULL without a culprit. */
-const char *culprit_kind(const struct culprit *culprit);
-const char *culprit_name(const struct culprit *culprit);
+#include "analysis/stage.h"
 
 /* A thread that the call waited for, directly or through the link before. */
 struct chain_link {
@@ -69,6 +29,10 @@ struct explanation {
     char verdict[512];  /* one sentence */
     const char *advice; /* what to try, or NULL */
     bool inferred;
+
+    /* The others' bios that it waited for longest. Valid until the model is fed again. */
+    struct bio *awaited[MAX_AWAITED];
+    size_t awaited_count;
 };
 
 /*

@@ -76,9 +76,7 @@ struct bio {
     uint64_t call_id;      /* the call that submitted it, or its root */
     VEC(uint64_t) writers; /* the buffered writes whose data it carries, by id */
 
-    /* For a journal write: who put most into the commit, and how much of it. */
-    struct process *contributor;
-    uint8_t contributor_percent;
+    struct process *contributor; /* of a journal write: who filled most of a sizeable commit */
 
     struct bio *parent;
     struct bio *first_child;

@@ -207,7 +207,6 @@ void on_split(struct model *model, const struct block_event *event)
         piece->cgroup = rest->cgroup;
         piece->call_id = rest->call_id;
         piece->contributor = rest->contributor;
-        piece->contributor_percent = rest->contributor_percent;
         vec_for_each (writer, &rest->writers)
             model_check(model, vec_push(&piece->writers, *writer));
         owners_inherit(model, piece, rest, 0, piece->bytes);

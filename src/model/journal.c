@@ -103,8 +103,8 @@ void journal_note_write(struct model *model, struct bio *bio)
     for (size_t i = 1; i < MAX_SHARES; i++)
         if (journal->committing.shares[i].bytes > largest->bytes)
             largest = &journal->committing.shares[i];
-    bio->contributor = largest->process;
-    bio->contributor_percent = (uint8_t)(largest->bytes * 100 / MAX(journal->committing.total, 1));
+    if (largest->bytes >= SIZEABLE_BYTES && largest->bytes * 2 > journal->committing.total)
+        bio->contributor = largest->process;
 }
 
 void journal_written(struct bio *bio)

@@ -94,7 +94,6 @@ static void inherit(struct model *model, struct bio *bio, struct bio *parent, ui
     bio->call_id = parent->call_id;
     bio->inferred |= parent->inferred;
     bio->contributor = parent->contributor;
-    bio->contributor_percent = parent->contributor_percent;
     if (!bio->cgroup)
         bio->cgroup = parent->cgroup;
     /* What RAID 5 reads in order to write is nobody's data. */

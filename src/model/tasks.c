@@ -27,6 +27,7 @@ static struct thread *add_thread(struct model *model, uint32_t number)
     }
     thread->index = (uint32_t)catalog->threads.count;
     thread->process = process;
+    thread->waits_known_from_ns = NO_TIME;
     process->index = (uint32_t)catalog->processes.count;
     catalog->threads.items[catalog->threads.count++] = thread;
     catalog->processes.items[catalog->processes.count++] = process;

@@ -47,6 +47,8 @@ void on_wait(struct model *model, const struct wait_event *event)
 
     wait.start_ns = wait.wake_ns - MIN(event->asleep_ns, wait.wake_ns);
     thread->next_stack = NULL;
+    if (!last)
+        thread->waits_known_from_ns = MIN(thread->waits_known_from_ns, wait.start_ns);
     if (last && wait.start_ns < last->end_ns && thread->asleep) {
         /* It is the wait that the last snapshot showed. */
         wait.start_ns = last->start_ns;

@@ -1,0 +1,31 @@
+/* From where the time went to whose fault that was, following waits from thread to thread. */
+#pragma once
+
+#include "analysis/explain.h"
+#include "analysis/rivals.h"
+
+/* The largest stage of a ledger, and what is known of it. */
+struct blame {
+    const struct thread *thread; /* whose time it is */
+    uint64_t total_ns;
+    enum stage stage;
+    uint64_t stage_ns;
+    struct main_charge main;
+    struct rivals rivals; /* on the device of the main charge, if it has one */
+
+    /* Another process whose data or journal work it mostly waited for, if any */
+    struct load carried;
+    bool carried_is_journal;
+    uint64_t io_ns; /* in all the stages of bios together */
+};
+
+struct inquiry {
+    const struct call *call;
+    struct blame blames[1 + MAX_CHAIN]; /* the call's own, then each link of the chain */
+    size_t blame_count;
+    struct culprit culprit;
+};
+
+/* Also fills in the explanation's awaited bios, and may set `inferred`. False without memory. */
+bool inquire(const struct ledger *ledger, const struct call *call, struct inquiry *inquiry,
+             struct explanation *explanation);

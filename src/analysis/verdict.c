@@ -1,0 +1,375 @@
+#include "analysis/verdict.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/phrases.h"
+
+struct sentence {
+    char *text;
+    size_t size;
+};
+
+static void say(struct sentence sentence, const char *format, ...) PRINTF_LIKE(2);
+
+static void say(struct sentence sentence, const char *format, ...)
+{
+    size_t length = strlen(sentence.text);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(sentence.text + length, sentence.size - length, format, arguments);
+    va_end(arguments);
+}
+
+static struct phrase device_words(const struct bio *bio)
+{
+    struct phrase phrase = {"the device"};
+
+    if (bio && bio->device->alias)
+        snprintf(phrase.text, sizeof(phrase.text), "%s (%s)", bio->device->name,
+                 bio->device->alias);
+    else if (bio)
+        snprintf(phrase.text, sizeof(phrase.text), "%s", bio->device->name);
+    return phrase;
+}
+
+/* "48 MiB of writes to /data/dump.tar" */
+static void say_load(struct sentence out, const struct load *load)
+{
+    const char *kind = load->written_bytes * 10 >= load->bytes * 9 ? "writes"
+                       : load->written_bytes * 10 <= load->bytes   ? "reads"
+                                                                   : "I/O";
+
+    if (load->bytes)
+        say(out, "%s of %s", format_size(load->bytes).text, kind);
+    else
+        say(out, "%s", phrase_count(load->bios, "flush", "flushes").text);
+    if (load->file && load->file->path && !load->file->device)
+        say(out, " %s %s", kind[0] == 'r' ? "from" : "to", load->file->path);
+}
+
+static void say_rivals(struct sentence out, const struct rivals *rivals, const char *relation)
+{
+    const struct load *load = rivals->rival.process ? &rivals->rival : &rivals->all;
+
+    if (!load->bios)
+        return;
+    say(out, "%s ", relation);
+    if (load->process) {
+        say_load(out, load);
+        say(out, " by %s", phrase_process(load->process).text);
+    } else {
+        say_load(out, &(struct load){.bios = load->bios,
+                                     .bytes = load->bytes,
+                                     .written_bytes = load->written_bytes});
+        say(out, rivals->own.bios * 2 > load->bios ? ", mostly its own process's" : " by others");
+    }
+}
+
+/* The innermost function that says more than "asleep". */
+static void say_function(struct sentence out, const struct stack *stack)
+{
+    if (stack)
+        say(out, " in %.*s", (int)strcspn(stack->frames, ";"), stack->frames);
+}
+
+/* Where the time of a stage of bios was spent: "in sdb's queue". */
+static void say_place(struct sentence out, const struct charge *main)
+{
+    struct phrase device = device_words(main->bio);
+
+    switch (reason_stage(main->reason)) {
+    case STAGE_QUEUE:
+        say(out, "in the queue of %s", device.text);
+        break;
+    case STAGE_STACKING:
+        say(out, "inside %s", device.text);
+        break;
+    case STAGE_FLUSH:
+        say(out, "for %s to flush its cache", device.text);
+        break;
+    case STAGE_THROTTLE:
+        say(out, "held by %s", reason_words(main->reason));
+        break;
+    default:
+        say(out, "on %s", device.text);
+        break;
+    }
+}
+
+static void write_note(struct sentence out, const struct ledger *ledger, enum stage stage)
+{
+    struct main_charge main = ledger_main_charge(ledger, stage);
+    const struct charge *charge = &main.longest;
+
+    if (!main.total_ns)
+        return;
+    if (stage == STAGE_RUNQUEUE && charge->other)
+        say(out, "behind %s", phrase_process(charge->other->process).text);
+    else if (charge->bio &&
+             (stage == STAGE_DEVICE || stage == STAGE_FLUSH || stage == STAGE_STACKING))
+        say(out, "%s", device_words(charge->bio).text);
+    else if (charge->bio && stage == STAGE_QUEUE)
+        say(out, "%s, for %s", charge->bio->device->name, reason_words(charge->reason));
+    else if (charge->reason == REASON_UNKNOWN && charge->stack)
+        say(out, "asleep in %.*s", (int)strcspn(charge->stack->frames, ";"), charge->stack->frames);
+    else
+        say(out, "%s", reason_words(charge->reason));
+}
+
+static void write_link(struct chain_link *link, const struct blame *blame)
+{
+    struct sentence out = {link->text, sizeof(link->text)};
+    const struct charge *main = &blame->main.longest;
+    const struct thread *thread = blame->thread;
+    struct short_text time = format_duration(blame->stage_ns);
+
+    *link = (struct chain_link){thread, main->call_type, blame->stage, blame->total_ns};
+    if (link->call_type == CALL_UNKNOWN && thread->call)
+        link->call_type = thread->call->type;
+    say(out, "%s ",
+        thread->process->flags & TASK_KERNEL ? thread->comm : phrase_process(thread->process).text);
+    if (main->bio && blame->stage != STAGE_UNKNOWN) {
+        say(out, "waited %s for ", format_duration(blame->io_ns).text);
+        if (blame->carried.process && !blame->carried_is_journal)
+            say_load(out, &blame->carried);
+        else
+            say(out, main->bio->content == CONTENT_JOURNAL ? "journal writes" : "I/O");
+        say(out, ", %s of it ", time.text);
+        say_place(out, main);
+    } else if (blame->stage == STAGE_CPU) {
+        say(out, "was running for %s", time.text);
+    } else if (blame->stage == STAGE_RUNQUEUE) {
+        say(out, "waited %s for a CPU", time.text);
+    } else if (blame->stage == STAGE_UNKNOWN) {
+        say(out, "spent %s", time.text);
+        say_function(out, main->stack);
+        say(out, " that the trace does not explain");
+    } else {
+        say(out, "waited %s for %s", time.text, reason_words(main->reason));
+    }
+}
+
+static void say_journal(struct sentence out, const struct inquiry *inquiry)
+{
+    const struct blame *last = &inquiry->blames[inquiry->blame_count - 1];
+    const struct process *culprit = inquiry->culprit.process;
+
+    say(out, "for %s", reason_words(inquiry->blames[0].main.longest.reason));
+    for (size_t i = 1; i < inquiry->blame_count; i++) {
+        const struct blame *link = &inquiry->blames[i];
+
+        if (!culprit || link->carried.process != culprit)
+            continue;
+        if (link->carried_is_journal) {
+            say(out, " that was mostly the metadata changes of %s", phrase_process(culprit).text);
+        } else {
+            say(out, " that first had to write %s for %s", format_size(link->carried.bytes).text,
+                phrase_process(culprit).text);
+        }
+        return;
+    }
+    if (last > inquiry->blames && last->main.longest.bio && last->stage != STAGE_UNKNOWN) {
+        say(out, ", which itself waited mostly ");
+        say_place(out, &last->main.longest);
+        if (culprit && culprit == last->rivals.rival.process)
+            say_rivals(out, &last->rivals, last->stage == STAGE_QUEUE ? " behind" : ", busy with");
+    } else if (culprit) {
+        say(out, ", which was held up by %s", phrase_process(culprit).text);
+    }
+}
+
+static void say_device(struct sentence out, const struct blame *blame)
+{
+    const struct bio *bio = blame->main.longest.bio;
+
+    say(out, "for %s", device_words(bio).text);
+    if (blame->carried.process) {
+        say(out, " to finish ");
+        say_load(out, &blame->carried);
+        say(out, " by %s", phrase_process(blame->carried.process).text);
+        return;
+    }
+    if (blame->main.count > 1)
+        say(out, " to serve its requests");
+    else if (bio && bio->bytes)
+        say(out, " to serve a %s %s", format_size(bio->bytes).text,
+            name_of(&block_op_names, bio->op));
+    if (bio && bio->requeues)
+        say(out, ", with %s", phrase_count(bio->requeues, "retry", "retries").text);
+    if (blame->rivals.all.bios)
+        say_rivals(out, &blame->rivals, ", beside");
+    else
+        say(out, ", with nothing else on the device");
+}
+
+static void say_wait(struct sentence out, const struct inquiry *inquiry)
+{
+    const struct blame *blame = &inquiry->blames[0];
+    const struct charge *main = &blame->main.longest;
+    const struct process *culprit = inquiry->culprit.process;
+
+    switch (blame->stage) {
+    case STAGE_RUNQUEUE:
+        if (main->reason == REASON_UNREAPED)
+            say(out, "for its own thread to pick up the finished I/O");
+        else if (culprit)
+            say(out, "for a CPU, which %s was using", phrase_process(culprit).text);
+        else
+            say(out, "for a CPU");
+        break;
+    case STAGE_JOURNAL:
+        say_journal(out, inquiry);
+        break;
+    case STAGE_MEMORY:
+        say(out, "in %s", reason_words(main->reason));
+        if (culprit)
+            say(out, "; %s has most of the dirty pages, %s", phrase_process(culprit).text,
+                format_size(culprit->dirty_bytes).text);
+        break;
+    case STAGE_THROTTLE:
+        say(out, "before it was let through to %s, ", device_words(main->bio).text);
+        say_place(out, main);
+        if (inquiry->culprit.cgroup && inquiry->culprit.cgroup->path)
+            say(out, " in %s", inquiry->culprit.cgroup->path);
+        else
+            say_rivals(out, &blame->rivals, " behind");
+        break;
+    case STAGE_STACKING:
+        say_place(out, main);
+        say(out, ", with nothing outstanding on the devices beneath");
+        break;
+    case STAGE_QUEUE:
+        say_place(out, main);
+        say_rivals(out, &blame->rivals, " behind");
+        break;
+    case STAGE_DEVICE:
+        say_device(out, blame);
+        break;
+    case STAGE_FLUSH:
+        say_place(out, main);
+        break;
+    default:
+        say(out, "for %s", reason_words(main->reason));
+        if (culprit)
+            say(out, "%s %s", main->reason == REASON_DIRECT_DRAIN ? ", by" : ", held by",
+                phrase_process(culprit).text);
+        else if (main->reason == REASON_FROZEN && main->other)
+            say(out, ", until %s thawed it", phrase_process(main->other->process).text);
+        if (main->reason == REASON_LOCK && main->stack) {
+            say(out, ",");
+            say_function(out, main->stack);
+        }
+        break;
+    }
+}
+
+static void write_verdict(struct sentence out, const struct inquiry *inquiry)
+{
+    const struct blame *blame = &inquiry->blames[0];
+    const struct charge *main = &blame->main.longest;
+    struct short_text time = format_duration(blame->stage_ns);
+
+    if (blame->stage == STAGE_CPU) {
+        say(out, "It spent %s running in the kernel, not waiting", time.text);
+    } else if (blame->stage == STAGE_UNKNOWN) {
+        say(out, "The trace does not explain %s of it", time.text);
+        if (main->reason == REASON_UNSEEN_IO)
+            say(out, ": it waited for I/O that began earlier, went to a device that was not "
+                     "traced, or is held by a cgroup's limit");
+        else if (main->reason == REASON_NO_EVIDENCE)
+            say(out, ": %s", reason_words(main->reason));
+        if (main->stack) {
+            say(out, "; it was asleep");
+            say_function(out, main->stack);
+        }
+    } else {
+        say(out,
+            inquiry->call->completion == COMPLETION_PENDING ? "It has been waiting %s "
+                                                            : "It waited %s ",
+            time.text);
+        say_wait(out, inquiry);
+    }
+    say(out, ".");
+}
+
+static const char *advise(const struct inquiry *inquiry)
+{
+    const struct blame *blame = &inquiry->blames[0];
+    const struct process *culprit = inquiry->culprit.process;
+    bool by_another = culprit && culprit != inquiry->call->thread->process;
+
+    switch (blame->main.longest.reason) {
+    case REASON_NO_EVIDENCE:
+        return "Record again with a larger --buffer, or select less.";
+    case REASON_RUNNING:
+        return "The storage is not the cause. Profile the kernel side with perf, or make smaller "
+               "calls.";
+    case REASON_RUNNABLE:
+        return "Give it more CPUs or a higher priority, move the other process, or raise its "
+               "cgroup's cpu.max.";
+    case REASON_UNREAPED:
+        return "The I/O was done. Have the submitting thread enter io_uring more often.";
+    case REASON_FROZEN:
+        return "Find what freezes the filesystem (a snapshot, a backup, fsfreeze) and shorten "
+               "that.";
+    case REASON_FILE_LOCK:
+    case REASON_DIRECT_DRAIN:
+        return "Use separate files, or shorten the holder's calls; preallocated direct writes "
+               "share the lock.";
+    case REASON_JOURNAL_ROOM:
+        return "The journal is full. Make it larger, or put it on a faster device.";
+    case REASON_DIRTY_LIMIT:
+        return "Pages are dirtied faster than the device takes them. Slow the main writer, give it "
+               "its own cgroup with memory.high, or have it write directly.";
+    case REASON_RECLAIM:
+        return "Memory is short. Free some, or raise the cgroup's memory.high or memory.max.";
+    case REASON_CGROUP_LIMIT:
+    case REASON_IO_COST:
+        return "The limit is doing its job. Raise io.max or io.weight in that cgroup or its "
+               "parents.";
+    case REASON_WBT:
+        return "The device is missing its latency target. Slow the writers, or raise "
+               "queue/wbt_lat_usec.";
+    case REASON_STACKED:
+        return "The devices beneath are not the cause. Look at the dm target or md array: its "
+               "table, "
+               "encryption, a resync, or whether it is suspended.";
+    case REASON_FLUSH:
+        return "Sync less often, in batches, or use a device whose cache is protected against "
+               "power loss.";
+    case REASON_ISSUED:
+        return blame->rivals.rival.process ? "The device is slow or saturated. Limit the other "
+                                             "process with io.max, and see if it recovers."
+                                           : "The time is in the device or its path. Check its "
+                                             "health (SMART, dmesg) and its limits.";
+    default:
+        break;
+    }
+    if (blame->stage == STAGE_JOURNAL)
+        return by_another
+                   ? "Move the other process to another filesystem, or have it sync as it goes. "
+                     "fdatasync on a preallocated file needs no commit."
+                   : "Avoid the commit with fdatasync on a preallocated file, sync less often, "
+                     "or put the journal on a faster device.";
+    if (blame->stage == STAGE_QUEUE)
+        return by_another
+                   ? "Limit the other process with io.max or ionice, or move it to another device."
+                   : "More is submitted than the device takes. Submit less at once, or use a "
+                     "faster device.";
+    return NULL;
+}
+
+void verdict_write(struct explanation *explanation, const struct ledger *ledger,
+                   const struct inquiry *inquiry)
+{
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        if (ledger->stages[stage])
+            write_note((struct sentence){explanation->notes[stage], sizeof(explanation->notes[0])},
+                       ledger, stage);
+    for (size_t i = 1; i < inquiry->blame_count; i++)
+        write_link(&explanation->chain[explanation->chain_length++], &inquiry->blames[i]);
+    write_verdict((struct sentence){explanation->verdict, sizeof(explanation->verdict)}, inquiry);
+    explanation->advice = advise(inquiry);
+}
