@@ -217,5 +217,6 @@ struct probe_shared {
     uint64_t name_stamps[NAME_STAMP_SLOTS];
     bool aio_users[AIO_USER_SLOTS];
 
-    char symbol[128]; /* the answer of name_symbol */
+    char discard[256]; /* a string is measured by copying it, and the stack is too small */
+    char symbol[128];  /* the answer of name_symbol */
 };

@@ -210,7 +210,7 @@ static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio 
 }
 
 /* A bio may be the first sign of a call: a deferred one, a fault, or an io_uring worker's. */
-__noinline int notice_call(u64 file, u32 is_read)
+static __always_inline int notice_call(u64 file, u32 is_read)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct ring *ring = this_ring();

@@ -220,46 +220,65 @@ __noinline u64 name_base_directory(int fd)
     return identity.id;
 }
 
-/* Sends the entry of the running thread's call, which has a path or no file at all. */
-__noinline int enter_by_path(u64 late_ns)
+/* Of the running thread's system call. NO_ARG gives the current directory. */
+__noinline u64 current_argument(u32 index)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct pt_regs *regs = user_registers(task);
-    bool narrow = is_32_bit_call(task);
-    const volatile struct syscall_spec *spec = syscall_spec_of(syscall_number(regs), narrow);
-    struct ring *ring = this_ring();
     u64 args[ARG_SLOTS] = {[NO_ARG] = (u64)CURRENT_DIRECTORY_FD};
-    struct call_event call = {.late_ns = late_ns};
-    char first = '/';
 
-    if (!spec || !ring)
+    syscall_arguments(user_registers(task), is_32_bit_call(task), args);
+    return args[index & (ARG_SLOTS - 1)];
+}
+
+__noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
+{
+    struct call_event call = {.call = type, .file = directory, .late_ns = late_ns};
+    u32 thread = (u32)bpf_get_current_task_btf()->pid;
+    struct ring *ring = this_ring();
+
+    if (!ring)
         return 0;
-    syscall_arguments(regs, narrow, args);
-
-    const char *path = (char *)args[spec->path_arg & (ARG_SLOTS - 1)];
-    u32 thread = name_current(ring, task);
-
-    call.call = spec->call;
-    ring->notes.call = (struct open_call){.type = call.call};
-    if (spec->form == FORM_PATH)
-        bpf_probe_read_user(&first, 1, path);
-    if (first != '/')
-        call.file = name_base_directory((int)args[spec->fd_arg & (ARG_SLOTS - 1)]);
+    ring->notes.call = (struct open_call){.type = type};
     if (!ring->notes.selected || !send_enter(ring, thread, &call))
         return 0;
     ring->notes.call.phase = PHASE_SYSCALL;
-    if (spec->form != FORM_PATH)
-        return 0;
 
-    struct event *event = event_begin_with_tail(ring, EVENT_CALL_PATH, thread, GIVEN_PATH_SLOTS);
+    struct event *event =
+        path ? event_begin_with_tail(ring, EVENT_CALL_PATH, thread, GIVEN_PATH_SLOTS) : NULL;
 
     if (event) {
-        long size = bpf_probe_read_user_str(event + 1, GIVEN_PATH_SLOTS * sizeof(*event), path);
+        long size =
+            bpf_probe_read_user_str(event + 1, GIVEN_PATH_SLOTS * sizeof(*event), (char *)path);
 
         event->text.text.size = size > 0 ? size - 1 : 0;
         event_commit_with_tail(event, EVENT_CALL_PATH, GIVEN_PATH_SLOTS);
     }
     return 0;
+}
+
+/*
+ * Sends the entry of the running thread's call, which has a path or no file at all. Steps follow
+ * each other rather than nest, here and elsewhere, as a chain of calls has 512 bytes of stack.
+ */
+__noinline int enter_by_path(u64 late_ns)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const volatile struct syscall_spec *spec =
+        syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
+    u64 directory = 0;
+    u64 path = 0;
+    char first = '/';
+
+    if (!spec)
+        return 0;
+    learn_current(true);
+    if (spec->form == FORM_PATH) {
+        path = current_argument(spec->path_arg);
+        bpf_probe_read_user(&first, 1, (char *)path);
+    }
+    if (first != '/')
+        directory = name_base_directory((int)current_argument(spec->fd_arg));
+    return send_path_call(spec->call, directory, path, late_ns);
 }
 
 /* The running thread has touched traced storage, so its deferred call is one to record. */

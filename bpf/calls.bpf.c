@@ -8,6 +8,7 @@
 enum {
     MAX_AIO_BATCH = 1024,
     AIO_GROUP = 32,
+    ERROR_AGAIN = 11,
     IOCTL_SG_IO = 0x2285,
     IOCTL_NVME_TYPE = 'N',
 };
@@ -88,24 +89,25 @@ __noinline int path_has_prefix(u64 path)
 
 /* Where a path leads is not known at entry. If its look suggests storage, it is recorded now. */
 static __always_inline void consider_path_call(struct ring *ring,
-                                               const volatile struct syscall_spec *spec, u64 *args)
+                                               const volatile struct syscall_spec *spec)
 {
     bool likely = spec->call == CALL_SYNC || !config.devices_chosen;
 
     if (spec->form == FORM_PATH) {
-        int prefixed = path_has_prefix(argument(args, spec->path_arg, 0));
+        int prefixed = path_has_prefix(current_argument(spec->path_arg));
 
-        args[NO_ARG] = (u64)CURRENT_DIRECTORY_FD;
         if (prefixed < 0)
-            likely = name_base_directory((int)argument(args, spec->fd_arg, 0));
+            likely = name_base_directory((int)current_argument(spec->fd_arg));
         else
             likely = config.devices_chosen ? prefixed : !prefixed;
     }
-    if (likely)
+    if (likely) {
         enter_by_path(0);
-    else
-        ring->notes.call = (struct open_call){
-            .phase = PHASE_DEFERRED, .type = spec->call, .since = bpf_ktime_get_ns()};
+        return;
+    }
+    ring->notes.call.since = bpf_ktime_get_ns();
+    ring->notes.call.type = spec->call;
+    ring->notes.call.phase = PHASE_DEFERRED;
 }
 
 /* aio has no tracepoints, so its calls are read from the application's own control blocks. */
@@ -145,35 +147,44 @@ static __always_inline u32 aio_call_type(u32 opcode)
     }
 }
 
-__noinline int enter_aio(u64 control_block)
+/* Returns the id of the descriptor's file if that is on storage, having named it. */
+__noinline u64 name_fd(u32 fd)
+{
+    const struct file *file = file_of_fd(bpf_get_current_task_btf(), fd);
+    struct file_identity identity;
+    const struct inode *inode = storage_inode(file, &identity);
+
+    if (!inode)
+        return 0;
+    name_open_file(file, inode, identity.id);
+    return identity.id;
+}
+
+__noinline int enter_aio(u64 control_block, u64 file_id)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct call_event call = {.api = API_AIO, .request = aio_token(task, control_block)};
     struct ring *ring = this_ring();
-    struct file_identity identity;
     struct iocb block;
 
     if (!ring || bpf_probe_read_user(&block, sizeof(block), (const void *)control_block))
         return 0;
-
-    const struct file *file = file_of_fd(task, block.aio_fildes);
-    const struct inode *inode = storage_inode(file, &identity);
-
     call.call = aio_call_type(block.aio_lio_opcode);
-    if (!inode || call.call == CALL_UNKNOWN)
+    call.file = file_id;
+    if (call.call == CALL_UNKNOWN)
         return 0;
-    name_open_file(file, inode, identity.id);
-    call.file = identity.id;
     if (call.call <= CALL_PWRITEV) {
+        const struct file *file = file_of_fd(task, block.aio_fildes);
+
         call.flags = CALL_HAS_OFFSET | CALL_HAS_BYTES;
         call.offset = (u64)block.aio_offset;
         call.bytes = block.aio_nbytes;
         if (call.call == CALL_PREADV || call.call == CALL_PWRITEV)
             call.bytes = iovec_total(block.aio_buf, (u32)call.bytes, is_32_bit_call(task));
-        describe_access(file, inode, &call);
+        describe_access(file, READ(file, f_inode), &call);
     }
     *aio_user_flag(task) = true;
-    if (send_enter(ring, name_current(ring, task), &call))
+    if (send_enter(ring, (u32)task->pid, &call))
         ring->notes.call.phase = PHASE_AIO_SUBMIT;
     return 0;
 }
@@ -182,20 +193,32 @@ __noinline int aio_one(u32 step, u64 array, u32 index, int64_t result)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct ring *ring = this_ring();
-    struct io_event reaped = {.res = result};
+    u64 control_block = 0;
+    u32 fd;
 
-    if (step == AIO_REAPED)
-        bpf_probe_read_user(&reaped, sizeof(reaped), (struct io_event *)array + index);
-    else if (is_32_bit_call(task))
-        bpf_probe_read_user(&reaped.obj, sizeof(u32), (u32 *)array + index);
-    else
-        bpf_probe_read_user(&reaped.obj, sizeof(u64), (u64 *)array + index);
-    if (step == AIO_SUBMITTED)
-        enter_aio(reaped.obj);
-    else if (ring)
-        send_exit(ring, (u32)task->pid, reaped.res, step == AIO_REAPED ? CALL_ENDED_EARLIER : 0,
-                  aio_token(task, reaped.obj), 0);
-    return 0;
+    if (!ring)
+        return 0;
+    if (step == AIO_REAPED) {
+        bpf_probe_read_user(&control_block, sizeof(u64), &((struct io_event *)array)[index].obj);
+        bpf_probe_read_user(&result, sizeof(u64), &((struct io_event *)array)[index].res);
+    } else if (is_32_bit_call(task)) {
+        bpf_probe_read_user(&control_block, sizeof(u32), (u32 *)array + index);
+    } else {
+        bpf_probe_read_user(&control_block, sizeof(u64), (u64 *)array + index);
+    }
+    if (step != AIO_SUBMITTED) {
+        send_exit(ring, (u32)task->pid, result, step == AIO_REAPED ? CALL_ENDED_EARLIER : 0,
+                  aio_token(task, control_block), 0);
+        return 0;
+    }
+    if (bpf_probe_read_user(&fd, sizeof(fd), &((struct iocb *)control_block)->aio_fildes))
+        return 0;
+
+    u64 file = name_fd(fd);
+
+    if (file && !ring->notes.named)
+        learn_current(true);
+    return file ? enter_aio(control_block, file) : 0;
 }
 
 __noinline int aio_group(u32 step, u64 array, u32 first, u32 end, int64_t result)
@@ -205,13 +228,37 @@ __noinline int aio_group(u32 step, u64 array, u32 first, u32 end, int64_t result
     return 0;
 }
 
-__noinline int aio_batch(u32 step, u64 array, u32 first, u32 end, int64_t result)
+static __always_inline void aio_batch(u32 step, u64 array, u32 first, u32 end, int64_t result)
 {
     for (u32 done = 0; done < MAX_AIO_BATCH && first + done < end; done += AIO_GROUP)
         aio_group(step, array, first + done, end, result);
     if (end > first + MAX_AIO_BATCH)
         __sync_fetch_and_add(&shared.lists_cut, 1);
-    return 0;
+}
+
+/* Static, so that it can take typed pointers; not inlined, to keep its frame off the other paths.
+ */
+static __noinline void enter_file_call(struct ring *ring, const struct task_struct *task,
+                                       const volatile struct syscall_spec *spec,
+                                       const struct pt_regs *regs, bool narrow)
+{
+    u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
+    struct call_event call = {0};
+    struct open_call open;
+
+    syscall_arguments(regs, narrow, args);
+    if (spec->form == FORM_IOCTL && !is_passthrough_ioctl((u32)args[1]))
+        return;
+    if (spec->other_fd_arg != NO_ARG && !fd_is_on_storage((u32)argument(args, spec->fd_arg, 0)))
+        args[spec->fd_arg & (ARG_SLOTS - 1)] = argument(args, spec->other_fd_arg, 0);
+    if (!describe_file_call(task, spec, args, &call, &open))
+        return;
+    if (spec->form == FORM_VECTOR)
+        call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
+    if (!ring->notes.named)
+        learn_current(true);
+    if (send_enter(ring, (u32)task->pid, &call))
+        ring->notes.call = open;
 }
 
 SEC("tp_btf/sys_enter")
@@ -225,72 +272,33 @@ int call_enter(u64 *context)
         return 0;
 
     struct ring *ring = this_ring();
+    u32 form = spec->form;
 
     if (!ring || !current_is_selected(ring, task))
         return 0;
     end_finished_fault(task, &ring->notes.call);
-
-    u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
-    struct call_event call = {0};
-    struct open_call open;
-
-    syscall_arguments((const struct pt_regs *)context[0], narrow, args);
-    switch (spec->form) {
-    case FORM_PATH:
-    case FORM_NO_FILE:
-        consider_path_call(ring, spec, args);
-        return 0;
-    case FORM_AIO_SUBMIT:
-        aio_batch(AIO_SUBMITTED, args[2], 0, (u32)args[1], 0);
-        return 0;
-    case FORM_AIO_REAP:
-        if (*aio_user_flag(task))
-            ring->notes.call.phase = PHASE_AIO_REAP;
-        return 0;
-    case FORM_IOCTL:
-        if (!is_passthrough_ioctl((u32)args[1]))
-            return 0;
-        break;
-    default:
-        break;
-    }
-    if (spec->other_fd_arg != NO_ARG && !fd_is_on_storage((u32)argument(args, spec->fd_arg, 0)))
-        args[spec->fd_arg & (ARG_SLOTS - 1)] = argument(args, spec->other_fd_arg, 0);
-    if (!describe_file_call(task, spec, args, &call, &open))
-        return 0;
-    if (spec->form == FORM_VECTOR)
-        call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
-    if (!ring->notes.named)
-        learn_current(true);
-    if (send_enter(ring, (u32)task->pid, &call))
-        ring->notes.call = open;
+    if (form < FORM_PATH)
+        enter_file_call(ring, task, spec, (const struct pt_regs *)context[0], narrow);
+    else if (form == FORM_AIO_SUBMIT)
+        aio_batch(AIO_SUBMITTED, current_argument(2), 0, (u32)current_argument(1), 0);
+    else if (form != FORM_AIO_REAP)
+        consider_path_call(ring, spec);
+    else if (*aio_user_flag(task))
+        ring->notes.call.phase = PHASE_AIO_REAP;
     return 0;
 }
 
-/* Returns the id of the file that an open gave, if that is on storage. */
-__noinline u64 name_opened_file(u32 fd)
+static __always_inline void exit_aio_call(u32 thread, u32 phase, int64_t result)
 {
-    const struct file *file = file_of_fd(bpf_get_current_task_btf(), fd);
-    struct file_identity identity;
-    const struct inode *inode = storage_inode(file, &identity);
-
-    if (!inode)
-        return 0;
-    name_open_file(file, inode, identity.id);
-    return identity.id;
-}
-
-__noinline int exit_aio_call(u32 phase, int64_t result)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
     u32 accepted = result > 0 ? (u32)result : 0;
-    u64 args[ARG_SLOTS] = {0};
 
-    syscall_arguments(user_registers(task), is_32_bit_call(task), args);
-    if (phase == PHASE_AIO_REAP)
-        return aio_batch(AIO_REAPED, args[3], 0, accepted, 0);
-    aio_batch(AIO_REFUSED, args[2], accepted, (u32)args[1], result < 0 ? result : -11 /* EAGAIN */);
-    return send_worker((u32)task->pid, 0);
+    if (phase == PHASE_AIO_REAP) {
+        aio_batch(AIO_REAPED, current_argument(3), 0, accepted, 0);
+        return;
+    }
+    aio_batch(AIO_REFUSED, current_argument(2), accepted, (u32)current_argument(1),
+              result < 0 ? result : -ERROR_AGAIN);
+    send_worker(thread, 0);
 }
 
 SEC("tp_btf/sys_exit")
@@ -309,10 +317,10 @@ int call_exit(u64 *context)
     if (open->phase == PHASE_FAULT) {
         send_fault_exit((u32)task->pid);
     } else if (open->phase == PHASE_AIO_SUBMIT || open->phase == PHASE_AIO_REAP) {
-        exit_aio_call(open->phase, result);
+        exit_aio_call((u32)task->pid, open->phase, result);
     } else {
         if (open->type == CALL_OPEN && result >= 0)
-            opened = name_opened_file((u32)result);
+            opened = name_fd((u32)result);
         if (opened)
             confirm_deferred_call(ring);
         if (open->phase == PHASE_SYSCALL)

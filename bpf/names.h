@@ -25,7 +25,6 @@ struct path_walk {
 __noinline int path_step(struct path_walk *walk)
 {
     struct ring *ring = this_ring();
-    char name[MAX_NAME_BYTES + 1];
     const void *source;
     u64 parent;
 
@@ -51,7 +50,7 @@ __noinline int path_step(struct path_walk *walk)
         return 1;
 
     /* The terminator's byte counts for the slash. */
-    long size = bpf_probe_read_kernel_str(name, sizeof(name), source);
+    long size = bpf_probe_read_kernel_str(shared.discard, sizeof(shared.discard), source);
 
     if (size <= 0 || size > walk->room)
         return 1;
@@ -62,16 +61,15 @@ __noinline int path_step(struct path_walk *walk)
 
         out += walk->room & 0xfff;
         *out = '/';
-        bpf_probe_read_kernel(out + 1, (size - 1) & MAX_NAME_BYTES, name);
+        bpf_probe_read_kernel(out + 1, (size - 1) & MAX_NAME_BYTES, source);
     }
     return 0;
 }
 
-__noinline int path_run(struct path_walk *walk)
+static __always_inline void path_run(struct path_walk *walk)
 {
     for (int step = 0; step < MAX_PATH_STEPS && !path_step(walk); step++)
         ;
-    return 0;
 }
 
 /* Begins an event with the path in its tail. `walk->room` is then where the path starts. */

@@ -83,7 +83,7 @@ struct bio_source {
     u32 content;
 };
 
-static __always_inline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *source)
+static __noinline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *source)
 {
     const struct file *file = READ(kiocb, ki_filp);
     const struct inode *inode = READ(file, f_inode);
@@ -130,8 +130,8 @@ static __always_inline bool is_releasing_throttled(const struct task_struct *tas
 }
 
 /* The pages of direct I/O are the application's buffer, and may name quite another file. */
-static __always_inline void locate_in_iomap(const struct bio *bio, const struct task_struct *task,
-                                            struct bio_source *source)
+static __noinline void locate_in_iomap(const struct bio *bio, const struct task_struct *task,
+                                       struct bio_source *source)
 {
     const struct iomap_dio *dio = bio->bi_private;
     const struct task_struct *waiter = READ(dio, submit.waiter);

@@ -198,38 +198,46 @@ __noinline int send_description(u32 thread, const struct task_event *description
     return 1;
 }
 
-/* Names a thread in passing, such as a lock's holder. It needs no state, and keeps none. */
-__noinline int mention_task(u64 task)
+__noinline int send_task(u64 task, u32 flags, u32 cgroup)
 {
-    struct task_event description;
+    struct ring *ring = this_ring();
+    struct event *event = ring ? event_begin(ring, EVENT_TASK, thread_id(task)) : NULL;
 
-    __builtin_memset(&description, 0, sizeof(description));
-    describe_task(task, &description);
-    return send_description(thread_id(task), &description);
+    if (!event)
+        return 0;
+    describe_task(task, &event->task);
+    event->task.flags |= flags;
+    event->task.cgroup = cgroup;
+    event_commit(event, EVENT_TASK);
+    return 1;
+}
+
+/* Names a thread in passing, such as a lock's holder. It needs no state, and keeps none. */
+static __always_inline int mention_task(u64 task)
+{
+    return send_task(task, 0, 0);
+}
+
+/* A thread's first ancestor is the leader of its process. */
+__noinline u64 ancestor_of(u64 task, u32 generations)
+{
+    task = leader_of(task) == task ? parent_of(task) : leader_of(task);
+    for (u32 level = 0; level < MAX_NAMED_ANCESTORS && level < generations; level++)
+        task = parent_of(task);
+    return task;
 }
 
 /* Ancestors come first, so that a reader can select a process's children. */
 __noinline int send_task_name(u64 task, u32 flags)
 {
-    struct task_event description;
-    u64 line[MAX_NAMED_ANCESTORS];
-    u64 next = leader_of(task) == task ? parent_of(task) : leader_of(task);
+    for (int level = MAX_NAMED_ANCESTORS - 1; level >= 0; level--) {
+        u64 ancestor = ancestor_of(task, level);
 
-#pragma unroll
-    for (int level = 0; level < MAX_NAMED_ANCESTORS; level++) {
-        line[level] = next;
-        next = parent_of(next);
+        if (thread_id(ancestor) >= FIRST_ORDINARY_PID)
+            mention_task(ancestor);
     }
-#pragma unroll
-    for (int level = MAX_NAMED_ANCESTORS - 1; level >= 0; level--)
-        if (thread_id(line[level]) >= FIRST_ORDINARY_PID)
-            mention_task(line[level]);
-
-    __builtin_memset(&description, 0, sizeof(description));
-    describe_task(task, &description);
-    description.flags |= flags;
-    description.cgroup = name_cgroup((u64)PROBE((struct task_struct *)task, cgroups, dfl_cgrp));
-    return send_description(thread_id(task), &description);
+    return send_task(task, flags,
+                     name_cgroup((u64)PROBE((struct task_struct *)task, cgroups, dfl_cgrp)));
 }
 
 static __always_inline u64 comm_word(const struct task_struct *task, int index)

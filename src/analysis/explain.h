@@ -13,7 +13,8 @@ struct chain_link {
 };
 
 enum {
-    MAX_CHAIN = 8
+    MAX_CHAIN = 8,
+    MAX_AWAITED = 16,
 };
 
 /* The texts hold names from the trace, raw: escape them on output. */

@@ -9,6 +9,11 @@ enum {
     MAX_SHARES = 16
 };
 
+/* Less than this is a few operations, which do not make a commit slow. */
+enum {
+    SIZEABLE_BYTES = 128 * 1024
+};
+
 struct tally {
     struct share {
         struct process *process;
