@@ -40,6 +40,8 @@ subdir('src/export')
 subdir('src/output')
 subdir('src/cli')
 
+iotrail = executable('iotrail', cli_sources, dependencies: cli_dependencies, install: true)
+
 subdir('tests/fuzz')
 subdir('tests/cli')
 subdir('tests/unit')

@@ -24,4 +24,4 @@ cli_sources = files(
   'view.c',
 )
 
-cli_library = static_library('cli', cli_sources, dependencies: [export_dep, output_dep, import_dep, store_dep])
+cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep]
