@@ -1,7 +1,7 @@
 /* Looking through the model's evidence for the bio that someone was waiting for. */
 #pragma once
 
-#include "analysis/ledger.h"
+#include "analysis/account.h"
 
 typedef bool bio_test(const struct bio *bio, const void *context);
 

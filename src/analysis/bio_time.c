@@ -24,13 +24,13 @@ uint64_t bio_admitted_ns(const struct bio *bio)
     return admitted_ns;
 }
 
-static void charge(struct ledger *ledger, enum reason reason, struct bio *bio, struct span span)
+static void charge(struct account *account, enum reason reason, struct bio *bio, struct span span)
 {
-    ledger_charge(ledger, (struct charge){reason, span, bio});
+    account_charge(account, (struct charge){reason, span, bio});
 }
 
 /* Tags and throttles are waited for in one interval. Only the submitter's stack says which. */
-static void charge_admission(struct ledger *ledger, struct bio *bio, struct span span)
+static void charge_admission(struct account *account, struct bio *bio, struct span span)
 {
     const struct thread *thread = bio->submitter;
     size_t count = thread && span_ns(span) ? deque_size(&thread->waits) : 0;
@@ -43,11 +43,11 @@ static void charge_admission(struct ledger *ledger, struct bio *bio, struct span
             break;
         if (!span_ns(asleep) || reason_stage(reason_of_sleep(wait)) != STAGE_THROTTLE)
             continue;
-        charge(ledger, REASON_TAG, bio, (struct span){span.from_ns, asleep.from_ns});
-        charge(ledger, reason_of_sleep(wait), bio, asleep);
+        charge(account, REASON_TAG, bio, (struct span){span.from_ns, asleep.from_ns});
+        charge(account, reason_of_sleep(wait), bio, asleep);
         span.from_ns = asleep.to_ns;
     }
-    charge(ledger, REASON_TAG, bio, span);
+    charge(account, REASON_TAG, bio, span);
 }
 
 /* md serves many flushes with one, and its parity and bitmap writes are made from no bio. */
@@ -81,7 +81,7 @@ static struct bio *critical_child(const struct bio *bio, struct span span)
 }
 
 /* Walks back from the end, always through the lower bio that finished last. */
-static void charge_through_children(struct ledger *ledger, struct bio *bio, struct span span,
+static void charge_through_children(struct account *account, struct bio *bio, struct span span,
                                     enum reason own, part_list *parts)
 {
     enum reason before = own;
@@ -91,29 +91,29 @@ static void charge_through_children(struct ledger *ledger, struct bio *bio, stru
         struct span gap = span_clip(span, lower ? lower->complete_ns : 0, NO_TIME);
 
         if (before == REASON_STACKED && span_ns(gap) > NOTABLE_GAP_NS) {
-            struct bio *helper = last_bio_ended(ledger->model, gap, works_for, bio);
+            struct bio *helper = last_bio_ended(account->model, gap, works_for, bio);
 
             if (!helper)
-                helper = bio_outstanding_at(ledger->model, gap.to_ns, works_for, bio);
+                helper = bio_outstanding_at(account->model, gap.to_ns, works_for, bio);
             if (helper && helper->queue_ns < gap.to_ns) {
                 lower = helper;
                 gap = span_clip(span, lower->complete_ns, NO_TIME);
-                ledger->inferred = true;
+                account->inferred = true;
             }
         }
-        charge(ledger, before, bio, gap);
+        charge(account, before, bio, gap);
         if (!lower)
             return;
 
         struct part part = {lower, span_clip(span, lower->queue_ns, lower->complete_ns)};
 
-        ledger->out_of_memory |= !vec_push(parts, part);
+        account->out_of_memory |= !vec_push(parts, part);
         span.to_ns = part.span.from_ns;
         before = lower->throttled ? REASON_CGROUP_LIMIT : own;
     }
 }
 
-static void charge_request(struct ledger *ledger, struct bio *bio, struct span span,
+static void charge_request(struct account *account, struct bio *bio, struct span span,
                            part_list *parts)
 {
     bool flushes_first =
@@ -129,15 +129,15 @@ static void charge_request(struct ledger *ledger, struct bio *bio, struct span s
     uint64_t issue_ns = MAX(flushed_ns, bio->issue_ns);
     uint64_t data_done_ns = bio->flushes[1].io_id ? MAX(issue_ns, bio->data_done_ns) : NO_TIME;
 
-    charge_admission(ledger, bio, span_clip(span, 0, admitted_ns));
-    charge(ledger, REASON_FLUSH, bio, span_clip(span, admitted_ns, flushed_ns));
+    charge_admission(account, bio, span_clip(span, 0, admitted_ns));
+    charge(account, REASON_FLUSH, bio, span_clip(span, admitted_ns, flushed_ns));
     /* Without an issue event, the queue and the device cannot be told apart. */
-    charge(ledger,
+    charge(account,
            bio->issue_ns == NO_TIME && bio->complete_ns != NO_TIME ? REASON_UNKNOWN : REASON_QUEUED,
            bio, span_clip(span, flushed_ns, issue_ns));
-    charge_through_children(ledger, bio, span_clip(span, issue_ns, data_done_ns),
+    charge_through_children(account, bio, span_clip(span, issue_ns, data_done_ns),
                             bio->device->flags & DEVICE_DM ? REASON_STACKED : REASON_ISSUED, parts);
-    charge(ledger, REASON_FLUSH, bio, span_clip(span, data_done_ns, NO_TIME));
+    charge(account, REASON_FLUSH, bio, span_clip(span, data_done_ns, NO_TIME));
 }
 
 static bool has_no_request(const struct bio *bio)
@@ -147,7 +147,7 @@ static bool has_no_request(const struct bio *bio)
     return bio->io_id == bio->id && bio->issue_ns == NO_TIME && bio->get_request_ns == NO_TIME;
 }
 
-void charge_bio(struct ledger *ledger, struct bio *bio, struct span span)
+void charge_bio(struct account *account, struct bio *bio, struct span span)
 {
     /* A damaged trace could make two bios each the other's helper. */
     enum {
@@ -161,13 +161,13 @@ void charge_bio(struct ledger *ledger, struct bio *bio, struct span span)
             (device->flags & (DEVICE_DM | DEVICE_MD)) || device->lowers.count || bio->first_child;
 
         if (next >= MAX_PARTS)
-            charge(ledger, REASON_NO_EVIDENCE, bio, span);
+            charge(account, REASON_NO_EVIDENCE, bio, span);
         else if (!has_no_request(bio))
-            charge_request(ledger, bio, span, &parts);
+            charge_request(account, bio, span, &parts);
         else if (is_stacked)
-            charge_through_children(ledger, bio, span, REASON_STACKED, &parts);
+            charge_through_children(account, bio, span, REASON_STACKED, &parts);
         else
-            charge(ledger, bio->op == OP_FLUSH ? REASON_FLUSH : REASON_ISSUED, bio, span);
+            charge(account, bio->op == OP_FLUSH ? REASON_FLUSH : REASON_ISSUED, bio, span);
         if (next == parts.count)
             break;
         bio = parts.items[next].bio;

@@ -18,8 +18,8 @@ static bool is_user(const struct thread *thread)
     return thread && !(thread->process->flags & TASK_KERNEL);
 }
 
-/* The other process for whose bios most of the ledger's time was spent. */
-static void find_carried(const struct ledger *ledger, const struct process *caller,
+/* The other process for whose bios most of the account's time was spent. */
+static void find_carried(const struct account *account, const struct process *caller,
                          struct blame *blame)
 {
     struct {
@@ -29,7 +29,7 @@ static void find_carried(const struct ledger *ledger, const struct process *call
         uint64_t ns;
     } totals[MAX_CARRIED] = {0}, *largest = totals;
 
-    vec_for_each (charge, &ledger->charges) {
+    vec_for_each (charge, &account->charges) {
         const struct bio *top = charge->bio ? charge->bio->root : NULL;
         const struct process *process = top && top->bytes ? bio_principal(top) : NULL;
         size_t i = 0;
@@ -54,24 +54,24 @@ static void find_carried(const struct ledger *ledger, const struct process *call
     }
     if (!largest->process || largest->ns * 100 < blame->io_ns * CARRIED_PERCENT)
         return;
-    blame->carried = load_of(ledger->model, largest->top->device, largest->hull, largest->process);
+    blame->carried = load_of(account->model, largest->top->device, largest->hull, largest->process);
     blame->carried.process = largest->process;
     blame->carried_is_journal = largest->top->content == CONTENT_JOURNAL;
 }
 
-static struct blame assess(const struct ledger *ledger, const struct thread *thread,
+static struct blame assess(const struct account *account, const struct thread *thread,
                            const struct process *caller)
 {
-    struct blame blame = {thread, ledger->total_ns, ledger_largest_stage(ledger)};
+    struct blame blame = {thread, account->total_ns, account_largest_stage(account)};
 
-    blame.stage_ns = ledger->stages[blame.stage];
-    blame.main = ledger_main_charge(ledger, blame.stage);
+    blame.stage_ns = account->stages[blame.stage];
+    blame.main = account_main_charge(account, blame.stage);
 
     const struct bio *bio = blame.main.longest.bio;
 
     if (bio)
-        blame.rivals = rivals_on(ledger->model, bio->device, blame.main.hull, caller, bio);
-    find_carried(ledger, caller, &blame);
+        blame.rivals = rivals_on(account->model, bio->device, blame.main.hull, caller, bio);
+    find_carried(account, caller, &blame);
     return blame;
 }
 
@@ -95,15 +95,15 @@ static const struct thread *jbd2_thread_of(const struct model *model, const stru
 }
 
 /* Charges `next` with what was going on during the blamed waits. Returns whose time that is. */
-static const struct thread *follow(const struct ledger *ledger, const struct blame *blame,
-                                   const struct file *file, struct ledger *next)
+static const struct thread *follow(const struct account *account, const struct blame *blame,
+                                   const struct file *file, struct account *next)
 {
     const struct charge *main = &blame->main.longest;
     const struct thread *other = main->other;
     const struct thread *writer = NULL;
 
     if (blame->stage == STAGE_JOURNAL && !other && main->reason != REASON_LOG_WRITE)
-        other = jbd2_thread_of(ledger->model, file);
+        other = jbd2_thread_of(account->model, file);
 
     /* XFS wakes its waiters from a worker that had no part in the wait. */
     bool by_writes = blame->stage == STAGE_JOURNAL && !thread_is_jbd2(other) &&
@@ -112,7 +112,7 @@ static const struct thread *follow(const struct ledger *ledger, const struct bla
     if (blame->stage != STAGE_JOURNAL && blame->stage != STAGE_PEER &&
         (blame->stage != STAGE_LOCK || main->reason == REASON_FROZEN))
         return NULL;
-    vec_for_each (charge, &ledger->charges) {
+    vec_for_each (charge, &account->charges) {
         if (reason_stage(charge->reason) != blame->stage)
             continue;
         if (by_writes) {
@@ -126,10 +126,10 @@ static const struct thread *follow(const struct ledger *ledger, const struct bla
     return by_writes ? writer : other;
 }
 
-static void note_awaited(const struct ledger *ledger, const struct call *call,
+static void note_awaited(const struct account *account, const struct call *call,
                          struct explanation *explanation)
 {
-    vec_for_each (charge, &ledger->charges) {
+    vec_for_each (charge, &account->charges) {
         struct bio *top = charge->bio ? charge->bio->root : NULL;
         size_t i = 0;
 
@@ -229,25 +229,25 @@ static bool is_in_chain(const struct inquiry *inquiry, const struct thread *thre
     return false;
 }
 
-bool inquire(const struct ledger *ledger, const struct call *call, struct inquiry *inquiry,
+bool inquire(const struct account *account, const struct call *call, struct inquiry *inquiry,
              struct explanation *explanation)
 {
-    const struct model *model = ledger->model;
+    const struct model *model = account->model;
     const struct process *caller = call->thread->process;
-    struct ledger link = {model};
+    struct account link = {model};
     bool complete = true;
 
     inquiry->call = call;
-    inquiry->blames[0] = assess(ledger, call->thread, caller);
-    note_awaited(ledger, call, explanation);
+    inquiry->blames[0] = assess(account, call->thread, caller);
+    note_awaited(account, call, explanation);
     for (inquiry->blame_count = 1; inquiry->blame_count <= MAX_CHAIN; inquiry->blame_count++) {
-        struct ledger next = {model};
+        struct account next = {model};
         const struct thread *thread =
-            follow(ledger, &inquiry->blames[inquiry->blame_count - 1], call->file, &next);
+            follow(account, &inquiry->blames[inquiry->blame_count - 1], call->file, &next);
 
-        ledger_free(&link);
+        account_free(&link);
         link = next;
-        ledger = &link;
+        account = &link;
         complete &= !link.out_of_memory;
         if (!thread || !link.total_ns || is_in_chain(inquiry, thread))
             break;
@@ -255,7 +255,7 @@ bool inquire(const struct ledger *ledger, const struct call *call, struct inquir
         explanation->inferred |= link.inferred;
         note_awaited(&link, call, explanation);
     }
-    ledger_free(&link);
+    account_free(&link);
 
     enum stage cause = inquiry->blames[0].stage;
 

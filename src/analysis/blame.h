@@ -4,7 +4,7 @@
 #include "analysis/explain.h"
 #include "analysis/rivals.h"
 
-/* The largest stage of a ledger, and what is known of it. */
+/* The largest stage of an account, and what is known of it. */
 struct blame {
     const struct thread *thread; /* whose time it is */
     uint64_t total_ns;
@@ -27,5 +27,5 @@ struct inquiry {
 };
 
 /* Also fills in the explanation's awaited bios, and may set `inferred`. False without memory. */
-bool inquire(const struct ledger *ledger, const struct call *call, struct inquiry *inquiry,
+bool inquire(const struct account *account, const struct call *call, struct inquiry *inquiry,
              struct explanation *explanation);

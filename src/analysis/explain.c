@@ -7,22 +7,22 @@ bool explain_call(const struct model *model, const struct call *call,
                   struct explanation *explanation)
 {
     struct span span = {call->start_ns, MIN(call->end_ns, model_audit(model)->duration_ns)};
-    struct ledger ledger = {model};
+    struct account account = {model};
     struct inquiry inquiry;
 
-    charge_call(&ledger, call, span);
+    charge_call(&account, call, span);
     *explanation = (struct explanation){
         .total_ns = span_ns(span),
         .to_block_ns = call->bios.count ? call->bios.items[0]->queue_ns - call->start_ns : NO_TIME,
-        .cause = ledger_largest_stage(&ledger),
-        .inferred = call->inferred || ledger.inferred,
+        .cause = account_largest_stage(&account),
+        .inferred = call->inferred || account.inferred,
     };
-    memcpy(explanation->stages, ledger.stages, sizeof(explanation->stages));
+    memcpy(explanation->stages, account.stages, sizeof(explanation->stages));
 
-    bool complete = inquire(&ledger, call, &inquiry, explanation) && !ledger.out_of_memory;
+    bool complete = inquire(&account, call, &inquiry, explanation) && !account.out_of_memory;
 
     explanation->culprit = inquiry.culprit;
-    verdict_write(explanation, &ledger, &inquiry);
-    ledger_free(&ledger);
+    verdict_write(explanation, &account, &inquiry);
+    account_free(&account);
     return complete;
 }

@@ -1,4 +1,5 @@
 analysis_sources = files(
+  'account.c',
   'bio_search.c',
   'bio_time.c',
   'blame.c',
@@ -9,7 +10,6 @@ analysis_sources = files(
   'explain.c',
   'findings.c',
   'findings_calls.c',
-  'ledger.c',
   'phrases.c',
   'ranking.c',
   'reasons.c',

@@ -1,7 +1,7 @@
 /* Whose I/O a device was busy with. */
 #pragma once
 
-#include "analysis/ledger.h"
+#include "analysis/account.h"
 
 struct load {
     const struct process *process; /* or NULL */

@@ -24,7 +24,7 @@ struct stint {
 };
 
 struct walk {
-    struct ledger *ledger;
+    struct account *account;
     const struct call *call; /* or NULL */
     VEC(struct stint) stints;
     struct stint stint;
@@ -37,14 +37,14 @@ struct walk {
 
 static void charge(struct walk *walk, enum reason reason, struct span span)
 {
-    ledger_charge(walk->ledger, (struct charge){reason, span});
+    account_charge(walk->account, (struct charge){reason, span});
 }
 
 static void charge_wait(struct walk *walk, enum reason reason, struct span span,
                         const struct wait *wait, const struct thread *other)
 {
-    ledger_charge(walk->ledger,
-                  (struct charge){reason, span, NULL, other, wait->stack, wait->call_type});
+    account_charge(walk->account,
+                   (struct charge){reason, span, NULL, other, wait->stack, wait->call_type});
 }
 
 static void delegate(struct walk *walk, const struct thread *thread, struct span span)
@@ -54,7 +54,7 @@ static void delegate(struct walk *walk, const struct thread *thread, struct span
     if (!thread || stint.depth > MAX_DELEGATION)
         charge(walk, REASON_UNKNOWN, span);
     else if (span_ns(span))
-        walk->ledger->out_of_memory |= !vec_push(&walk->stints, stint);
+        walk->account->out_of_memory |= !vec_push(&walk->stints, stint);
 }
 
 static bool is_own(const struct bio *bio, const void *context)
@@ -74,7 +74,7 @@ static void note_admission(struct bio *bio, void *context)
 
     if (bio->submitter == walk->stint.thread && !(bio->device->flags & DEVICE_BIO_BASED) &&
         bio_admitted_ns(bio) > bio->queue_ns)
-        walk->ledger->out_of_memory |= !vec_push(&walk->admissions, bio);
+        walk->account->out_of_memory |= !vec_push(&walk->admissions, bio);
 }
 
 static int compare_admissions(const void *a, const void *b)
@@ -91,7 +91,7 @@ static struct bio *bio_being_submitted(struct walk *walk, const struct wait *wai
     if (walk->admissions_of != walk->stint.thread) {
         walk->admissions_of = walk->stint.thread;
         walk->admissions.count = 0;
-        for_bios_during(walk->ledger->model, walk->whole, note_admission, walk);
+        for_bios_during(walk->account->model, walk->whole, note_admission, walk);
         vec_sort(&walk->admissions, compare_admissions);
     }
 
@@ -151,7 +151,7 @@ static bool ended_on_waking_cpu(const struct bio *bio, const void *context)
 static struct bio *find_bio(const struct walk *walk, const struct wait *wait, bio_test *test,
                             const void *context)
 {
-    const struct model *model = walk->ledger->model;
+    const struct model *model = walk->account->model;
 
     if (wait->flags & WAIT_UNFINISHED)
         return bio_outstanding_at(model, wait->wake_ns, test, context);
@@ -177,8 +177,8 @@ static struct bio *awaited_bio(struct walk *walk, const struct wait *wait)
         struct span before = {MAX(wait->start_ns, wait->wake_ns - MIN(wait->wake_ns, WAKE_UP_NS)),
                               wait->wake_ns};
 
-        bio = last_bio_ended(walk->ledger->model, before, ended_on_waking_cpu, wait);
-        walk->ledger->inferred |= bio != NULL;
+        bio = last_bio_ended(walk->account->model, before, ended_on_waking_cpu, wait);
+        walk->account->inferred |= bio != NULL;
     }
     return bio;
 }
@@ -187,18 +187,18 @@ static struct bio *awaited_bio(struct walk *walk, const struct wait *wait)
 static struct span charge_awaited(struct walk *walk, struct bio *bio, struct span span,
                                   const struct thread *waker, uint64_t wake_ns)
 {
-    struct ledger *ledger = walk->ledger;
+    struct account *account = walk->account;
     struct span after = span_clip(span, bio->complete_ns, NO_TIME);
     struct span before = span_clip(span, 0, bio->queue_ns);
 
-    charge_bio(ledger, bio, span_clip(span, bio->queue_ns, bio->complete_ns));
+    charge_bio(account, bio, span_clip(span, bio->queue_ns, bio->complete_ns));
     if (span_ns(after) && waker && wake_ns - bio->complete_ns > COMPLETION_NS)
         delegate(walk, waker, after);
     else
         charge(walk, span_ns(after) > WAKE_UP_NS ? REASON_UNKNOWN : REASON_RUNNING, after);
     if (!bio->throttled)
         return before;
-    ledger_charge(ledger, (struct charge){REASON_CGROUP_LIMIT, before, bio});
+    account_charge(account, (struct charge){REASON_CGROUP_LIMIT, before, bio});
     return (struct span){0};
 }
 
@@ -209,7 +209,7 @@ static bool is_journal_write(const struct bio *bio, const void *file)
 
 static void charge_sleep(struct walk *walk, const struct wait *wait, struct span span)
 {
-    const struct model *model = walk->ledger->model;
+    const struct model *model = walk->account->model;
     enum reason reason = reason_of_sleep(wait);
     enum stage stage = reason_stage(reason);
     bool is_blocked = wait->flags & (WAIT_IO | WAIT_UNINTERRUPTIBLE);
@@ -219,8 +219,8 @@ static void charge_sleep(struct walk *walk, const struct wait *wait, struct span
         delegate(walk, wait->waker, span);
     } else if ((stage == STAGE_UNKNOWN || stage == STAGE_QUEUE || stage == STAGE_THROTTLE) &&
                is_blocked && (bio = bio_being_submitted(walk, wait))) {
-        ledger_charge(walk->ledger,
-                      (struct charge){stage == STAGE_UNKNOWN ? REASON_TAG : reason, span, bio});
+        account_charge(walk->account,
+                       (struct charge){stage == STAGE_UNKNOWN ? REASON_TAG : reason, span, bio});
     } else if (stage != STAGE_UNKNOWN || !is_blocked) {
         charge_wait(walk, reason, span, wait, wait->waker ? wait->waker : wait->holder);
     } else if ((bio = awaited_bio(walk, wait))) {
@@ -245,7 +245,7 @@ static void charge_sleep(struct walk *walk, const struct wait *wait, struct span
 static void charge_running(struct walk *walk, struct span span)
 {
     uint64_t known_from_ns = walk->stint.thread->waits_known_from_ns;
-    bool has_gap = model_has_gap(walk->ledger->model, span.from_ns, span.to_ns);
+    bool has_gap = model_has_gap(walk->account->model, span.from_ns, span.to_ns);
 
     charge(walk, REASON_UNKNOWN, span_clip(span, 0, known_from_ns));
     charge(walk, has_gap ? REASON_NO_EVIDENCE : REASON_RUNNING,
@@ -255,7 +255,7 @@ static void charge_running(struct walk *walk, struct span span)
 static void walk_stint(struct walk *walk)
 {
     const struct thread *thread = walk->stint.thread;
-    const struct audit *audit = model_audit(walk->ledger->model);
+    const struct audit *audit = model_audit(walk->account->model);
     size_t count = deque_size(&thread->waits);
     size_t first = thread_first_wait_after(thread, walk->stint.span.from_ns);
     struct span rest = walk->stint.span;
@@ -296,11 +296,11 @@ static void finish(struct walk *walk)
     vec_free(&walk->admissions);
 }
 
-void charge_thread(struct ledger *ledger, const struct thread *thread, struct span span)
+void charge_thread(struct account *account, const struct thread *thread, struct span span)
 {
-    struct walk walk = {ledger, .whole = span};
+    struct walk walk = {account, .whole = span};
 
-    ledger->out_of_memory |= !vec_push(&walk.stints, (struct stint){thread, span});
+    account->out_of_memory |= !vec_push(&walk.stints, (struct stint){thread, span});
     finish(&walk);
 }
 
@@ -313,24 +313,24 @@ static struct bio *critical_bio(const struct model *model, struct span span, bio
     return bio ? bio : last_bio_ended(model, span, test, context);
 }
 
-const struct thread *charge_journal_writes(struct ledger *ledger, const struct file *file,
+const struct thread *charge_journal_writes(struct account *account, const struct file *file,
                                            struct span span)
 {
-    struct walk walk = {ledger, .whole = span};
+    struct walk walk = {account, .whole = span};
     const struct thread *writer = NULL;
     const struct thread *last_writer = NULL;
 
     while (span_ns(span)) {
-        struct bio *bio = last_bio_ended(ledger->model, span, is_journal_write, file);
+        struct bio *bio = last_bio_ended(account->model, span, is_journal_write, file);
 
         /* A log is written in order, so a write that outlasts the span matters only if none ends.
          */
         if (!bio || writer)
-            bio = critical_bio(ledger->model, span, is_journal_write, file);
+            bio = critical_bio(account->model, span, is_journal_write, file);
         if (!bio)
             break;
         charge(&walk, REASON_UNKNOWN, span_clip(span, bio->complete_ns, NO_TIME));
-        charge_bio(ledger, bio, span_clip(span, bio->queue_ns, bio->complete_ns));
+        charge_bio(account, bio, span_clip(span, bio->queue_ns, bio->complete_ns));
         writer = bio->submitter;
         last_writer = last_writer ? last_writer : writer;
         span.to_ns = bio->queue_ns;
@@ -364,15 +364,15 @@ static void charge_async_gap(struct walk *walk, struct span gap, bool is_last)
     /* A kernel worker syncs for it, so all that shows is what was written meanwhile. */
     for (struct bio *bio;
          is_durable && span_ns(gap) &&
-         (bio = last_bio_ended(walk->ledger->model, gap, makes_durable, call->file));) {
+         (bio = last_bio_ended(walk->account->model, gap, makes_durable, call->file));) {
         struct span covered = span_clip(gap, bio->queue_ns, bio->complete_ns);
 
         charge(walk, REASON_UNKNOWN, span_clip(gap, bio->complete_ns, NO_TIME));
         if (bio->content == CONTENT_JOURNAL)
             charge(walk, REASON_COMMIT, covered);
         else
-            charge_bio(walk->ledger, bio, covered);
-        walk->ledger->inferred = true;
+            charge_bio(walk->account, bio, covered);
+        walk->account->inferred = true;
         gap.to_ns = MIN(bio->queue_ns, gap.to_ns - 1);
     }
     if (is_last && !is_durable && call->completion == COMPLETION_DONE && call->api == API_IO_URING)
@@ -408,7 +408,7 @@ static void charge_async_call(struct walk *walk, struct span span)
     bool is_last = true;
 
     for (struct bio *bio;
-         span_ns(span) && (bio = critical_own_bio(walk->ledger->model, walk->call, span));) {
+         span_ns(span) && (bio = critical_own_bio(walk->account->model, walk->call, span));) {
         charge_async_gap(walk, span_clip(span, bio->complete_ns, NO_TIME), is_last);
         span = charge_awaited(walk, bio, span_clip(span, 0, bio->complete_ns), NULL, 0);
         is_last = false;
@@ -416,13 +416,13 @@ static void charge_async_call(struct walk *walk, struct span span)
     charge_async_gap(walk, span, false);
 }
 
-void charge_call(struct ledger *ledger, const struct call *call, struct span span)
+void charge_call(struct account *account, const struct call *call, struct span span)
 {
-    struct walk walk = {ledger, call, .whole = span};
+    struct walk walk = {account, call, .whole = span};
 
     if (call->api == API_IO_URING || call->api == API_AIO)
         charge_async_call(&walk, span);
     else
-        ledger->out_of_memory |= !vec_push(&walk.stints, (struct stint){call->thread, span});
+        account->out_of_memory |= !vec_push(&walk.stints, (struct stint){call->thread, span});
     finish(&walk);
 }

@@ -98,9 +98,9 @@ static void say_place(struct sentence out, const struct charge *main)
     }
 }
 
-static void write_note(struct sentence out, const struct ledger *ledger, enum stage stage)
+static void write_note(struct sentence out, const struct account *account, enum stage stage)
 {
-    struct main_charge main = ledger_main_charge(ledger, stage);
+    struct main_charge main = account_main_charge(account, stage);
     const struct charge *charge = &main.longest;
 
     if (!main.total_ns)
@@ -361,13 +361,13 @@ static const char *advise(const struct inquiry *inquiry)
     return NULL;
 }
 
-void verdict_write(struct explanation *explanation, const struct ledger *ledger,
+void verdict_write(struct explanation *explanation, const struct account *account,
                    const struct inquiry *inquiry)
 {
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-        if (ledger->stages[stage])
+        if (account->stages[stage])
             write_note((struct sentence){explanation->notes[stage], sizeof(explanation->notes[0])},
-                       ledger, stage);
+                       account, stage);
     for (size_t i = 1; i < inquiry->blame_count; i++)
         write_link(&explanation->chain[explanation->chain_length++], &inquiry->blames[i]);
     write_verdict((struct sentence){explanation->verdict, sizeof(explanation->verdict)}, inquiry);

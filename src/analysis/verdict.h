@@ -4,5 +4,5 @@
 #include "analysis/blame.h"
 
 /* Fills in the notes, the chain, the verdict and the advice. */
-void verdict_write(struct explanation *explanation, const struct ledger *ledger,
+void verdict_write(struct explanation *explanation, const struct account *account,
                    const struct inquiry *inquiry);

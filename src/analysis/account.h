@@ -27,7 +27,7 @@ struct charge {
     uint8_t call_type;          /* of the waiting thread's call, or CALL_UNKNOWN */
 };
 
-struct ledger {
+struct account {
     const struct model *model;
     VEC(struct charge) charges;
     uint64_t stages[STAGE_COUNT];
@@ -36,10 +36,10 @@ struct ledger {
     bool out_of_memory;
 };
 
-void ledger_charge(struct ledger *ledger, struct charge charge);
-void ledger_free(struct ledger *ledger);
+void account_charge(struct account *account, struct charge charge);
+void account_free(struct account *account);
 
-enum stage ledger_largest_stage(const struct ledger *ledger);
+enum stage account_largest_stage(const struct account *account);
 
 /* Charges that agree in reason, device and other thread, taken together. */
 struct main_charge {
@@ -50,4 +50,4 @@ struct main_charge {
 };
 
 /* The largest such group within the stage. Its total is zero if the stage has none. */
-struct main_charge ledger_main_charge(const struct ledger *ledger, enum stage stage);
+struct main_charge account_main_charge(const struct account *account, enum stage stage);

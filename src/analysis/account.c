@@ -1,33 +1,33 @@
-#include "analysis/ledger.h"
+#include "analysis/account.h"
 
 /* With more groups than this in a stage, those that come late are not candidates. */
 enum {
     MAX_GROUPS = 64
 };
 
-void ledger_charge(struct ledger *ledger, struct charge charge)
+void account_charge(struct account *account, struct charge charge)
 {
     uint64_t ns = span_ns(charge.span);
 
     if (!ns)
         return;
-    ledger->stages[reason_stage(charge.reason)] += ns;
-    ledger->total_ns += ns;
-    ledger->inferred |= charge.bio && (charge.bio->inferred || charge.bio->spans_gap);
-    ledger->out_of_memory |= !vec_push(&ledger->charges, charge);
+    account->stages[reason_stage(charge.reason)] += ns;
+    account->total_ns += ns;
+    account->inferred |= charge.bio && (charge.bio->inferred || charge.bio->spans_gap);
+    account->out_of_memory |= !vec_push(&account->charges, charge);
 }
 
-void ledger_free(struct ledger *ledger)
+void account_free(struct account *account)
 {
-    vec_free(&ledger->charges);
+    vec_free(&account->charges);
 }
 
-enum stage ledger_largest_stage(const struct ledger *ledger)
+enum stage account_largest_stage(const struct account *account)
 {
     enum stage largest = STAGE_CPU;
 
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-        if (ledger->stages[stage] > ledger->stages[largest])
+        if (account->stages[stage] > account->stages[largest])
             largest = stage;
     return largest;
 }
@@ -43,13 +43,13 @@ static bool go_together(const struct charge *a, const struct charge *b)
             (a->other ? a->other->process : NULL) == (b->other ? b->other->process : NULL));
 }
 
-struct main_charge ledger_main_charge(const struct ledger *ledger, enum stage stage)
+struct main_charge account_main_charge(const struct account *account, enum stage stage)
 {
     struct main_charge groups[MAX_GROUPS];
     struct main_charge largest = {0};
     size_t count = 0;
 
-    vec_for_each (charge, &ledger->charges) {
+    vec_for_each (charge, &account->charges) {
         struct main_charge *group = groups;
 
         if (reason_stage(charge->reason) != stage)
