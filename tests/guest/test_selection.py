@@ -62,7 +62,8 @@ def test_partitions_and_dm_are_told_apart(guest, storage, tracer):
     assert placed(everything.ios("-d", first)) == [on_first]
     assert placed(everything.ios("-d", second)) == [on_second, under_mapped]
     assert placed(second_only.ios()) == [on_second, under_mapped]
-    assert placed(everything.ios("-d", mapped)) == [(mapped.name, 24), under_mapped]
+    # A device brings the devices beneath it, whoever else uses them.
+    assert placed(everything.ios("-d", mapped)) == [(mapped.name, 24), on_second, under_mapped]
     assert everything.device(disk)["ops"]["write"]["completed"] == storage.stat(disk).writes / 2
     (call,) = where(everything.calls(), call="pwrite", comm="second")
     assert (call["path"], call["offset"]) == (str(second), 8192)
