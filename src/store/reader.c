@@ -227,7 +227,7 @@ static int read_signature(struct reader *reader, struct error *error)
 static int adopt_description(struct reader *reader, struct error *error)
 {
     struct description *description = calloc(1, sizeof(*description));
-    struct cursor bytes;
+    struct cursor bytes = {0};
     int result = description ? unpack(reader, &bytes, error) : error_no_memory(error);
 
     if (result > 0 && description_parse(description, bytes)) {

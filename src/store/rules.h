@@ -134,8 +134,8 @@ static ALWAYS_INLINE uint8_t own_field_at(struct own_kind kind, unsigned offset)
     uint8_t index = 0;
 
     UNROLLED
-    for (uint8_t i = 0; i < kind.field_count; i++)
-        index = kind.fields[i].offset == offset ? i : index;
+    for (unsigned i = 0; i < kind.field_count; i++)
+        index = kind.fields[i].offset == offset ? (uint8_t)i : index;
     return index;
 }
 
