@@ -133,6 +133,13 @@ static bool carries_awaited_file(const struct bio *bio, const void *context)
            bio_carries(bio, wait->file, wait->offset, 2 * MIB);
 }
 
+static bool was_cut_from_the_same(const struct bio *bio, const void *context)
+{
+    const struct bio *piece = context;
+
+    return !bio->parent && bio->device == piece->device && bio->queue_ns == piece->queue_ns;
+}
+
 static bool reads_for_call(const struct bio *bio, const void *context)
 {
     const struct call *call = context;
@@ -168,6 +175,9 @@ static struct bio *awaited_bio(struct walk *walk, const struct wait *wait)
         bio = find_bio(walk, wait, carries_awaited_page, wait);
         if (!bio)
             bio = find_bio(walk, wait, carries_awaited_file, wait);
+        /* The pages of a split bio end their writeback together, with its last piece. */
+        if (bio)
+            bio = find_bio(walk, wait, was_cut_from_the_same, bio);
     }
     if (!bio)
         bio = find_bio(walk, wait, is_own, walk);
