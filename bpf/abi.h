@@ -41,7 +41,9 @@ struct cpu_notes {
     bool named;
     uint64_t comm[2];
     uint64_t cgroups;
-    struct open_call call; /* of the running thread; each context switch swaps it */
+
+    uint32_t running;
+    struct open_call call; /* of that thread; each context switch swaps it */
 
     uint64_t blkcg_serial;
     uint32_t blkcg_id;

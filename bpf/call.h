@@ -1,7 +1,7 @@
 /* Beginning and ending calls, for whichever probe learns of one. */
 #pragma once
 
-#include "thread.h"
+#include "wait.h"
 
 enum {
     MAX_IOVECS = 1024,

@@ -276,6 +276,7 @@ int call_enter(u64 *context)
 
     if (!ring || !current_is_selected(ring, task))
         return 0;
+    notice_missed_switch(ring, task);
     end_finished_fault(task, &ring->notes.call);
     if (form < FORM_PATH)
         enter_file_call(ring, task, spec, (const struct pt_regs *)context[0], narrow);
@@ -305,11 +306,14 @@ SEC("tp_btf/sys_exit")
 int call_exit(u64 *context)
 {
     struct ring *ring = this_ring();
+    struct task_struct *task = bpf_get_current_task_btf();
 
-    if (!ring || ring->notes.call.phase == PHASE_NONE)
+    if (!ring)
+        return 0;
+    notice_missed_switch(ring, task);
+    if (ring->notes.call.phase == PHASE_NONE)
         return 0;
 
-    struct task_struct *task = bpf_get_current_task_btf();
     struct open_call *open = &ring->notes.call;
     int64_t result = (int64_t)context[1];
     u64 opened = 0;

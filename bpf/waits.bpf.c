@@ -49,30 +49,6 @@ static __always_inline void send_stack(struct ring *ring, struct task_struct *ta
     }
 }
 
-/* Sends the wait as it stands at the event's own time. */
-static __always_inline void send_wait(struct ring *ring, u32 thread,
-                                      const struct thread_state *state, u32 flags)
-{
-    struct event *event = event_begin(ring, EVENT_WAIT, thread);
-
-    if (!event)
-        return;
-
-    u64 off_ns = state->off_ns;
-    u64 wake_ns = state->wake_ns ? state->wake_ns : event->time_ns;
-
-    /* A thread can be woken while it is still on its way off the CPU. */
-    if (wake_ns < off_ns || (state->wait.flags & WAIT_PREEMPTED))
-        wake_ns = off_ns;
-    event->wait = state->wait;
-    event->wait.flags |= flags;
-    if (off_ns && wake_ns <= event->time_ns) {
-        event->wait.asleep_ns = wake_ns - off_ns;
-        event->wait.runnable_ns = event->time_ns - wake_ns;
-    }
-    event_commit(event, EVENT_WAIT);
-}
-
 static __always_inline bool is_in_call(const struct task_struct *task,
                                        const struct thread_state *state)
 {
@@ -147,15 +123,7 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
         state->wait.occupant = name_occupant(ring, previous, runnable_from_ns);
     if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state))
         send_wait(ring, (u32)task->pid, state, 0);
-
-    state->off_ns = state->wake_ns = 0;
-    state->wait.waker = state->wait.occupant = 0;
-    state->wait.waker_cpu = 0;
-    state->wait.flags = 0;
-    if (!preempted && state->wait.hint == WAIT_HINT_WRITEBACK) {
-        state->wait.hint = WAIT_HINT_NONE;
-        state->wait.file = state->wait.offset = 0;
-    }
+    forget_wait(state);
 }
 
 SEC("tp_btf/sched_switch")
@@ -171,6 +139,7 @@ int wait_switch(u64 *context)
 
     struct cpu_notes *notes = &ring->notes;
 
+    notice_missed_switch(ring, previous);
     if (previous->pid && now > notes->switched_ns + NOTABLE_NS) {
         if (notes->long_slice_thread != (u32)previous->pid ||
             *(u64 *)notes->long_slice_task.comm != comm_word(previous, 0))
@@ -182,6 +151,7 @@ int wait_switch(u64 *context)
     end_finished_fault(previous, &notes->call);
     switch_out(ring, previous, (bool)context[0], now);
     notes->call = (struct open_call){0};
+    notes->running = (u32)next->pid;
     switch_in(ring, next, previous, now);
     return 0;
 }

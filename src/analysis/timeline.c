@@ -285,8 +285,8 @@ static void walk_stint(struct walk *walk)
         charge_running(walk, span_clip(rest, 0, wait.start_ns));
         if (span_ns(asleep))
             charge_sleep(walk, &wait, asleep);
-        charge_wait(walk, REASON_RUNNABLE, span_clip(rest, wait.wake_ns, wait.end_ns), &wait,
-                    wait.occupant);
+        charge_wait(walk, wait.flags & WAIT_END_UNSEEN ? REASON_UNKNOWN : REASON_RUNNABLE,
+                    span_clip(rest, wait.wake_ns, wait.end_ns), &wait, wait.occupant);
         rest.from_ns = MAX(rest.from_ns, wait.end_ns);
     }
     /* A wait is sent when it ends, so of a call that is still open the last may be missing. */

@@ -136,7 +136,9 @@ static void write_link(struct chain_link *link, const struct blame *blame)
             say_load(out, &blame->carried);
         else
             say(out, main->bio->content == CONTENT_JOURNAL ? "journal writes" : "I/O");
-        say(out, ", %s of it ", time.text);
+        if (blame->stage_ns < blame->io_ns - blame->io_ns / 20)
+            say(out, ", %s of it", time.text);
+        say(out, blame->stage == STAGE_FLUSH ? ", " : " ");
         say_place(out, main);
     } else if (blame->stage == STAGE_CPU) {
         say(out, "was running for %s", time.text);

@@ -23,7 +23,8 @@ NAMES(call_type_names, CALL_TYPES(CALL_NAME));
 NAMES(call_api_names, "syscall", "fault", "io_uring", "aio");
 NAMES(call_flag_names, "has_offset", "has_bytes", "direct", "durable", "began_before",
       "ended_earlier", "no_result");
-NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "unfinished");
+NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "unfinished",
+      "end_unseen");
 NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");
 NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");

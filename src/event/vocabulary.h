@@ -162,6 +162,7 @@ enum wait_flag {
     WAIT_PREEMPTED = 1 << 2,
     WAIT_BY_INTERRUPT = 1 << 3,
     WAIT_UNFINISHED = 1 << 4, /* a snapshot: the thread is still off the CPU */
+    WAIT_END_UNSEEN = 1 << 5, /* the thread had been running for a while by the event */
 };
 
 /* What a tracepoint said just before the sleep. */
