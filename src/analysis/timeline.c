@@ -121,7 +121,6 @@ static bool carries_awaited_page(const struct bio *bio, const void *context)
         return bio->device == wait->file->device->disk &&
                wait->file->device->start + wait->offset / SECTOR_BYTES - bio->sector <
                    bio->bytes / SECTOR_BYTES;
-    /* A large folio may go out in several bios, of which the last to end matters. */
     return bio_carries(bio, wait->file, wait->offset, PAGE_BYTES);
 }
 
@@ -129,8 +128,7 @@ static bool carries_awaited_file(const struct bio *bio, const void *context)
 {
     const struct wait *wait = context;
 
-    return !bio->parent && bio->op == OP_WRITE &&
-           bio_carries(bio, wait->file, wait->offset, 2 * MIB);
+    return !bio->parent && bio->op == OP_WRITE && bio_carries(bio, wait->file, 0, INT64_MAX);
 }
 
 static bool was_cut_from_the_same(const struct bio *bio, const void *context)
@@ -173,11 +171,9 @@ static struct bio *awaited_bio(struct walk *walk, const struct wait *wait)
 
     if (wait->hint == WAIT_HINT_WRITEBACK && wait->file) {
         bio = find_bio(walk, wait, carries_awaited_page, wait);
-        if (!bio)
+        /* A page's writeback ends with the last of the bios that were split or chained with its. */
+        if (!bio || (bio->complete_ns < wait->wake_ns && wait->wake_ns - bio->complete_ns > COMPLETION_NS))
             bio = find_bio(walk, wait, carries_awaited_file, wait);
-        /* The pages of a split bio end their writeback together, with its last piece. */
-        if (bio)
-            bio = find_bio(walk, wait, was_cut_from_the_same, bio);
     }
     if (!bio)
         bio = find_bio(walk, wait, is_own, walk);
