@@ -126,7 +126,11 @@ struct own_kind {
                                    name_##_fields[0].name ? ARRAY_SIZE(name_##_fields) : 0}
 
 /* A loop that must be unrolled for that to happen. */
+#ifdef INSTRUMENTED
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 /* Zero for the offset zero, which a rule has where it names no field. */
 static ALWAYS_INLINE uint8_t own_field_at(struct own_kind kind, unsigned offset)

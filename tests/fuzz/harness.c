@@ -7,6 +7,7 @@
 
 #include "event/schema.h"
 #include "import/import.h"
+#include "model/model.h"
 #include "store/reader.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
@@ -38,15 +39,21 @@ static void check_event(const struct event *event, uint64_t *latest_ns)
 
 static void drain(struct source *source)
 {
+    struct model *model =
+        model_new(&source->info, &(struct model_options){LAYERS_ALL, ACTIONS_ALL});
     struct event_batch batch;
     struct error error = {0};
     uint64_t latest_ns = 0;
     int status;
 
-    while ((status = source->read(source, &batch, &error)) == SOURCE_EVENTS)
+    while ((status = source->read(source, &batch, &error)) == SOURCE_EVENTS) {
         for (size_t i = 0; i < batch.count; i++)
             check_event(&batch.events[i], &latest_ns);
+        REQUIRE(model_feed(model, &batch, &error) == 0);
+    }
     REQUIRE(status == SOURCE_END || error.text[0]);
+    REQUIRE(model_finish(model, &error) == 0);
+    model_free(model);
 }
 
 int read_as_trace(const void *data, size_t size)

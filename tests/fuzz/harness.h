@@ -12,5 +12,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 bool starts_with(const uint8_t *data, size_t size, const char *bytes);
 
-/* Opens the bytes as a view would, reads them to the end, and aborts on a broken promise. */
+/* Opens the bytes as a view would, feeds them to the model, and aborts on a broken promise. */
 int read_as_trace(const void *data, size_t size);

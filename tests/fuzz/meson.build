@@ -1,7 +1,7 @@
 # scripts/fuzz builds these with clang, and gives every file the coverage and sanitizer options.
 harness = declare_dependency(
   sources: files('harness.c'),
-  dependencies: [import_dep, store_dep],
+  dependencies: [import_dep, model_dep, store_dep],
   link_args: '-fsanitize=fuzzer',
 )
 
