@@ -141,7 +141,8 @@ static void on_bio(void *context, struct bio *bio)
     if (!device)
         return;
     device->empty_flushes += bio->op == OP_FLUSH && bio->complete_ns != NO_TIME;
-    if (bio->spans_gap)
+    /* Like btt, leave out empty flushes, which would swamp the data's latencies. */
+    if (bio->spans_gap || bio->op == OP_FLUSH)
         return;
     scope_check(&stats->scope,
                 add_interval(device, INTERVAL_Q2G, queue_ns, bio->get_request_ns) &&
@@ -201,6 +202,17 @@ static void note_mishap(struct mishap *mishap, const struct io *io, uint64_t age
         };
 }
 
+/* In a trace without queue events, a request stands for its bios. */
+static bool add_intervals_of_request(struct device_stats *device, const struct io *io)
+{
+    if (io->completion != COMPLETION_DONE || io->spans_gap || io->op == OP_FLUSH ||
+        io->op == OP_PASSTHROUGH)
+        return true;
+    return add_interval(device, INTERVAL_I2D, io->insert_ns, io->issue_ns) &&
+           add_interval(device, INTERVAL_I2C, io->insert_ns, io->complete_ns) &&
+           add_interval(device, INTERVAL_D2C, io->issue_ns, io->complete_ns);
+}
+
 static void count_completed(struct block_stats *stats, struct device_stats *device,
                             const struct io *io)
 {
@@ -219,6 +231,8 @@ static void count_completed(struct block_stats *stats, struct device_stats *devi
         note_mishap(&device->failed, io, 0);
     if (io->op == OP_READ || io->op == OP_WRITE)
         scope_check(&stats->scope, histogram_add(&device->sizes, io->bytes));
+    if (!io->bio_count)
+        scope_check(&stats->scope, add_intervals_of_request(device, io));
     if (stats->step_ns)
         add_to_series(stats, device, io, latency_ns);
 }

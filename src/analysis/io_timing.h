@@ -33,11 +33,13 @@ static inline struct io_timing io_timing(const struct io *io, uint64_t now_ns)
     bool bio_based = io->device->flags & DEVICE_BIO_BASED;
     uint64_t end_ns = pending ? now_ns : io->complete_ns;
     uint64_t left_queue_ns = pending && !bio_based ? MIN(io->issue_ns, now_ns) : io->issue_ns;
+    /* A trace of inserts and completions alone has no other latency to show. */
+    bool only_inserted = io->queue_ns == NO_TIME && io->issue_ns == NO_TIME;
 
     return (struct io_timing){
         .queue_ns = time_between(io->queue_ns, left_queue_ns),
         .device_ns = time_between(io->issue_ns, end_ns),
-        .total_ns = time_between(io->queue_ns, end_ns),
+        .total_ns = time_between(only_inserted ? io->insert_ns : io->queue_ns, end_ns),
     };
 }
 

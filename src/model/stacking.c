@@ -90,6 +90,11 @@ static bool holds_sector(const struct bio *bio, uint64_t sector)
 static void inherit(struct model *model, struct bio *bio, struct bio *parent, uint64_t sector)
 {
     bio_attach(bio, parent);
+    /* A foreign trace does not describe its devices, but only one without requests does this. */
+    if (model->info.links_inferred && !parent->io) {
+        parent->device->flags |= DEVICE_BIO_BASED;
+        parent->io_id = parent->id;
+    }
     bio->content = parent->content;
     bio->call_id = parent->call_id;
     bio->inferred |= parent->inferred;
