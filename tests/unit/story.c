@@ -1,0 +1,142 @@
+#include "story.h"
+
+#include "unit.h"
+
+static void keep_io(void *context, const struct io *io)
+{
+    struct story *story = context;
+    struct seen_io seen = {*io};
+
+    assert_true(io_links_gather(&seen.links, io));
+    seen.io.bios = NULL;
+    assert_true(vec_push(&story->ios, seen));
+}
+
+static void keep_call(void *context, struct call *call)
+{
+    struct story *story = context;
+    struct seen_call seen = {call_hold(call)};
+    uint64_t sum_ns = 0;
+
+    if (call->completion != COMPLETION_LOST) {
+        assert_true(explain_call(story->model, call, &seen.explanation));
+        for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+            sum_ns += seen.explanation.stages[stage];
+        assert_int_equal(sum_ns, call->end_ns - call->start_ns);
+        assert_int_equal(sum_ns, seen.explanation.total_ns);
+    }
+    assert_true(vec_push(&story->calls, seen));
+}
+
+void tell(struct story *story, uint32_t thread, enum event_kind kind, struct event payload)
+{
+    struct error error;
+
+    payload.time_ns = story->now_ns;
+    payload.thread = thread;
+    payload.kind = (uint8_t)kind;
+    assert_int_equal(model_feed(story->model, &(struct event_batch){&payload, 1}, &error), 0);
+    story->now_ns += NS_PER_US;
+}
+
+static void name_thread(struct story *story, uint32_t thread, const char *comm)
+{
+    struct task_event task = {.process = thread, .pid = thread, .tid = thread};
+
+    task.flags = thread < APP ? TASK_KERNEL : TASK_SELECTED;
+    memcpy(task.comm, comm, strlen(comm));
+    TELL(story, thread, TASK, .task = task);
+}
+
+struct story *story_begin(void)
+{
+    const struct trace_info info = {.layers = LAYERS_STORAGE, .actions = ACTIONS_ALL};
+    struct story *story = calloc(1, sizeof(*story));
+
+    assert_non_null(story);
+    story->model = model_new(&info, &(struct model_options){LAYERS_ALL, ACTIONS_ALL});
+    assert_non_null(story->model);
+    assert_true(
+        model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call}));
+
+    TELL(story, 0, DEVICE, .device = {DISK, .sectors = 1 << 30, .name = blob_of("sda")});
+    TELL(story, 0, DEVICE, .device = {OTHER_DISK, .sectors = 1 << 30, .name = blob_of("sdb")});
+    TELL(story, 0, DEVICE,
+         .device = {MAPPER, .sectors = 1 << 30, .flags = DEVICE_DM | DEVICE_BIO_BASED,
+                    .name = blob_of("dm-0")});
+    TELL(story, 0, DEVICE_LOWER, .device = {MAPPER, DISK});
+    TELL(story, 0, DEVICE_LOWER, .device = {MAPPER, OTHER_DISK});
+    TELL(story, 0, MOUNT, .mount = {DISK, DISK, "ext4", blob_of("/data"), blob_of("/")});
+    TELL(story, 0, FILE, .file = {DATABASE, 11, DISK, 0, blob_of("/data/db")});
+    TELL(story, 0, FILE, .file = {DUMP, 12, DISK, FILE_PATH_RELATIVE, blob_of("/dump")});
+    name_thread(story, APP, "app");
+    name_thread(story, RIVAL, "rival");
+    name_thread(story, FLUSHER, "kworker/u4:0");
+    name_thread(story, JBD2, "jbd2/sda-8");
+    return story;
+}
+
+void story_finish(struct story *story)
+{
+    struct error error;
+
+    TELL(story, 0, END, .words = {0});
+    assert_int_equal(model_finish(story->model, &error), 0);
+}
+
+void story_free(struct story *story)
+{
+    vec_for_each (seen, &story->ios)
+        io_links_free(&seen->links);
+    vec_for_each (seen, &story->calls)
+        call_release(seen->call);
+    vec_free(&story->ios);
+    vec_free(&story->calls);
+    model_free(story->model);
+    free(story);
+}
+
+struct block_event write_of(uint64_t bio, uint64_t sector, uint32_t sectors)
+{
+    return (struct block_event){bio, sector, sectors * SECTOR_BYTES, DISK, .op = OP_WRITE};
+}
+
+void tell_queued(struct story *story, uint32_t thread, struct block_event bio)
+{
+    TELL(story, thread, BLOCK_QUEUE, .block = bio);
+    if (bio.device != MAPPER)
+        TELL(story, thread, BLOCK_GET_REQUEST, .block = bio);
+}
+
+void tell_issued(struct story *story, struct block_event bio)
+{
+    bio.request = bio.bio + REQUEST_TOKENS;
+    TELL(story, 0, BLOCK_ISSUE, .block = bio);
+}
+
+void tell_completed(struct story *story, struct block_event bio)
+{
+    bio.request = bio.bio + REQUEST_TOKENS;
+    bio.bio = bio.bytes ? 0 : bio.bio;
+    TELL(story, 0, BLOCK_COMPLETE, .block = bio);
+}
+
+void tell_entered(struct story *story, uint32_t thread, enum call_type type, uint64_t file)
+{
+    TELL(story, thread, CALL_ENTER, .call = {file, .call = (uint8_t)type});
+}
+
+void tell_returned(struct story *story, uint32_t thread)
+{
+    TELL(story, thread, CALL_EXIT, .call = {0});
+}
+
+void tell_woken(struct story *story, uint32_t thread, uint64_t since_ns, const char *stack,
+                struct wait_event wait)
+{
+    if (stack)
+        TELL(story, thread, WAIT_STACK, .text = {.text = blob_of(stack)});
+    wait.asleep_ns = story->now_ns - since_ns - wait.runnable_ns;
+    wait.flags |= WAIT_UNINTERRUPTIBLE;
+    TELL(story, thread, WAIT, .wait = wait);
+}
