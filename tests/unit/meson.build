@@ -6,10 +6,15 @@ traces_dep = declare_dependency(
   dependencies: store_dep,
 )
 
+story_dep = declare_dependency(sources: files('story.c'), dependencies: analysis_dep)
+
 unit_tests = {
   'base': [base_dep],
+  'explain': [story_dep],
   'flight': [traces_dep],
+  'model': [story_dep],
   'output': [output_dep],
+  'ring': [capture_dep, bpf_dep],
   'store': [traces_dep],
   'trigger': [analysis_dep, model_dep],
 }
