@@ -26,6 +26,7 @@ add_project_arguments(
 )
 
 src_include = include_directories('src')
+embed = [find_program('python3'), files('scripts/lib/embed.py')]
 
 # Each folder's dependency names what it may use, so the list reads bottom up.
 subdir('src/base')

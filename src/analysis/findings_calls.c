@@ -6,14 +6,16 @@
 
 enum {
     MAX_GROUPS_SHOWN = 4,
-    MINOR_GROUP_DIVISOR = 50, /* a group with less than this part of the worst one's time */
+    MINOR_GROUP_DIVISOR = 1000, /* a group with less than this part of the worst one's weight */
 };
 
 struct group {
     const struct call_summary *slowest;
     bool several_processes;
+    bool several_culprits;
     uint64_t count;
     uint64_t total_ns;
+    double weight; /* the sum of squares: a few long stalls matter more than many short ones */
     uint64_t ids[MAX_EXAMPLE_CALLS];
 };
 
@@ -40,12 +42,19 @@ static bool is_stuck(const struct call_summary *call)
     return call->pending && call->total_ns >= STUCK_NS;
 }
 
-/* By name, so that a database's many workers make one finding. */
+/* Processes go by name, so that a database's many workers make one finding. */
+static bool same_culprit(const struct culprit *a, const struct culprit *b)
+{
+    if (a->process && b->process)
+        return strcmp(a->process->comm, b->process->comm) == 0;
+    return a->process == b->process && a->device == b->device && a->cgroup == b->cgroup;
+}
+
+/* On a busy machine, a different process has the CPU each time. */
 static bool belong_together(const struct call_summary *a, const struct call_summary *b)
 {
-    return a->cause == b->cause && a->culprit.process == b->culprit.process &&
-           a->culprit.device == b->culprit.device && a->culprit.cgroup == b->culprit.cgroup &&
-           strcmp(a->process->comm, b->process->comm) == 0;
+    return a->cause == b->cause && strcmp(a->process->comm, b->process->comm) == 0 &&
+           (a->cause == STAGE_RUNQUEUE || same_culprit(&a->culprit, &b->culprit));
 }
 
 static struct group *group_for(group_list *groups, const struct call_summary *call)
@@ -61,7 +70,7 @@ static int compare_worst_first(const void *a, const void *b)
     const struct group *first = a;
     const struct group *second = b;
 
-    return (first->total_ns < second->total_ns) - (first->total_ns > second->total_ns);
+    return (first->weight < second->weight) - (first->weight > second->weight);
 }
 
 static bool group_calls(const struct call_stats *calls, bool stuck, group_list *groups)
@@ -80,6 +89,8 @@ static bool group_calls(const struct call_stats *calls, bool stuck, group_list *
             group->ids[group->count] = call->id;
         group->count++;
         group->total_ns += call->total_ns;
+        group->weight += (double)call->total_ns * (double)call->total_ns;
+        group->several_culprits |= call->culprit.process != group->slowest->culprit.process;
         group->several_processes |= call->process != group->slowest->process;
     }
     vec_sort(groups, compare_worst_first);
@@ -135,6 +146,8 @@ static bool describe_group(const struct call_stats *calls, const struct group *g
                        phrase_count(group->count, "slow call", "slow calls").text);
     finding_append(finding, " mostly %s", activities[call->cause]);
     append_culprit(finding, call);
+    if (group->several_culprits && call->culprit.process)
+        finding_append(finding, " and others");
     append_slowest(finding, group);
     finding->advice = call->advice;
     finding->culprit = call->culprit;
@@ -149,7 +162,7 @@ static bool find_groups(const struct report *report, bool stuck, finding_list *f
     bool allocated = group_calls(&report->calls, stuck, &groups);
 
     for (size_t i = 0; allocated && i < MIN(groups.count, MAX_GROUPS_SHOWN); i++)
-        if (groups.items[i].total_ns >= groups.items[0].total_ns / MINOR_GROUP_DIVISOR)
+        if (groups.items[i].weight >= groups.items[0].weight / MINOR_GROUP_DIVISOR)
             allocated = describe_group(&report->calls, &groups.items[i], findings);
     vec_free(&groups);
     return allocated;

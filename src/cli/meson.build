@@ -2,6 +2,7 @@ cli_sources = files(
   'bounded_recorder.c',
   'child.c',
   'command.c',
+  'commands/demo.c',
   'commands/doctor.c',
   'commands/events.c',
   'commands/export.c',
@@ -9,6 +10,8 @@ cli_sources = files(
   'commands/record.c',
   'commands/report.c',
   'commands/why.c',
+  'demo/scratch.c',
+  'demo/workload.c',
   'flight_recorder.c',
   'help.c',
   'input.c',
@@ -22,6 +25,13 @@ cli_sources = files(
   'recorder.c',
   'signals.c',
   'view.c',
+)
+
+cli_sources += custom_target(
+  'demo_recording',
+  input: 'demo/recording.iotrail',
+  output: 'demo_recording.c',
+  command: [embed, 'demo_recording', 'cli/demo/bundled.h', '@INPUT@', '@OUTPUT@'],
 )
 
 cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep]

@@ -58,7 +58,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [BYTES] = {"bytes", "BYTES", 7},
     [FLAGS] = {"flags", "FLAGS", 0, write_flags_json, write_flags_text},
     [ERROR] = {"error"},
-    [ARGS] = {"args", "DETAILS", 0, event_args_write_json, event_args_write_text},
+    [ARGS] = {"args", "", 0, event_args_write_json, event_args_write_text},
 };
 
 struct row {

@@ -8,12 +8,20 @@ enum {
     ADVICE_COLUMN = 10,
 };
 
+static bool advice_is_new(const finding_list *findings, const struct finding *finding)
+{
+    for (const struct finding *earlier = findings->items; earlier < finding; earlier++)
+        if (earlier->advice == finding->advice)
+            return false;
+    return finding->advice;
+}
+
 static void print_finding(const struct page *page, const struct finding *finding, size_t number)
 {
     struct writer *out = page->out;
 
     print_paragraph(out, print(out, "%3zu.", number), TEXT_COLUMN, "%s", finding->text);
-    if (finding->advice)
+    if (advice_is_new(&page->report->findings, finding))
         print_paragraph(out, print_styled(out, STYLE_DIM, "     Try:"), ADVICE_COLUMN, "%s",
                         finding->advice);
     if (!finding->call_count || !page->trace_word)

@@ -1,0 +1,8 @@
+/* A small database that syncs every order, beside a backup that never syncs. */
+#pragma once
+
+#define DATABASE_NAME "orders"
+#define BACKUP_NAME "backup"
+
+/* For a child process. `directory` is a string. Returns an exit status. */
+int demo_workload_run(const void *directory);

@@ -1,0 +1,17 @@
+import pytest
+from story import S, Story, shop_story
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "trace.data"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return shop_story().write(tmp_path_factory.mktemp("shop") / "shop.data", end=5 * S)
