@@ -2,6 +2,7 @@ output_sources = files(
   'call_rows.c',
   'call_text.c',
   'call_tree.c',
+  'call_tree_text.c',
   'blkparse_lines.c',
   'digits.c',
   'escape.c',
