@@ -11,6 +11,7 @@
 
 #include <stdint.h>
 
+#include "event/system.h"
 #include "event/vocabulary.h"
 
 enum event_kind {
@@ -163,6 +164,27 @@ struct text_event {
     struct blob text;
 };
 
+/* A timer's or a work item's function, as it starts. */
+struct callback_event {
+    struct blob function;
+    uint8_t timer; /* enum timer_type */
+};
+
+struct proc_event {
+    struct blob path;
+    uint32_t child;
+    uint32_t former; /* exec: the thread that called it, if that was not the leader */
+    uint8_t status;
+    uint8_t signal;
+    uint8_t flags; /* enum proc_flag */
+    char comm[COMM_SIZE];
+};
+
+struct mark_event {
+    struct blob name;
+    uint8_t flags; /* enum mark_flag */
+};
+
 struct lost_event {
     uint64_t count;
     uint64_t duration_ns; /* events may be missing for this long after the event */
@@ -191,6 +213,15 @@ struct event {
         struct mount_event mount;
         struct text_event text;
         struct lost_event lost;
+        struct sched_event sched;
+        struct syscall_event syscall;
+        struct irq_event irq;
+        struct callback_event callback;
+        struct proc_event proc;
+        struct signal_event signal;
+        struct ipc_event ipc;
+        struct memory_event memory;
+        struct mark_event mark;
     };
 };
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "event/system.h"
+
 #define NAMES(name, ...)                                     \
     static const char *const name##_items[] = {__VA_ARGS__}; \
     const struct names name = {name##_items, ARRAY_SIZE(name##_items)}
@@ -30,6 +32,30 @@ NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");
 NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chosen", "md", "dm");
 NAMES(loss_reason_names, "ring_full", "probe_skipped", "table_full", "late", "damage");
+
+NAMES(run_state_names, "runnable", "asleep", "uninterruptible", "idle", "stopped", "dead",
+      "on_cpu");
+NAMES(sched_flag_names, "io_wait", "by_interrupt", "new_thread");
+NAMES(irq_source_names, "device", "local_timer", "reschedule", "call_function",
+      "call_function_single", "irq_work");
+NAMES(softirq_names, "hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched",
+      "hrtimer", "rcu");
+NAMES(timer_type_names, "wheel", "high_resolution");
+NAMES(proc_flag_names, "thread");
+NAMES(signal_outcome_names, "queued", "ignored", "already_pending", "overflow", "info_lost");
+NAMES(ipc_channel_names, "several", "pipe", "unix_socket", "socket", "futex", "message_queue",
+      "semaphore", "shared_memory");
+NAMES(ipc_flag_names, "sends", "local");
+NAMES(fault_flag_names, "present", "write", "user", "fetch");
+NAMES(reclaim_type_names, "direct", "cgroup", "kswapd");
+NAMES(mark_flag_names, "for_parent");
+
+static const char *const syscall_items[] = {
+    "unknown",
+#define SYSCALL(name, ...) #name,
+#include "event/syscalls.def"
+};
+const struct names syscall_names = {syscall_items, ARRAY_SIZE(syscall_items)};
 
 const char *name_of(const struct names *names, uint64_t value)
 {

@@ -129,7 +129,20 @@ enum call_direction {
     X(SPLICE, "splice", MOVES_NOTHING) \
     X(COPY_FILE_RANGE, "copy_file_range", MOVES_NOTHING) \
     X(IOCTL, "ioctl", MOVES_NOTHING) \
-    X(FAULT, "fault", READS)
+    X(FAULT, "fault", READS) \
+    X(RECV, "recv", MOVES_NOTHING) \
+    X(SEND, "send", MOVES_NOTHING) \
+    X(ACCEPT, "accept", MOVES_NOTHING) \
+    X(CONNECT, "connect", MOVES_NOTHING) \
+    X(POLL, "poll", MOVES_NOTHING) \
+    X(SELECT, "select", MOVES_NOTHING) \
+    X(EPOLL_WAIT, "epoll_wait", MOVES_NOTHING) \
+    X(FUTEX, "futex", MOVES_NOTHING) \
+    X(MSGSND, "msgsnd", MOVES_NOTHING) \
+    X(MSGRCV, "msgrcv", MOVES_NOTHING) \
+    X(SEMOP, "semop", MOVES_NOTHING) \
+    X(SHMAT, "shmat", MOVES_NOTHING) \
+    X(SHMDT, "shmdt", MOVES_NOTHING)
 // clang-format on
 
 enum call_type {

@@ -208,7 +208,7 @@ static void feed_one(struct model *model, const struct event *event)
     *subject = (struct event_subject){.thread = thread_for(model, event->thread)};
     /* The probes watch a thread from the moment that it first has to do with storage. */
     if (subject->thread && subject->thread->waits_known_from_ns == NO_TIME &&
-        kind->role == ROLE_LISTED)
+        kind->role == ROLE_LISTED && (LAYER_BIT(kind->layer) & LAYERS_STORAGE))
         subject->thread->waits_known_from_ns = model->now_ns;
     if (kind->layer == LAYER_BLOCK)
         apply_block_event(model, event);
