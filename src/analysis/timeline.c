@@ -131,13 +131,6 @@ static bool carries_awaited_file(const struct bio *bio, const void *context)
     return !bio->parent && bio->op == OP_WRITE && bio_carries(bio, wait->file, 0, INT64_MAX);
 }
 
-static bool was_cut_from_the_same(const struct bio *bio, const void *context)
-{
-    const struct bio *piece = context;
-
-    return !bio->parent && bio->device == piece->device && bio->queue_ns == piece->queue_ns;
-}
-
 static bool reads_for_call(const struct bio *bio, const void *context)
 {
     const struct call *call = context;
@@ -172,7 +165,8 @@ static struct bio *awaited_bio(struct walk *walk, const struct wait *wait)
     if (wait->hint == WAIT_HINT_WRITEBACK && wait->file) {
         bio = find_bio(walk, wait, carries_awaited_page, wait);
         /* A page's writeback ends with the last of the bios that were split or chained with its. */
-        if (!bio || (bio->complete_ns < wait->wake_ns && wait->wake_ns - bio->complete_ns > COMPLETION_NS))
+        if (!bio ||
+            (bio->complete_ns < wait->wake_ns && wait->wake_ns - bio->complete_ns > COMPLETION_NS))
             bio = find_bio(walk, wait, carries_awaited_file, wait);
     }
     if (!bio)
@@ -208,6 +202,21 @@ static struct span charge_awaited(struct walk *walk, struct bio *bio, struct spa
     return (struct span){0};
 }
 
+struct sleeper {
+    const struct thread *thread;
+    const struct wait *wait;
+};
+
+/* md and dm may put the submitter to sleep before they pass its bio on, as for a superblock. */
+static bool held_its_submitter(const struct bio *bio, const void *context)
+{
+    const struct sleeper *sleeper = context;
+    const struct bio *child = bio->first_child;
+
+    return bio->submitter == sleeper->thread && bio->queue_ns <= sleeper->wait->start_ns && child &&
+           child->submitter == sleeper->thread && child->queue_ns >= sleeper->wait->wake_ns;
+}
+
 static bool is_journal_write(const struct bio *bio, const void *file)
 {
     return bio->content == CONTENT_JOURNAL && !bio->parent && bio_is_under_file(bio, file);
@@ -234,6 +243,9 @@ static void charge_sleep(struct walk *walk, const struct wait *wait, struct span
 
         /* Its submitter had yet to get to it. */
         delegate(walk, bio->submitter == walk->stint.thread ? NULL : bio->submitter, before);
+    } else if ((bio = bio_outstanding_at(model, wait->wake_ns, held_its_submitter,
+                                         &(struct sleeper){walk->stint.thread, wait}))) {
+        charge_bio(walk->account, bio, span);
     } else if (!wait->stack && !(wait->flags & WAIT_IO) && walk->call &&
                find_bio(walk, wait, is_journal_write, walk->call->file)) {
         /* It was too short to have earned a stack. */
