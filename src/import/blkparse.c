@@ -118,14 +118,21 @@ bool blkparse_scan_action(struct scan text, struct block_line *line)
     return line->kind == EVENT_NONE || (scan_details(&text, line) && is_remark(text));
 }
 
-static bool scan_line(struct scan text, struct blkparse_line *line)
+static bool scan_header(struct scan *text, struct blkparse_line *line)
 {
     *line = (struct blkparse_line){0};
-    return scan_device(&text, &line->action.block.device) && scan_u32(&text, &line->cpu) &&
+    return scan_device(text, &line->action.block.device) && scan_u32(text, &line->cpu) &&
            line->cpu < MAX_IMPORTED_CPUS &&
-           (scan_seconds(&text, &line->time_ns) ||
-            (scan_u32(&text, &line->number) && scan_seconds(&text, &line->time_ns))) &&
-           scan_u32(&text, &line->thread) && blkparse_scan_action(text, &line->action);
+           (scan_seconds(text, &line->time_ns) ||
+            (scan_u32(text, &line->number) && scan_seconds(text, &line->time_ns))) &&
+           scan_u32(text, &line->thread);
+}
+
+bool blkparse_starts_line(struct scan text)
+{
+    struct blkparse_line line;
+
+    return scan_header(&text, &line);
 }
 
 /*
@@ -171,7 +178,8 @@ void blkparse_survey(struct blkparse *blkparse, const struct stream *stream, str
     bool queues = false;
 
     for (struct scan text; lines_next(&lines, &text, &ignored) > 0;) {
-        if (!scan_line(text, &line))
+        /* The rest may be on the next line. */
+        if (!scan_header(&text, &line) || !scan_kind(&text, &line.action.kind))
             continue;
         events++;
         jumps += follow_numbers(&sequences, &line, window, &since_ns) > 0;
@@ -187,7 +195,7 @@ bool blkparse_read_line(struct blkparse *blkparse, struct scan text, struct wind
     struct blkparse_line line;
     uint64_t since_ns = 0;
 
-    if (!scan_line(text, &line))
+    if (!scan_header(&text, &line) || !blkparse_scan_action(text, &line.action))
         return false;
 
     uint32_t skipped = follow_numbers(&blkparse->sequences, &line, window, &since_ns);

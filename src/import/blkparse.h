@@ -21,6 +21,7 @@ void blkparse_survey(struct blkparse *blkparse, const struct stream *stream, str
 /* False when the line is not one of blkparse's events. */
 bool blkparse_read_line(struct blkparse *blkparse, struct scan text, struct window *window);
 
+bool blkparse_starts_line(struct scan text);
 bool blkparse_is_summary(struct scan text);
 void blkparse_finish(const struct blkparse *blkparse, struct window *window);
 void blkparse_free(struct blkparse *blkparse);

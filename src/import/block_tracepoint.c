@@ -113,6 +113,15 @@ static bool field_sector(struct scan fields, const char *name, uint64_t *sector)
     return true;
 }
 
+/* The kernel's own number, or "8,16". */
+static bool field_device(struct scan fields, const char *name, uint32_t *device)
+{
+    struct scan value;
+
+    return field_text(fields, name, &value) &&
+           (scan_device(&value, device) || field_u32(fields, name, device));
+}
+
 static bool scan_raw_transfer(struct scan fields, struct block_line *line)
 {
     struct block_event *block = &line->block;
@@ -124,7 +133,7 @@ static bool scan_raw_transfer(struct scan fields, struct block_line *line)
     if (!field_u32(fields, "nr_sector", &sectors) || !block_set_sectors(block, sectors))
         return false;
     if (line->kind == EVENT_BLOCK_REMAP || line->kind == EVENT_BLOCK_REQUEST_REMAP)
-        return field_u32(fields, "old_dev", &block->from_device) &&
+        return field_device(fields, "old_dev", &block->from_device) &&
                field_sector(fields, "old_sector", &block->from_sector);
     if (field_integer(fields, "error", &error) || field_integer(fields, "errors", &error))
         block->error = imported_error((int32_t)error);
@@ -144,7 +153,7 @@ static bool scan_raw(struct scan fields, struct block_line *line)
         return true;
     if (line->kind == EVENT_BLOCK_UNPLUG || line->kind == EVENT_BLOCK_UNPLUG_ON_SLEEP)
         return field_u32(fields, "nr_rq", &block->depth);
-    if (!field_u32(fields, "dev", &block->device) ||
+    if (!field_device(fields, "dev", &block->device) ||
         !field_sector(fields, "sector", &block->sector) ||
         !field_text(fields, "rwbs", &operation) ||
         (!block_scan_operation(&operation, block) && scan_size(operation)))

@@ -11,6 +11,15 @@
 enum {
     SURVEY_BYTES = 256 * KIB,
     MAX_PREAMBLE_BYTES = 16 * MIB, /* Android's systrace puts its viewer first */
+    MAX_WRAPPED_LINES = 3,
+    MAX_WRAPPED_BYTES = 512,
+};
+
+/* The lines of an event that a mail program or a page has wrapped, so far. */
+struct wrapped {
+    unsigned lines;
+    size_t size;
+    char text[MAX_WRAPPED_BYTES];
 };
 
 struct text_reader {
@@ -27,6 +36,7 @@ struct text_reader {
     uint64_t not_understood;
     uint64_t first_not_understood;
     uint64_t overwritten;
+    struct wrapped wrapped;
 };
 
 static bool is_made_of(struct scan line, const char *characters)
@@ -104,30 +114,82 @@ static bool is_furniture(struct scan line)
            (scan_text(&line, "CPU") && scan_u32(&line, &cpu) && scan_text(&line, "is empty"));
 }
 
-static bool read_tracepoint(struct text_reader *text, const struct tracepoint *tracepoint)
+static enum verdict read_tracepoint(struct text_reader *text, const struct tracepoint *tracepoint)
 {
     static const char *const formats[] = {
         [STYLE_FTRACE] = "ftrace", [STYLE_TRACE_CMD] = "trace-cmd", [STYLE_PERF] = "perf"};
     struct scan rest = tracepoint->text;
     uint64_t count;
 
+    if (!scan_size(tracepoint->name) && scan_done(rest))
+        return VERDICT_MALFORMED;
     text->tracepoints++;
     if (scan_text(&rest, "PERF_RECORD_LOST lost") && scan_decimal(&rest, &count))
         timeline_add_loss(&text->timeline, tracepoint->cpu, count);
     if (!text->format)
         text->format = formats[tracepoint->style];
-    return timeline_add(&text->timeline, tracepoint) != VERDICT_MALFORMED;
+    return timeline_add(&text->timeline, tracepoint) == VERDICT_MALFORMED ? VERDICT_MALFORMED
+                                                                          : VERDICT_USED;
 }
 
-static bool read_event(struct text_reader *text, struct scan line, struct window *window)
+/* VERDICT_MALFORMED is for a line that starts as an event does. */
+static enum verdict read_event(struct text_reader *text, struct scan line, struct window *window)
 {
     struct tracepoint tracepoint;
 
     if (blkparse_read_line(&text->blkparse, line, window)) {
         text->format = text->format ? text->format : "blkparse";
-        return true;
+        return VERDICT_USED;
     }
-    return tracepoint_scan(line, &tracepoint) && read_tracepoint(text, &tracepoint);
+    if (tracepoint_scan(line, &tracepoint))
+        return read_tracepoint(text, &tracepoint);
+    return blkparse_starts_line(line) ? VERDICT_MALFORMED : VERDICT_UNRELATED;
+}
+
+/* Where a terminal may have cut a number or a name in two, a blank would change its meaning. */
+static bool may_follow(const struct wrapped *wrapped, struct scan line)
+{
+    const char *bracket = memrchr(wrapped->text, '[', wrapped->size);
+    const char *end = wrapped->text + wrapped->size;
+    bool cuts_number = is_digit(end[-1]) && is_digit(*line.next) && !scan_text(&line, "0x");
+
+    return !cuts_number && (!bracket || memchr(bracket, ']', (size_t)(end - bracket)));
+}
+
+static bool wrapped_add(struct wrapped *wrapped, struct scan line)
+{
+    if (!wrapped->lines)
+        wrapped->size = 0;
+    if (wrapped->lines == MAX_WRAPPED_LINES ||
+        wrapped->size + scan_size(line) >= MAX_WRAPPED_BYTES ||
+        (wrapped->lines && !may_follow(wrapped, line))) {
+        wrapped->lines = 0;
+        return false;
+    }
+    if (wrapped->lines++)
+        wrapped->text[wrapped->size++] = ' ';
+    memcpy(wrapped->text + wrapped->size, line.next, scan_size(line));
+    wrapped->size += scan_size(line);
+    return true;
+}
+
+/* A line that means nothing by itself may complete those before it, or be completed later. */
+static void read_fragment(struct text_reader *text, struct scan line, enum verdict verdict,
+                          struct window *window)
+{
+    struct wrapped *wrapped = &text->wrapped;
+
+    if (!text->not_understood++)
+        text->first_not_understood = text->lines.number;
+    if (verdict == VERDICT_MALFORMED) {
+        wrapped->lines = 0;
+        wrapped_add(wrapped, line);
+    } else if (wrapped->lines && wrapped_add(wrapped, line) &&
+               read_event(text, (struct scan){wrapped->text, wrapped->text + wrapped->size},
+                          window) == VERDICT_USED) {
+        text->not_understood -= wrapped->lines;
+        wrapped->lines = 0;
+    }
 }
 
 static uint64_t events_read(const struct text_reader *text)
@@ -143,23 +205,31 @@ static void close_ellipsis(struct text_reader *text, struct window *window, uint
                "lines left out (...)");
 }
 
+/* Whether it is one of the lines that surround events. */
+static bool read_aside(struct text_reader *text, struct scan line)
+{
+    if (!is_ellipsis(line))
+        return read_loss(text, line) || read_frame(text, line) || is_furniture(line);
+    text->ellipsis = events_read(text) > 0;
+    return true;
+}
+
 static void read_line(struct text_reader *text, struct scan line, struct window *window)
 {
     uint64_t since_ns = window->latest_ns - window->shift_ns;
+    enum verdict verdict = VERDICT_USED;
 
     /* Ctrl-C is echoed before whatever is printed next. */
     scan_text(&line, "^C");
-    if (scan_done(line) || read_comment(text, line))
-        return;
-    if (read_event(text, line, window)) {
-        if (text->ellipsis && window->latest_ns - window->shift_ns != since_ns)
-            close_ellipsis(text, window, since_ns);
-    } else if (is_ellipsis(line)) {
-        text->ellipsis = events_read(text) > 0;
-    } else if (!read_loss(text, line) && !read_frame(text, line) && !is_furniture(line) &&
-               !text->not_understood++) {
-        text->first_not_understood = text->lines.number;
-    }
+    scan_blanks(&line);
+    if (scan_size(line) && !read_comment(text, line))
+        verdict = read_event(text, line, window);
+    if (verdict == VERDICT_USED || read_aside(text, line))
+        text->wrapped.lines = 0;
+    else
+        read_fragment(text, line, verdict, window);
+    if (text->ellipsis && window->latest_ns - window->shift_ns != since_ns)
+        close_ellipsis(text, window, since_ns);
 }
 
 static void refuse(const struct text_reader *text, struct window *window)

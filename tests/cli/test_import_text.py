@@ -2,6 +2,7 @@
 
 import gzip
 import subprocess
+import textwrap
 from collections import Counter
 
 import pytest
@@ -92,6 +93,28 @@ def test_a_pasted_trace_reads_like_a_clean_one(path, name, mangling):
     assert (pasted.stdout, pasted.stderr) == (clean.stdout, clean.stderr)
 
 
+@pytest.mark.parametrize("name, width", [("blkparse.txt", 42), ("perf.txt.zst", 82)])
+def test_lines_that_a_mail_program_wrapped_are_joined(path, name, width):
+    def wrap(line):
+        words = " ".join(line.replace("my writer", "my_writer").split())
+        return textwrap.wrap(words, width, break_on_hyphens=False, break_long_words=False)
+
+    lines = [line for line in recorded(name).splitlines() if " + " in line]
+    assert sum(len(wrap(line)) > 1 for line in lines) > 10
+    path.write_text("".join(" ".join(wrap(line)) + "\n" for line in lines))
+    clean = run("events", "--json", path)
+    path.write_text("".join(f"> {part}\n" for line in lines for part in wrap(line)))
+    pasted = run("events", "--json", path)
+    assert (pasted.stdout, pasted.stderr) == (clean.stdout, clean.stderr)
+
+
+def test_a_number_cut_in_two_is_not_joined(path):
+    start = "app-10 [000] 1.000000: block_bio_queue: 8,0 R"
+    path.write_text(f"{start} 8 + 8 [app]\n{start} 123\n456 + 8 [app]\n")
+    assert [event["sector"] for event in rows("events", path)] == [8]
+    assert "2 lines were not understood; the first is line 2" in run("events", path).stderr
+
+
 def test_lines_not_understood_are_counted_with_the_first_ones_number(path):
     lines = blkparse("0 D R 0 + 8\n5 C R 0 + 8\n6 D R 123456 + 128").splitlines()
     path.write_bytes("\r\n".join([lines[0], "", "Any idea?", lines[1], lines[2][:-8]]).encode())
@@ -153,6 +176,10 @@ def test_the_start_of_a_line_in_each_layout(path, head, pid, tid, comm):
             "[FAILED TO PARSE] dev=8388608 sector=64 nr_sector=8 bytes=4096 rwbs=WS comm=a b cmd=",
             "dev=0x800000 sector=64 nr_sector=8 error=-5 rwbs=WS cmd=",
         ),
+        (
+            "dev=8,0 sector=64 nr_sector=8 rwbs=WS",
+            "dev=8388608 sector=64 nr_sector=8 error=-5 rwbs=WS",
+        ),
     ],
 )
 def test_old_and_new_fields(path, issue, complete):
@@ -211,6 +238,17 @@ def test_a_read_that_idles_like_one_on_a_pipe_is_left_out(path, state, listed):
     assert [(c["bytes"], c["total_ns"], c["stages"]["runqueue"]) for c in reads] == [
         (16, 500_110_000, 100_000)
     ] * listed
+
+
+def test_a_sleep_inside_a_stacked_driver_is_its_time(path):
+    lines = sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0").splitlines(keepends=True)
+    upper = "app-10 [000] .... 1.000005: block_bio_queue: 9,0 WS 0 + 8 [app]\n"
+    lower = (
+        "app-10 [000] .... 1.500102: block_bio_remap: 8,0 WS 64 + 8 <- (9,0) 0\n"
+        "app-10 [000] .... 1.500103: block_bio_queue: 8,0 WS 64 + 8 [app]\n"
+    )
+    path.write_text("".join([lines[0], upper, *lines[1:4], lower, lines[4]]))
+    assert rows("why", path)[0]["stages"]["stacking"] == 499_990_000
 
 
 @pytest.mark.parametrize("number, machine", [(74, "x86-64"), (82, "arm64")])
