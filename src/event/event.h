@@ -11,6 +11,7 @@
 
 #include <stdint.h>
 
+#include "event/driver.h"
 #include "event/system.h"
 #include "event/vocabulary.h"
 
@@ -203,6 +204,9 @@ struct event {
         struct block_event block;
         struct links_event links;
         struct origin_event origin;
+        struct scsi_event scsi;
+        struct cdb_event cdb;
+        struct nvme_event nvme;
         struct call_event call;
         struct wait_event wait;
         struct dirty_event dirty;

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "event/driver.h"
+
 #include "event/system.h"
 
 #define NAMES(name, ...)                                     \
@@ -30,7 +32,13 @@ NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "un
 NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");
 NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");
-NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chosen", "md", "dm");
+NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chosen", "md", "dm",
+      "scsi", "nvme");
+NAMES(scsi_state_names, "unknown", "created", "running", "cancel", "deleted", "quiesce", "offline",
+      "transport-offline", "blocked", "created-blocked");
+NAMES(data_direction_names, "unknown", "both", "write", "read", "none");
+NAMES(command_flag_names, "passthrough", "has_sense", "has_bytes", "has_dwords");
+NAMES(scsi_refusal_names, "host_busy", "device_busy", "target_busy");
 NAMES(loss_reason_names, "ring_full", "probe_skipped", "table_full", "late", "damage");
 
 NAMES(run_state_names, "runnable", "asleep", "uninterruptible", "idle", "stopped", "dead",

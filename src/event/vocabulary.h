@@ -207,6 +207,8 @@ enum device_flag {
     DEVICE_CHOSEN = 1 << 4, /* named by -d when recording */
     DEVICE_MD = 1 << 5,
     DEVICE_DM = 1 << 6,
+    DEVICE_SCSI = 1 << 7,
+    DEVICE_NVME = 1 << 8,
 };
 
 enum loss_reason {
