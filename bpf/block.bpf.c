@@ -9,11 +9,6 @@ enum {
     ERROR_IO = 5,
 };
 
-static __always_inline u32 disk_number(const struct gendisk *disk)
-{
-    return DEVICE_NUMBER(disk->major, disk->first_minor);
-}
-
 static __always_inline int32_t status_error(u32 status)
 {
     u32 error = status < sizeof(config.errnos) ? config.errnos[status & 31] : ERROR_IO;

@@ -224,12 +224,14 @@ struct pt_regs {
 struct gendisk {
     int major;
     int first_minor;
+    struct request_queue *queue;
 };
 struct block_device {
     u32 bd_dev;
     struct gendisk *bd_disk;
 };
 struct request_queue {
+    const struct blk_mq_ops *mq_ops;
     struct gendisk *disk;
 };
 struct bio_vec {
@@ -278,6 +280,7 @@ struct request {
     struct bio *bio;
     struct bio *biotail;
     struct list_head queuelist;
+    u64 start_time_ns;
 };
 struct request___flush_list {
     struct {
@@ -422,6 +425,11 @@ static __always_inline struct dentry *inode_alias(const struct inode *inode)
     if (bpf_core_field_exists(((struct dentry___d_u *)0)->d_u))
         return (struct dentry *)(node - OFFSET_OF(struct dentry___d_u, d_u.d_alias));
     return (struct dentry *)(node - OFFSET_OF(struct dentry, d_alias));
+}
+
+static __always_inline u32 disk_number(const struct gendisk *disk)
+{
+    return DEVICE_NUMBER(disk->major, disk->first_minor);
 }
 
 static __always_inline u32 bio_vector_done(const struct bio *bio)

@@ -13,8 +13,8 @@ bpf_flags = [
   '-idirafter', '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
 ] + (get_option('werror') ? ['-Werror'] : [])
 
-# Each is loaded on its own. Its skeleton serves only to embed it.
-bpf_objects = ['storage']
+# Each is loaded on its own. Its skeleton embeds it.
+bpf_objects = ['storage', 'summary']
 
 bpf_skeletons = []
 foreach name : bpf_objects

@@ -15,7 +15,6 @@
 #include "capture/layouts.h"
 #include "capture/losses.h"
 #include "capture/scope.h"
-#include "capture/sysfs.h"
 #include "capture/translate.h"
 
 enum {
@@ -60,12 +59,6 @@ static uint64_t elapsed_ns(const struct capture *capture)
     return clock_ns(CLOCK_MONOTONIC) - capture->translator.start_ns;
 }
 
-/* Every new device and module is announced by a uevent, in whatever namespace we are. */
-static uint64_t uevent_count(void)
-{
-    return sysfs_number("/sys/kernel/uevent_seqnum");
-}
-
 static void note_missing_probes(struct capture *capture)
 {
     const char *previous_cost = "";
@@ -102,7 +95,7 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
 
 static int rescan_if_due(struct capture *capture, struct error *error)
 {
-    uint64_t uevents = uevent_count();
+    uint64_t uevents = topology_generation();
     uint64_t began_ns = elapsed_ns(capture);
     struct topology topology;
 
@@ -270,7 +263,7 @@ static void describe_trace(struct capture *capture)
 static int load(struct capture *capture, const struct capture_options *options,
                 struct topology *topology, struct error *error)
 {
-    int cpus = libbpf_num_possible_cpus();
+    int cpus = probes_count_cpus(error);
     int status = 0;
 
     for (size_t i = 0; status == 0 && i < options->device_count; i++)
@@ -279,8 +272,7 @@ static int load(struct capture *capture, const struct capture_options *options,
         (status = features_open(&capture->features, error)) < 0)
         return status;
     if (cpus < 0)
-        return error_set(error, cpus,
-                         "cannot count the CPUs in /sys/devices/system/cpu; mount sysfs");
+        return cpus;
     scope_mark(topology, &capture->chosen);
     status =
         config_build(&capture->config, options, capture->features, topology, (unsigned)cpus, error);
@@ -324,7 +316,7 @@ int capture_open(const struct capture_options *options, struct source **source, 
     capture->source.read = capture_read;
     capture->source.close = capture_close;
     capture->mount_table_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-    capture->uevents_seen = uevent_count();
+    capture->uevents_seen = topology_generation();
 
     int status = topology_scan(&topology, error);
 

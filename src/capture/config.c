@@ -65,7 +65,7 @@ static void take_enumerator(void *context, const char *name, int32_t value)
             config->ops[value] = (uint8_t)kernel_ops[i].op;
 }
 
-static void describe_kernel(struct probe_config *config, struct features *features)
+void config_describe_kernel(struct probe_config *config, struct features *features)
 {
     struct stat namespace;
 
@@ -191,7 +191,7 @@ int config_build(struct probe_config *config, const struct capture_options *opti
         .actions = options->actions,
         .devices_chosen = options->device_count > 0,
     };
-    describe_kernel(config, features);
+    config_describe_kernel(config, features);
     choose_prefixes(config, topology);
 
     int status = size_rings(config, options->ring_bytes, cpus, error);

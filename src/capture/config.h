@@ -6,6 +6,9 @@
 #include "capture/kernel_features.h"
 #include "capture/topology.h"
 
+/* Fills in what does not depend on the options. */
+void config_describe_kernel(struct probe_config *config, struct features *features);
+
 /* `topology` has its marks. */
 int config_build(struct probe_config *config, const struct capture_options *options,
                  struct features *features, const struct topology *topology, unsigned cpus,

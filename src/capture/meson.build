@@ -5,6 +5,7 @@ capture_dep = declare_dependency(
     files(
       'announce.c',
       'capture.c',
+      'cgroup_paths.c',
       'config.c',
       'diagnose.c',
       'kernel_features.c',
@@ -16,6 +17,8 @@ capture_dep = declare_dependency(
       'probes.c',
       'ring_reader.c',
       'scope.c',
+      'series_table.c',
+      'summary.c',
       'syscalls.c',
       'sysfs.c',
       'topology.c',

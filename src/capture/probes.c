@@ -22,6 +22,20 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
     return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
 }
 
+void probes_set_logging(void)
+{
+    libbpf_set_print(getenv(DEBUG_VARIABLE) ? print_libbpf : NULL);
+}
+
+int probes_count_cpus(struct error *error)
+{
+    int cpus = libbpf_num_possible_cpus();
+
+    if (cpus < 0)
+        error_set(error, cpus, "cannot count the CPUs in /sys/devices/system/cpu; mount sysfs");
+    return cpus;
+}
+
 static size_t rings_size(const struct probes *probes)
 {
     return probes->ring_stride * probes->cpus;
@@ -165,7 +179,7 @@ static struct probe *nth_loaded(const struct probes *probes, size_t index, size_
     return NULL;
 }
 
-static int refused_outright(int code, struct error *error)
+int probes_refused(int code, struct error *error)
 {
     if (code == -ENOMEM || code == -E2BIG)
         return error_set(error, code,
@@ -192,7 +206,7 @@ static int load_object(struct probes *probes, size_t index, struct error *error)
         if (error->text[0])
             return code;
         if (try_load(probes, index, 0, error) < 0)
-            return refused_outright(code, error);
+            return probes_refused(code, error);
         while (nth_loaded(probes, index, bad))
             bad++;
         while (bad - good > 1) {
@@ -201,7 +215,7 @@ static int load_object(struct probes *probes, size_t index, struct error *error)
             *(try_load(probes, index, middle, error) < 0 ? &bad : &good) = middle;
         }
         if (!bad)
-            return refused_outright(code, error);
+            return probes_refused(code, error);
         code = give_up(nth_loaded(probes, index, good), code == -ENOENT ? -EINVAL : code,
                        "the kernel refuses its program", error);
         if (code < 0)
@@ -269,7 +283,7 @@ int probes_load(struct probes *probes, const struct probe_config *config, struct
     *probes = (struct probes){.config = config, .features = features, .cpus = cpus};
     probes->ring_stride =
         sizeof(struct ring) + (config->ring_slots + RING_SLACK_SLOTS) * sizeof(struct event);
-    libbpf_set_print(getenv(DEBUG_VARIABLE) ? print_libbpf : NULL);
+    probes_set_logging();
     if (!list_probes(probes))
         return error_no_memory(error);
 
@@ -341,15 +355,20 @@ void probes_iterate(const struct probes *probes, const char *program)
     }
 }
 
-uint64_t probe_skips(const struct probe *probe)
+uint64_t program_skips(const struct bpf_program *program)
 {
     struct bpf_prog_info info = {0};
     uint32_t size = sizeof(info);
 
-    if (probe->state != PROBE_ATTACHED ||
-        bpf_obj_get_info_by_fd(bpf_program__fd(probe->program), &info, &size) < 0)
-        return probe->skips_reported;
+    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
     return info.recursion_misses;
+}
+
+uint64_t probe_skips(const struct probe *probe)
+{
+    uint64_t skips = probe->state == PROBE_ATTACHED ? program_skips(probe->program) : 0;
+
+    return MAX(skips, probe->skips_reported);
 }
 
 const char *probes_name_symbol(void *context, uint64_t address)

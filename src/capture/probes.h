@@ -54,6 +54,16 @@ void probes_iterate(const struct probes *probes, const char *program);
 
 /* How often the kernel has not run it, because it was running on that CPU already. */
 uint64_t probe_skips(const struct probe *probe);
+uint64_t program_skips(const struct bpf_program *program);
+
+/* Silences libbpf, unless the environment asks for its messages. */
+void probes_set_logging(void);
+
+/* How many there can be, or a negative errno. */
+int probes_count_cpus(struct error *error);
+
+/* Explains why the kernel took no program at all. Returns `code`. */
+int probes_refused(int code, struct error *error);
 
 /* The name of the kernel function at `address`, valid until the next call, or NULL. */
 const char *probes_name_symbol(void *probes, uint64_t address);

@@ -117,6 +117,12 @@ int topology_scan(struct topology *topology, struct error *error)
     return error_no_memory(error);
 }
 
+/* Every new device and module is announced by a uevent, in whatever namespace we are. */
+uint64_t topology_generation(void)
+{
+    return sysfs_number("/sys/kernel/uevent_seqnum");
+}
+
 void topology_free(struct topology *topology)
 {
     vec_for_each (device, &topology->devices)

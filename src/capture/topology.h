@@ -39,6 +39,9 @@ struct topology {
 int topology_scan(struct topology *topology, struct error *error);
 void topology_free(struct topology *topology);
 
+/* It changes when a device or a module comes or goes. */
+uint64_t topology_generation(void);
+
 /* These return NULL for what is not there. */
 struct block_device *topology_device(const struct topology *topology, uint32_t number);
 struct block_device *topology_device_named(const struct topology *topology, const char *name);

@@ -49,7 +49,8 @@ static void print_usage(struct writer *out, const struct command *command)
         print_line(out, "  iotrail %s [OPTIONS] [DEVICE...] [-- COMMAND [ARGUMENTS]]",
                    command->name);
     if (!(command->takes & TAKES_SOURCE))
-        print_line(out, "  iotrail %s [OPTIONS]", command->name);
+        print_line(out, "  iotrail %s [OPTIONS]%s", command->name,
+                   command->takes & TAKES_DEVICES ? " [DEVICE...]" : "");
     if ((command->takes & TAKES_SOURCE) != TAKES_SOURCE)
         return;
     write_char(out, '\n');

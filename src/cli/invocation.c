@@ -62,9 +62,13 @@ static int option_start(const char *text, void *target, struct error *error)
     return parse_duration(text, NS_PER_S, target, error);
 }
 
-static const struct option_spec selection_options[] = {
+static const struct option_spec device_options[] = {
     {"device", 'd', "DEV", option_words, AT(devices),
      "a device, by path, name, major:minor or mount point, and those beneath it"},
+    {0},
+};
+
+static const struct option_spec selection_options[] = {
     {"pid", 'p', "PID", option_pids, AT(pids), "a process and its children"},
     {"comm", 0, "NAME", option_words, AT(comms), "the processes of this name, and their children"},
     {"cgroup", 0, "PATH", option_words, AT(cgroups), "the processes in or below this cgroup"},
@@ -83,8 +87,12 @@ static const struct option_spec window_options[] = {
     {0},
 };
 
-static const struct option_spec live_options[] = {
+static const struct option_spec duration_options[] = {
     {"duration", 'w', "SECONDS", option_seconds, AT(duration_ns), "stop after this long"},
+    {0},
+};
+
+static const struct option_spec live_options[] = {
     {"buffer", 0, "SIZE", option_ring_size, AT(ring_bytes),
      "the size of each CPU's event buffer; raise it if events are lost"},
     {"user", 0, "USER", option_text, AT(user), "run COMMAND as this user"},
@@ -119,9 +127,14 @@ size_t invocation_groups(const struct command *command, struct invocation *invoc
         const char *title;
         const struct option_spec *options;
     } shared[MAX_OPTION_GROUPS - 1] = {
-        {TAKES_JSON, "Options", json_options},          {TAKES_CSV, "Options", csv_options},
-        {TAKES_SOURCE, "Options", strict_options},      {0, "Options", help_options},
-        {TAKES_SOURCE, "Selection", selection_options}, {TAKES_FILE, "Selection", window_options},
+        {TAKES_JSON, "Options", json_options},
+        {TAKES_CSV, "Options", csv_options},
+        {TAKES_SOURCE, "Options", strict_options},
+        {0, "Options", help_options},
+        {TAKES_SOURCE | TAKES_DEVICES, "Selection", device_options},
+        {TAKES_SOURCE, "Selection", selection_options},
+        {TAKES_FILE, "Selection", window_options},
+        {TAKES_LIVE | TAKES_DEVICES, "Live tracing", duration_options},
         {TAKES_LIVE, "Live tracing", live_options},
     };
     size_t count = 0;
@@ -140,7 +153,7 @@ static int add_operand(struct invocation *invocation, const struct command *comm
     struct stat status;
     bool is_device = stat(word, &status) == 0 && S_ISBLK(status.st_mode);
 
-    if (is_device && (command->takes & TAKES_LIVE))
+    if (is_device && (command->takes & (TAKES_LIVE | TAKES_DEVICES)))
         return option_words(word, &invocation->devices, error);
     if (command->takes & TAKES_FILE)
         return option_words(word, &invocation->files, error);
@@ -148,6 +161,9 @@ static int add_operand(struct invocation *invocation, const struct command *comm
         return error_set(error, -EINVAL,
                          "'%s' is not a block device; to run it as a command, put -- before it",
                          word);
+    if (command->takes & TAKES_DEVICES)
+        return error_set(error, -EINVAL, "'%s' is not a block device, and %s reads no trace", word,
+                         command->name);
     return error_set(error, -EINVAL, "%s takes no arguments, but was given '%s'", command->name,
                      word);
 }

@@ -11,6 +11,7 @@ enum takes {
     TAKES_FILE = 1 << 1, /* a trace, --from and --to */
     TAKES_JSON = 1 << 2,
     TAKES_CSV = 1 << 3,
+    TAKES_DEVICES = 1 << 4, /* of what TAKES_LIVE gives, only devices and -w */
     TAKES_SOURCE = TAKES_LIVE | TAKES_FILE,
     TAKES_LIST = TAKES_SOURCE | TAKES_JSON | TAKES_CSV,
 };
@@ -41,7 +42,7 @@ struct invocation {
 };
 
 enum {
-    MAX_OPTION_GROUPS = 8
+    MAX_OPTION_GROUPS = 10
 };
 
 struct command;

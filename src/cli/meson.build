@@ -7,6 +7,7 @@ cli_sources = files(
   'commands/events.c',
   'commands/export.c',
   'commands/ios.c',
+  'commands/metrics.c',
   'commands/record.c',
   'commands/report.c',
   'commands/why.c',
@@ -14,6 +15,7 @@ cli_sources = files(
   'demo/workload.c',
   'flight_recorder.c',
   'help.c',
+  'http_server.c',
   'input.c',
   'invocation.c',
   'log.c',
@@ -34,4 +36,6 @@ cli_sources += custom_target(
   command: [embed, 'demo_recording', 'cli/demo/bundled.h', '@INPUT@', '@OUTPUT@'],
 )
 
-cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep]
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.73')
+
+cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep, microhttpd]

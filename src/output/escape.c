@@ -35,10 +35,10 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-static char *put_byte_escapes(char *out, const uint8_t *bytes, size_t count, bool json)
+static char *put_byte_escapes(char *out, const uint8_t *bytes, size_t count, bool in_string)
 {
     for (size_t i = 0; i < count; i++)
-        out = put_hex_byte(stpcpy(out, json ? "\\\\x" : "\\x"), bytes[i]);
+        out = put_hex_byte(stpcpy(out, in_string ? "\\\\x" : "\\x"), bytes[i]);
     return out;
 }
 
@@ -47,13 +47,14 @@ static size_t write_special(struct writer *writer, const uint8_t *text, size_t s
                             enum escape_style style, size_t *characters)
 {
     bool json = style == ESCAPE_JSON || style == ESCAPE_JSON_IN_CSV;
+    bool in_string = json || style == ESCAPE_LABEL;
     char *start = writer_reserve(writer, LONGEST_ESCAPE + 1);
     char *out = start;
     uint32_t code;
     size_t length = decode_character(text, size, &code);
 
     if (length && !is_control(code)) {
-        if (json && (code == '"' || code == '\\'))
+        if (in_string && (code == '"' || code == '\\'))
             *out++ = '\\';
         if (code == '"' && (style == ESCAPE_CSV || style == ESCAPE_JSON_IN_CSV))
             *out++ = '"';
@@ -64,7 +65,7 @@ static size_t write_special(struct writer *writer, const uint8_t *text, size_t s
     if (length && json)
         out = put_hex_byte(put_hex_byte(stpcpy(out, "\\u"), (uint8_t)(code >> 8)), (uint8_t)code);
     else
-        out = put_byte_escapes(out, text, MAX(length, 1), json);
+        out = put_byte_escapes(out, text, MAX(length, 1), in_string);
     writer->next = out;
     *characters += (size_t)(out - start);
     return MAX(length, 1);

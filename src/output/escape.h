@@ -8,6 +8,7 @@ enum escape_style {
     ESCAPE_CSV,         /* the same, inside a quoted cell */
     ESCAPE_JSON,        /* inside a string */
     ESCAPE_JSON_IN_CSV, /* inside a string, inside a quoted cell */
+    ESCAPE_LABEL,       /* as for a terminal, inside the quotes of a Prometheus label */
 };
 
 /* Returns how many characters were written. */

@@ -10,6 +10,7 @@ output_sources = files(
   'event_rows.c',
   'io_rows.c',
   'json.c',
+  'prometheus.c',
   'report/calls.c',
   'report/device_tables.c',
   'report/devices.c',

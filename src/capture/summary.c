@@ -1,0 +1,322 @@
+#include "capture/summary.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include <bpf/bpf.h>
+
+#include "bpf/abi.h"
+#include "bpf/summary_abi.h"
+#include "capture/cgroup_paths.h"
+#include "capture/config.h"
+#include "capture/probes.h"
+#include "capture/scope.h"
+#include "capture/series_table.h"
+#include "capture/sysfs.h"
+
+#include "bpf/summary.skel.h"
+
+#define CGROUP_INTERVAL_NS (5 * NS_PER_S)
+
+struct summary {
+    struct summary_options options;
+    struct summary_bpf *probes;
+    struct totals *per_cpu;
+    size_t cpus;
+
+    struct topology topology;
+    device_numbers chosen;
+    uint64_t uevents_seen;
+    char *cgroup_root;
+    uint64_t read_ns;
+
+    struct series_table table;
+    VEC(struct summary_device) devices;
+};
+
+/* The kernel counts whole disks, so a partition stands for its disk. */
+static void choose_with_lowers(struct topology *topology, uint32_t number)
+{
+    struct block_device *device = topology_device(topology, number);
+
+    if (!device || device->uses)
+        return;
+    device->uses = USE_EVIDENCE;
+    choose_with_lowers(topology, device->disk);
+    vec_for_each (lower, &device->lowers)
+        choose_with_lowers(topology, *lower);
+}
+
+static bool is_counted(const struct summary *summary, const struct block_device *device)
+{
+    return device->disk == device->number && device->sectors &&
+           (device->uses || !summary->chosen.count) &&
+           (summary->options.stacked || !(device->flags & DEVICE_BIO_BASED));
+}
+
+/* A counter that starts at zero shows its first increase, such as a disk's first error. */
+static void make_rows(struct summary *summary, const struct block_device *device)
+{
+    static const enum block_op ops[] = {OP_READ, OP_WRITE, OP_FLUSH};
+
+    memset(summary->per_cpu, 0, summary->cpus * sizeof(*summary->per_cpu));
+    for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
+        uint64_t key = row_key(device->number, ops[i], 0);
+
+        /* In a full table, the probe counts what it cannot place. */
+        bpf_map_update_elem(bpf_map__fd(summary->probes->maps.device_rows), &key, summary->per_cpu,
+                            BPF_NOEXIST);
+    }
+}
+
+static void adopt_devices(struct summary *summary)
+{
+    vec_for_each (number, &summary->chosen)
+        choose_with_lowers(&summary->topology, *number);
+    vec_for_each (device, &summary->topology.devices)
+        if (is_counted(summary, device))
+            make_rows(summary, device);
+}
+
+static int scan_devices(struct summary *summary, struct error *error)
+{
+    summary->uevents_seen = topology_generation();
+    topology_free(&summary->topology);
+    return topology_scan(&summary->topology, error);
+}
+
+typedef VEC(uint64_t) row_keys;
+
+static bool list_keys(const struct bpf_map *rows, row_keys *keys)
+{
+    uint64_t key;
+
+    for (const uint64_t *last = NULL; !bpf_map_get_next_key(bpf_map__fd(rows), last, &key);
+         last = &key)
+        if (!vec_push(keys, key))
+            return false;
+    return true;
+}
+
+static bool read_row(struct summary *summary, uint64_t key, const struct map *cgroup_paths)
+{
+    const struct block_device *device = topology_device(&summary->topology, row_device(key));
+    int rows = bpf_map__fd(row_cgroup(key) ? summary->probes->maps.cgroup_rows
+                                           : summary->probes->maps.device_rows);
+    struct row_reading reading = {
+        .key = key,
+        .device = device && device->sectors ? device->name : NULL,
+        .cgroup = row_cgroup(key) ? map_get(cgroup_paths, row_cgroup(key)) : NULL,
+    };
+
+    if (bpf_map_lookup_elem(rows, &key, summary->per_cpu) < 0)
+        return true;
+    for (size_t cpu = 0; cpu < summary->cpus; cpu++)
+        totals_add(&reading.totals, &summary->per_cpu[cpu]);
+
+    enum row_fate fate = series_table_take(&summary->table, &reading, summary->read_ns);
+
+    if (fate == ROW_RETIRED)
+        bpf_map_delete_elem(rows, &key);
+    return fate != ROW_NO_MEMORY;
+}
+
+/* The keys are listed first, so that what they stand for is older than the search for names. */
+static int read_rows(struct summary *summary, struct error *error)
+{
+    row_keys keys = {0};
+    struct map cgroup_paths = {0};
+    bool complete = list_keys(summary->probes->maps.device_rows, &keys) &&
+                    list_keys(summary->probes->maps.cgroup_rows, &keys);
+    int status = 0;
+
+    summary->read_ns = clock_ns(CLOCK_MONOTONIC);
+    if (topology_generation() != summary->uevents_seen) {
+        status = scan_devices(summary, error);
+        adopt_devices(summary);
+    }
+    if (complete && summary->cgroup_root)
+        complete = cgroup_list_paths(summary->cgroup_root, ROW_CGROUP_MASK, &cgroup_paths);
+    vec_for_each (key, &keys)
+        complete = complete && !status && read_row(summary, *key, &cgroup_paths);
+    series_table_expire(&summary->table, summary->read_ns);
+    map_free_with_values(&cgroup_paths);
+    vec_free(&keys);
+    return status || complete ? status : error_no_memory(error);
+}
+
+int summary_tend(struct summary *summary, struct error *error)
+{
+    bool cgroups_are_due =
+        summary->cgroup_root && clock_ns(CLOCK_MONOTONIC) - summary->read_ns >= CGROUP_INTERVAL_NS;
+
+    return cgroups_are_due || topology_generation() != summary->uevents_seen
+               ? read_rows(summary, error)
+               : 0;
+}
+
+static uint64_t read_in_flight(const char *name)
+{
+    char text[64];
+    char *writes;
+
+    sysfs_read(text, sizeof(text), "/sys/class/block/%s/inflight", name);
+
+    uint64_t reads = strtoull(text, &writes, 10);
+
+    return reads + strtoull(writes, NULL, 10);
+}
+
+static bool describe_devices(struct summary *summary)
+{
+    summary->devices.count = 0;
+    vec_for_each (device, &summary->topology.devices)
+        if (is_counted(summary, device) &&
+            !vec_push(&summary->devices,
+                      (struct summary_device){device->name, device->alias, device->number,
+                                              device->flags & DEVICE_BIO_BASED,
+                                              read_in_flight(device->name)}))
+            return false;
+    return true;
+}
+
+int summary_read(struct summary *summary, struct summary_snapshot *snapshot, struct error *error)
+{
+    int status = summary_tend(summary, error);
+    struct bpf_program *program;
+
+    if (status < 0 || (status = read_rows(summary, error)) < 0)
+        return status;
+    if (!describe_devices(summary))
+        return error_no_memory(error);
+    *snapshot = (struct summary_snapshot){
+        .by_cgroup = summary->options.by_cgroup,
+        .device_time = summary->options.device_time,
+        .series = summary->table.series.items,
+        .series_count = summary->table.series.count,
+        .max_series = summary->options.max_series,
+        .devices = summary->devices.items,
+        .device_count = summary->devices.count,
+    };
+    memcpy(snapshot->losses, summary->probes->bss->losses, sizeof(snapshot->losses));
+    bpf_object__for_each_program(program, summary->probes->obj)
+    {
+        snapshot->losses[SUMMARY_SKIPPED] += program_skips(program);
+    }
+    return 0;
+}
+
+static int configure(struct summary *summary, struct error *error)
+{
+    const struct summary_options *options = &summary->options;
+    struct summary_bpf *probes = summary->probes;
+    struct features *features;
+    int status = features_open(&features, error);
+
+    if (status < 0)
+        return status;
+    config_describe_kernel(&probes->rodata_config->config, features);
+    features_close(features);
+    probes->rodata->summary_config =
+        (struct summary_config){options->by_cgroup, options->device_time, summary->chosen.count};
+    bpf_map__set_max_entries(probes->maps.device_rows, (uint32_t)options->max_series);
+    if (options->by_cgroup)
+        bpf_map__set_max_entries(probes->maps.cgroup_rows, (uint32_t)options->max_series);
+    bpf_program__set_autoload(probes->progs.follow_request, options->device_time);
+    bpf_program__set_autoload(probes->progs.follow_bio, options->stacked);
+    bpf_program__set_autoload(probes->progs.count_bio, options->stacked);
+    return 0;
+}
+
+static int attach(struct summary *summary, struct error *error)
+{
+    int status = summary_bpf__load(summary->probes);
+
+    if (status == -ENOMEM || status == -E2BIG)
+        return error_set(error, status,
+                         "the kernel cannot make the tables: %s; give a smaller --max-series",
+                         strerror(-status));
+    if (status < 0)
+        return probes_refused(status, error);
+    adopt_devices(summary);
+    status = summary_bpf__attach(summary->probes);
+    return status < 0 ? probes_refused(status, error) : 0;
+}
+
+static int choose_devices(struct summary *summary, struct error *error)
+{
+    const struct summary_options *options = &summary->options;
+    size_t counted = 0;
+    int status = scan_devices(summary, error);
+
+    for (size_t i = 0; status == 0 && i < options->device_count; i++)
+        status = scope_resolve(&summary->topology, options->devices[i], &summary->chosen, error);
+    if (status < 0 || !summary->chosen.count)
+        return status;
+    vec_for_each (number, &summary->chosen)
+        choose_with_lowers(&summary->topology, *number);
+    vec_for_each (device, &summary->topology.devices)
+        counted += is_counted(summary, device);
+    if (!counted)
+        return error_set(error, -ENODEV,
+                         "%s is empty or has no requests to count; for zram, brd and the like, add "
+                         "--stacked",
+                         options->devices[0]);
+    /* Without its rows, the probe would take a device for one that was not chosen. */
+    if (counted * 3 > options->max_series)
+        return error_set(error, -E2BIG, "the chosen devices need a --max-series of at least %zu",
+                         counted * 3);
+    return 0;
+}
+
+static int start(struct summary *summary, struct error *error)
+{
+    int cpus = probes_count_cpus(error);
+    int status = cpus < 0 ? cpus : choose_devices(summary, error);
+
+    if (status == 0 && summary->options.by_cgroup)
+        status = cgroup_find_root(&summary->topology, &summary->cgroup_root, error);
+    if (status < 0 || (status = features_check_privileges(error)) < 0)
+        return status;
+    probes_set_logging();
+    summary->cpus = (size_t)cpus;
+    summary->per_cpu = calloc(summary->cpus, sizeof(*summary->per_cpu));
+    summary->probes = summary_bpf__open();
+    if (!summary->per_cpu || !summary->probes)
+        return error_no_memory(error);
+    status = configure(summary, error);
+    return status < 0 ? status : attach(summary, error);
+}
+
+int summary_open(const struct summary_options *options, struct summary **result,
+                 struct error *error)
+{
+    struct summary *summary = calloc(1, sizeof(*summary));
+
+    if (!summary)
+        return error_no_memory(error);
+    summary->options = *options;
+    summary->table.max_cgroup_series = options->max_series;
+
+    int status = start(summary, error);
+
+    if (status < 0)
+        summary_close(summary);
+    else
+        *result = summary;
+    return status;
+}
+
+void summary_close(struct summary *summary)
+{
+    if (!summary)
+        return;
+    summary_bpf__destroy(summary->probes);
+    series_table_free(&summary->table);
+    topology_free(&summary->topology);
+    vec_free(&summary->chosen);
+    vec_free(&summary->devices);
+    free(summary->cgroup_root);
+    free(summary->per_cpu);
+    free(summary);
+}
