@@ -2,6 +2,9 @@
 
 from contextlib import contextmanager
 
+# With this in scsi_debug's `opts`, a read of that sector fails.
+BAD_SECTOR = 0x1234
+
 
 def adjustable_disk(storage, size_mb=64, **parameters):
     """A SCSI disk without a write cache, to be slowed with `storage.tune_scsi(delay=N)`."""

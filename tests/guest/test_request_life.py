@@ -4,11 +4,11 @@ import errno
 
 import pytest
 from checks import actions, assert_all_joined, assert_totals_equal_stat
+from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.trace import total_bytes, where
 from lab.workload import KIB, MIB, MS, SECTOR
 
 MEDIUM_ERROR, HOST_BUSY = 0x2, 0x8000
-BAD_SECTOR = 0x1234
 
 
 @pytest.mark.parametrize(
