@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 # With this in scsi_debug's `opts`, a read of that sector fails.
+MEDIUM_ERROR = 0x2
 BAD_SECTOR = 0x1234
 
 

@@ -8,7 +8,7 @@ from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.trace import total_bytes, where
 from lab.workload import KIB, MIB, MS, SECTOR
 
-MEDIUM_ERROR, HOST_BUSY = 0x2, 0x8000
+HOST_BUSY = 0x8000
 
 
 @pytest.mark.parametrize(
