@@ -36,7 +36,8 @@ struct open_call {
 
 /* The probes' own notes on one CPU. They save a lookup in task storage on every event. */
 struct cpu_notes {
-    uint32_t thread; /* the one that the next five fields describe */
+    uint32_t thread; /* the one that the next six fields describe */
+    bool chosen;
     bool selected;
     bool named;
     uint64_t comm[2];

@@ -123,6 +123,7 @@ struct file {
     struct inode *f_inode;
     unsigned int f_flags;
     long long f_pos;
+    void *private_data;
 };
 struct fdtable {
     unsigned int max_fds;
@@ -176,6 +177,7 @@ struct pid {
 struct thread_info {
     unsigned long flags;
     u32 status;
+    u32 cpu;
 };
 struct task_struct {
     struct thread_info thread_info;
@@ -198,6 +200,14 @@ struct task_struct {
     struct bio_list *bio_list;
     struct css_set *cgroups;
     struct bpf_local_storage *bpf_storage;
+    int prio;
+    int on_cpu;
+    int exit_code;
+    int pagefault_disabled;
+    struct nsproxy *nsproxy;
+};
+struct task_struct___cpu {
+    unsigned int cpu;
 };
 struct kthread {
     void *data;
@@ -288,6 +298,55 @@ struct request___flush_list {
     } flush;
 };
 
+/* The rest of the system */
+struct irqaction {
+    const char *name;
+};
+struct timer_list {
+    void (*function)(struct timer_list *);
+};
+struct hrtimer {
+    int (*function)(struct hrtimer *);
+};
+struct work_struct {
+    void (*func)(struct work_struct *);
+};
+struct linux_binprm {
+    const char *filename;
+};
+struct kernel_siginfo {
+    int si_code;
+};
+struct nsproxy {
+    struct ipc_namespace *ipc_ns;
+};
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_pgoff;
+    struct file *vm_file;
+};
+struct socket {
+    struct sock *sk;
+};
+struct in6_addr {
+    int unused;
+};
+struct sock_common {
+    u32 skc_daddr;
+    u32 skc_rcv_saddr;
+    unsigned short skc_dport;
+    unsigned short skc_num;
+    unsigned short skc_family;
+    struct in6_addr skc_v6_daddr;
+    struct in6_addr skc_v6_rcv_saddr;
+};
+struct unix_sock {
+    struct sock *peer;
+};
+enum pageflags {
+    PG_swapbacked
+};
+
 /* io_uring */
 struct io_cqe {
     int res;
@@ -342,13 +401,16 @@ enum {
     PF_WQ_WORKER = 0x20,
     PF_KTHREAD = 0x200000,
     TASK_STATE_UNINTERRUPTIBLE = 0x2,
+    TASK_STATE_STOPPED = 0xc, /* by a signal or a debugger */
     TASK_STATE_DEAD = 0x80,
     TASK_STATE_NOLOAD = 0x400,
     MODE_TYPE = 0170000,
+    MODE_PIPE = 0010000,
     MODE_CHARACTER = 0020000,
     MODE_DIRECTORY = 0040000,
     MODE_BLOCK = 0060000,
     MODE_REGULAR = 0100000,
+    MODE_SOCKET = 0140000,
     OPEN_APPEND = 02000,
     OPEN_DSYNC = 010000,
     REQ_FIRST_STABLE_FLAG = 11,
@@ -413,6 +475,18 @@ static __always_inline struct kernfs_node *kernfs_parent(const struct kernfs_nod
     if (bpf_core_field_exists(node->parent))
         return PROBE(node, parent);
     return PROBE((struct kernfs_node___rcu *)node, __parent);
+}
+
+static __always_inline u32 task_cpu(const struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->thread_info.cpu))
+        return task->thread_info.cpu;
+    return ((const struct task_struct___cpu *)task)->cpu;
+}
+
+static __always_inline bool task_is_on_cpu(const struct task_struct *task)
+{
+    return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
 /* One of the inode's names, or NULL. */

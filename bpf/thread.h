@@ -23,7 +23,9 @@ struct thread_state {
     u64 comm[2]; /* a change in these two calls for a new verdict and a new name */
     u64 cgroups;
     uint8_t lineage;
-    bool selected;
+    bool chosen;   /* by the options */
+    bool selected; /* its calls are recorded */
+    bool in_ipc;
     bool named;            /* it has had to do with the traced storage */
     struct open_call call; /* while it is off the CPU */
 
@@ -255,7 +257,10 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
 
     if (config.tasks_chosen)
         state->lineage |= lineage_of(address);
-    state->selected = is_selected(address, state->lineage);
+    state->selected = state->chosen = is_selected(address, state->lineage);
+    /* Any process may be the one that a chosen one waits for. */
+    if (layer_is_on(LAYER_IPC) && !state->chosen)
+        state->selected = visible_id(leader_of(address)) != config.recorder_pid;
     state->named = false;
     state->comm[0] = comm_word(task, 0);
     state->comm[1] = comm_word(task, 1);
@@ -265,7 +270,7 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
 static __always_inline void name_thread(struct task_struct *task, struct thread_state *state)
 {
     if (!state->named)
-        state->named = send_task_name(address_of(task), state->selected ? TASK_SELECTED : 0);
+        state->named = send_task_name(address_of(task), state->chosen ? TASK_SELECTED : 0);
 }
 
 /* Brings this CPU's notes up to date with the running thread. */
@@ -281,12 +286,13 @@ __noinline int learn_current(u32 with_name)
     struct cpu_notes *notes = &ring->notes;
 
     notes->thread = 0;
-    notes->selected = notes->named = false;
+    notes->chosen = notes->selected = notes->named = false;
     if (!state)
         return 0;
     refresh_state(task, state);
     if (with_name)
         name_thread(task, state);
+    notes->chosen = state->chosen;
     notes->selected = state->selected;
     notes->named = state->named;
     notes->comm[0] = state->comm[0];

@@ -77,8 +77,9 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
         enter_fault(ring, task, 0);
     state->call = ring->notes.call;
 
-    /* Any thread that has used the storage may hold what a call waits for. */
+    /* Any thread that has used the storage may hold what a call waits for. So may any peer. */
     if (state->call.phase >= PHASE_SYSCALL || request ||
+        (layer_is_on(LAYER_IPC) && state->selected) ||
         (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE) ||
                           state->call.phase == PHASE_DEFERRED))) {
         state->off_ns = now;
@@ -121,7 +122,8 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
 
     if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS)
         state->wait.occupant = name_occupant(ring, previous, runnable_from_ns);
-    if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state))
+    if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state) ||
+        (layer_is_on(LAYER_IPC) && state->in_ipc))
         send_wait(ring, (u32)task->pid, state, 0);
     forget_wait(state);
 }

@@ -302,6 +302,7 @@ static int start(struct capture *capture, struct topology *topology, struct erro
         return status;
     announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology);
     probes_iterate(probes, "adopt_sleepers");
+    probes_iterate(probes, "dump_threads");
     capture->audit_due_ns = AUDIT_INTERVAL_NS / 4;
     return 0;
 }

@@ -21,6 +21,7 @@ capture_dep = declare_dependency(
       'summary.c',
       'syscalls.c',
       'sysfs.c',
+      'system_probes.c',
       'topology.c',
       'translate.c',
     ),

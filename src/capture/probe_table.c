@@ -2,6 +2,8 @@
 
 #include "bpf/abi.h"
 #include "bpf/storage.skel.h"
+#include "bpf/system.skel.h"
+#include "capture/system_probes.h"
 
 #define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
 #define NO_PAGE_WAITS "waits for others' writeback are explained less exactly"
@@ -54,5 +56,6 @@ static const struct probe_spec storage_specs[] = {
 
 const struct probe_object probe_objects[] = {
     {"storage", storage_bpf__elf_bytes, storage_specs},
+    {"system", system_bpf__elf_bytes, system_specs},
     {0},
 };

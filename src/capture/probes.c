@@ -90,7 +90,8 @@ static int prepare_probe(struct probes *probes, struct probe *probe, struct erro
         probe->state = PROBE_LOADED;
         return bpf_program__set_autoload(probe->program, true);
     }
-    if (spec->alternative && features_has_tracepoint(probes->features, NULL, spec->alternative)) {
+    if (spec->alternative && (features_has_tracepoint(probes->features, NULL, spec->alternative) ||
+                              features_has_function(probes->features, NULL, spec->alternative))) {
         probe->state = PROBE_UNWANTED;
         return 0;
     }

@@ -110,7 +110,7 @@ enum ipc_flag {
 };
 
 struct ipc_event {
-    uint64_t object; /* the same for both ends; a socket has one for each direction */
+    uint64_t object; /* the same for both ends */
     uint64_t id;     /* a pipe's or socket's inode, or a System V id */
     union {
         uint64_t bytes; /* enter */

@@ -1,0 +1,7 @@
+/* The layers beside storage. The object is not even opened unless one of them is on. */
+#include "ipc.bpf.c"
+#include "irq.bpf.c"
+#include "mm.bpf.c"
+#include "proc.bpf.c"
+#include "sched.bpf.c"
+#include "syscalls.bpf.c"
