@@ -20,10 +20,13 @@ COMMAND_TIMEOUT = 120
 NVME_BYTES = 1 << 30
 
 KERNEL_OPTIONS = (
-    "console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr audit=0 no_timer_check "
-    "tsc=reliable cryptomgr.notests init_on_alloc=0 nowatchdog scsi_mod.scan=sync "
-    "rcupdate.rcu_expedited=1"
+    "console=ttyS0 loglevel=5 panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests "
+    "nowatchdog scsi_mod.scan=sync rcupdate.rcu_expedited=1"
 )
+# These change what code costs, so a guest that counts instructions keeps Debian's defaults.
+SHORTCUTS = "mitigations=off audit=0 init_on_alloc=0"
+# Told that string instructions are fast, the kernel copies bytewise, which emulation makes slow.
+CPU_SHORTCUTS = ",erms=off,fsrm=off"
 
 
 class GuestError(Exception):
@@ -218,8 +221,9 @@ class Machine:
 
     def _command_line(self, channel: int) -> list[str]:
         share = "security_model=none,multidevs=remap"
+        cpu = "max,la57=off" + ("" if self._icount else CPU_SHORTCUTS)
         options = f"""
-            -accel tcg -cpu max,la57=off -smp {self.cpus} -m 2G
+            -accel tcg -cpu {cpu} -smp {self.cpus} -m 2G
             -nodefaults -nic none -display none -no-reboot -serial stdio
             -initrd initramfs
             -virtfs local,path=/,mount_tag=host,readonly=on,{share}
@@ -231,7 +235,8 @@ class Machine:
         """.split()
         if self._icount:
             options += ["-icount", "shift=0,sleep=off"]
-        kernel = ["-kernel", str(self._kernel.image), "-append", KERNEL_OPTIONS]
+        kernel_options = KERNEL_OPTIONS if self._icount else f"{KERNEL_OPTIONS} {SHORTCUTS}"
+        kernel = ["-kernel", str(self._kernel.image), "-append", kernel_options]
         # An orphaned guest would run for ever.
         tied_to_us = ["setpriv", "--pdeathsig", "KILL"]
         return tied_to_us + ["qemu-system-x86_64"] + options + kernel
