@@ -1,5 +1,6 @@
 #include "cli/output_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -125,4 +126,38 @@ void output_file_abandon(struct output_file *file)
         rename(file->earlier, file->path);
     else if (file->created)
         unlink(file->path);
+}
+
+static bool is_empty(DIR *folder)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return false;
+    return true;
+}
+
+int output_folder_create(const char *path, bool *created, struct error *error)
+{
+    *created = mkdir(path, S_IRWXU) == 0;
+
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC | (*created ? O_NOFOLLOW : 0);
+    int fd = *created || errno == EEXIST ? open(path, flags) : -1;
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder) {
+        int status = fail(&(struct output_file){.path = path}, "make the folder", error);
+
+        if (fd >= 0)
+            close(fd);
+        return status;
+    }
+    if (*created)
+        give_to_sudo_user(fd);
+
+    bool empty = is_empty(folder);
+
+    closedir(folder);
+    return empty ? 0
+                 : error_set(error, -ENOTEMPTY,
+                             "the folder '%s' is not empty; give -o a new one, or remove it", path);
 }

@@ -20,3 +20,6 @@ int output_file_close(struct output_file *file, struct error *error);
 
 /* Instead of closing: removes the file and puts the earlier one back. */
 void output_file_abandon(struct output_file *file);
+
+/* For files that are read as a set: makes the folder, or accepts an empty one. */
+int output_folder_create(const char *path, bool *created, struct error *error);

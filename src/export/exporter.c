@@ -13,6 +13,12 @@ static const char format_names[] =
 #include "export/formats.def"
     ;
 
+int export_write_failed(const char *path, int number, struct error *error)
+{
+    return error_set(error, number == EPIPE ? -EPIPE : -EIO,
+                     "cannot write '%s': %s; choose another place with -o", path, strerror(number));
+}
+
 const struct export_format *export_format_find(const char *name, struct error *error)
 {
     const char *choices = format_names + strlen(", ");

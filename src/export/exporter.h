@@ -35,6 +35,7 @@ struct export_format {
     const char *unit;  /* what `count` counts: "block event" */
     const char *needs; /* of a trace: "block events" */
     bool is_text;
+    bool is_folder; /* the job's path is then an empty folder */
 
     /* Once it has set `exporter`, the caller frees that, also after a failure. */
     int (*open)(struct export_job *job, struct exporter **exporter, struct error *error);
@@ -42,6 +43,9 @@ struct export_format {
 
 #define FORMAT(name) extern const struct export_format name##_format;
 #include "export/formats.def"
+
+/* `number` is a positive errno. */
+int export_write_failed(const char *path, int number, struct error *error);
 
 /* NULL, with the choices in `error`, if there is none. `name` may be NULL. */
 const struct export_format *export_format_find(const char *name, struct error *error);

@@ -20,7 +20,13 @@ void table_init_within(struct table *table, struct json *parent, const struct co
                        size_t count)
 {
     table_init(table, parent->out, FORMAT_JSON, columns, count);
+    table_nest(table, parent, NULL);
+}
+
+void table_nest(struct table *table, struct json *parent, const char *key)
+{
     table->parent = parent;
+    table->key = key;
 }
 
 void table_start(struct table *table)

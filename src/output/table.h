@@ -75,6 +75,9 @@ void table_init(struct table *table, struct writer *out, enum table_format forma
 void table_init_within(struct table *table, struct json *parent, const struct column *columns,
                        size_t count);
 
+/* The same for a JSON table that exists. `key` is NULL within an array. */
+void table_nest(struct table *table, struct json *parent, const char *key);
+
 /* Done by the first row; call it to have headings without one. */
 void table_start(struct table *table);
 

@@ -55,8 +55,7 @@ static int close_file(struct made_file *made, int status, struct error *error)
 
     made->file.fd = -1;
     if ((fclose(made->stream) != 0 || failed) && !status)
-        return error_set(error, errno == EPIPE ? -EPIPE : -EIO,
-                         "cannot write '%s': %m; choose another place with -o", made->path);
+        return export_write_failed(made->path, errno, error);
     return status;
 }
 
@@ -102,8 +101,13 @@ static int show_export(struct view *view)
     struct export_run run = {{view->model, view->selection, settings->path, create_file}};
     struct export_outcome outcome = {0};
     struct exporter *exporter = NULL;
-    int status = format->open(&run.job, &exporter, context->error);
+    bool made_folder = false;
+    int status = 0;
 
+    if (format->is_folder)
+        status = output_folder_create(settings->path, &made_folder, context->error);
+    if (!status)
+        status = format->open(&run.job, &exporter, context->error);
     if (!status)
         status = view_read(view, &exporter->observer);
     if (!status)
@@ -117,6 +121,8 @@ static int show_export(struct view *view)
     if (exporter)
         exporter->free(exporter);
     status = close_files(&run, status, context);
+    if (status && made_folder)
+        rmdir(settings->path);
     if (!status)
         print_outcome(context->log, format, settings->path, &outcome);
     return status;
@@ -132,6 +138,8 @@ static int check_export(const struct context *context)
     if (!settings->path)
         return error_set(context->error, -EINVAL,
                          "export needs -o; give a file, or - for standard output");
+    if (format->is_folder && strcmp(settings->path, "-") == 0)
+        return error_set(context->error, -EINVAL, "this format is a folder; give -o its name");
     if (!format->is_text && strcmp(settings->path, "-") == 0 && isatty(context->out->fd))
         return error_set(context->error, -EINVAL,
                          "this format is not text; redirect standard output, or give -o a file");
@@ -140,7 +148,7 @@ static int check_export(const struct context *context)
 
 static const struct option_spec options[] = {
     {"format", 0, "FORMAT", option_text, offsetof(struct export_settings, format),
-     "blktrace or fio"},
+     "blktrace, fio, ctf or perfetto"},
     {"output", 'o', "OUT", option_text, offsetof(struct export_settings, path),
      "where to write; - is standard output"},
     {0},
@@ -152,9 +160,12 @@ const struct command export_command = {
     .description =
         "Converts a trace for other tools. blktrace gives OUT for btt and iowatcher, and "
         "OUT.blktrace.N for blkparse; if OUT is a folder, it gets a set of files for "
-        "each device. fio gives a log that replays the bios of the topmost devices.",
+        "each device. fio gives a log that replays the bios of the topmost devices. "
+        "ctf gives a folder with LTTng's event names, for babeltrace2 and Trace Compass. "
+        "perfetto gives a timeline of CPUs, threads and devices, as JSON.",
     .examples = "iotrail export --format blktrace -o db iotrail.data # then: btt -i db\n"
-                "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n",
+                "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n"
+                "iotrail export --format perfetto -o db.json iotrail.data # for ui.perfetto.dev\n",
     .takes = TAKES_SOURCE,
     .options = options,
     .defaults = &(const struct export_settings){0},
