@@ -152,6 +152,7 @@ enum route_role {
     ROUTE_JOURNAL,
     ROUTE_METADATA,
     ROUTE_THROTTLE, /* not a completion, but the work that queues throttled bios */
+    ROUTE_SCSI,     /* nor this, but the function that a SCSI device's queue hands requests to */
 };
 
 enum {
@@ -180,6 +181,9 @@ enum module_offset {
     OFFSET_TICKET_LEFT,
     OFFSET_TICKET_RESERVED,
     OFFSET_OVERLAY_UPPER,
+    OFFSET_SCSI_CDB,
+    OFFSET_SCSI_CDB_LENGTH,
+    OFFSET_SCSI_CDB_APART, /* known only through 5.17, where a command points to its CDB */
     OFFSET_COUNT
 };
 

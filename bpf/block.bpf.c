@@ -1,6 +1,7 @@
 /* The block layer: every action that blktrace has, with the identities that it lacks. */
 #pragma once
 
+#include "cdb.h"
 #include "origin.h"
 
 enum {
@@ -55,12 +56,6 @@ static __always_inline void describe_request(struct block_event *block,
     block->sector = request->__sector;
     block->bytes = bytes;
     describe_operation(block, request->cmd_flags, bytes);
-}
-
-/* NULL if the device is not traced. A queue without a disk has no number, and is not. */
-static __always_inline struct ring *ring_for(u32 device)
-{
-    return device && device_is_used(device, USE_EVIDENCE) ? this_ring() : NULL;
 }
 
 static __always_inline struct event *begin_bio_event(const u64 *context, enum event_kind kind,
@@ -156,6 +151,26 @@ __noinline int send_members(u64 address)
     return 0;
 }
 
+/* The SCSI probes see a command only after its issue, and may be off. */
+__noinline int send_passthrough_cdb(u64 request)
+{
+    u64 queue_function = (u64)PROBE((struct request *)request, q, mq_ops, queue_rq);
+    u64 command = driver_state_of(request);
+    u64 bytes = command + shared.offsets[OFFSET_SCSI_CDB];
+    struct ring *ring = this_ring();
+    u64 words[CDB_WORDS];
+
+    if (!ring || route_of(queue_function)->role != ROUTE_SCSI ||
+        shared.offsets[OFFSET_SCSI_CDB] < 0)
+        return 0;
+    if (shared.offsets[OFFSET_SCSI_CDB_APART] >= 0)
+        bytes = read_word(bytes);
+    bpf_probe_read_kernel(words, sizeof(words), (const void *)bytes);
+    send_cdb(ring, EVENT_BLOCK_CDB, request, words,
+             (uint16_t)read_int(command + shared.offsets[OFFSET_SCSI_CDB_LENGTH]));
+    return 0;
+}
+
 static __always_inline struct event *begin_request_event(const u64 *context, enum event_kind kind)
 {
     const struct request *request = (const struct request *)context[0];
@@ -170,6 +185,8 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
     if (kind == EVENT_BLOCK_ISSUE &&
         (bio ? bio != request->biotail : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
         send_members(address_of(request));
+    if (kind == EVENT_BLOCK_ISSUE && is_passthrough(request->cmd_flags))
+        send_passthrough_cdb(address_of(request));
 
     struct event *event = event_begin(ring, kind, acting_thread(ring, context));
 
@@ -387,7 +404,8 @@ int block_complete(u64 *context)
     if (bytes < block->bytes ||
         (block->op != OP_FLUSH && (request->rq_flags & config.flush_sequence_flag)))
         block->flags |= BLOCK_MORE;
-    if (!bytes)
+    /* A request that its driver rejects has had no issue to name its bio. */
+    if (!bytes || (uint8_t)context[1])
         block->bio = (u64)request->bio;
     block->bytes = bytes;
     if ((uint8_t)context[1])

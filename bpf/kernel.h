@@ -240,7 +240,11 @@ struct block_device {
     u32 bd_dev;
     struct gendisk *bd_disk;
 };
+struct blk_mq_ops {
+    void *queue_rq;
+};
 struct request_queue {
+    void *queuedata;
     const struct blk_mq_ops *mq_ops;
     struct gendisk *disk;
 };
@@ -279,6 +283,7 @@ struct blk_flush_queue {
 };
 struct blk_mq_hw_ctx {
     struct blk_flush_queue *fq;
+    unsigned int queue_num;
 };
 struct request {
     struct request_queue *q;
@@ -417,6 +422,7 @@ enum {
     REQ_OP_BITS = 0xff,
     REQ_OP_FLUSH = 2,
     CURRENT_DIRECTORY_FD = -100,
+    MAX_ERRNO = 4095,
 };
 
 #define OFFSET_OF(type, field) \
@@ -504,6 +510,11 @@ static __always_inline struct dentry *inode_alias(const struct inode *inode)
 static __always_inline u32 disk_number(const struct gendisk *disk)
 {
     return DEVICE_NUMBER(disk->major, disk->first_minor);
+}
+
+static __always_inline bool is_passthrough(u32 request_flags)
+{
+    return config.ops[request_flags & (sizeof(config.ops) - 1)] == OP_PASSTHROUGH;
 }
 
 static __always_inline u32 bio_vector_done(const struct bio *bio)

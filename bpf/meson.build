@@ -14,7 +14,7 @@ bpf_flags = [
 ] + (get_option('werror') ? ['-Werror'] : [])
 
 # Each is loaded on its own. Its skeleton embeds it.
-bpf_objects = ['storage', 'summary', 'system']
+bpf_objects = ['storage', 'scsi', 'nvme', 'md', 'summary', 'system']
 
 bpf_skeletons = []
 foreach name : bpf_objects

@@ -136,3 +136,9 @@ static __always_inline bool device_is_used(u32 number, enum device_use use)
     }
     return false;
 }
+
+/* NULL if the device is not traced. A queue without a disk has no number, and is not. */
+static __always_inline struct ring *ring_for(u32 device)
+{
+    return device && device_is_used(device, USE_EVIDENCE) ? this_ring() : NULL;
+}

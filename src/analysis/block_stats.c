@@ -142,7 +142,7 @@ static void on_bio(void *context, struct bio *bio)
         return;
     device->empty_flushes += bio->op == OP_FLUSH && bio->complete_ns != NO_TIME;
     /* Like btt, leave out empty flushes, which would swamp the data's latencies. */
-    if (bio->spans_gap || bio->op == OP_FLUSH)
+    if (bio->spans_gap || bio->op == OP_FLUSH || bio->op == OP_PASSTHROUGH)
         return;
     scope_check(&stats->scope,
                 add_interval(device, INTERVAL_Q2G, queue_ns, bio->get_request_ns) &&

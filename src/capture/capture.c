@@ -83,6 +83,8 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
     topology_free(&capture->topology);
     capture->topology = *topology;
     *topology = (struct topology){0};
+    vec_for_each (device, &capture->topology.devices)
+        capture->probes.device_flags |= device->uses ? device->flags : 0;
     if (capture->config.devices_chosen)
         status = scope_publish(&capture->topology, capture->probes.shared, error);
     layouts_update(capture->probes.shared, capture->features);

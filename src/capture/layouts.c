@@ -49,6 +49,7 @@ static const struct route_spec route_specs[] = {
     {"dio_bio_end_io", NULL, ROUTE_DIRECT},
     {"dio_bio_end_aio", NULL, ROUTE_DIRECT},
     {"blk_throtl_dispatch_work_fn", NULL, ROUTE_THROTTLE},
+    {"scsi_queue_rq", NULL, ROUTE_SCSI},
     {"xlog_bio_end_io", "xfs", ROUTE_JOURNAL},
     {"xfs_buf_bio_end_io", "xfs", ROUTE_METADATA},
 };
@@ -65,6 +66,9 @@ static const struct {
     [OFFSET_TICKET_LEFT] = {"xfs", {"xlog_ticket", "t_curr_res"}},
     [OFFSET_TICKET_RESERVED] = {"xfs", {"xlog_ticket", "t_unit_res"}},
     [OFFSET_OVERLAY_UPPER] = {"overlay", {"ovl_inode", "__upperdentry", "vfs_inode"}},
+    [OFFSET_SCSI_CDB] = {"scsi_mod", {"scsi_cmnd", "cmnd"}},
+    [OFFSET_SCSI_CDB_LENGTH] = {"scsi_mod", {"scsi_cmnd", "cmd_len"}},
+    [OFFSET_SCSI_CDB_APART] = {"scsi_mod", {"scsi_cmnd", "req"}},
 };
 
 static bool resolve_hop(struct features *features, const char *module, const struct hop *hop,

@@ -8,6 +8,7 @@ capture_dep = declare_dependency(
       'cgroup_paths.c',
       'config.c',
       'diagnose.c',
+      'diskless.c',
       'kernel_features.c',
       'layouts.c',
       'losses.c',

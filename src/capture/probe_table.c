@@ -1,6 +1,9 @@
 #include "capture/probe_table.h"
 
 #include "bpf/abi.h"
+#include "bpf/md.skel.h"
+#include "bpf/nvme.skel.h"
+#include "bpf/scsi.skel.h"
 #include "bpf/storage.skel.h"
 #include "bpf/system.skel.h"
 #include "capture/system_probes.h"
@@ -11,6 +14,10 @@
 #define NO_IO_URING "io_uring requests are not listed as calls"
 #define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
 #define NO_SNAPSHOTS "calls that hang are listed without a cause"
+#define NO_SCSI "SCSI commands are not shown"
+#define NO_SCSI_TROUBLE "timeouts, refusals and recoveries of SCSI commands may be missing"
+#define NO_SCSI_ENDS "SCSI commands lack their entry and good bytes, and may lack their sender"
+#define NO_NVME "NVMe commands are not shown"
 
 /* Ends are attached before beginnings, so that nothing seems to hang for want of its end. */
 static const struct probe_spec storage_specs[] = {
@@ -54,8 +61,34 @@ static const struct probe_spec storage_specs[] = {
     {0},
 };
 
+static const struct probe_spec scsi_specs[] = {
+    {"scsi_done", EVENT_SCSI_DONE, NO_SCSI, "scsi_mod"},
+    {"scsi_timeout", EVENT_SCSI_TIMEOUT, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_refused", EVENT_SCSI_REFUSED, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_recovery", EVENT_SCSI_RECOVERY, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_dispatch", EVENT_SCSI_DISPATCH, NO_SCSI, "scsi_mod"},
+    {"scsi_complete", EVENT_SCSI_COMPLETE, NO_SCSI_ENDS, "scsi_mod"},
+    {"scsi_entry", EVENT_SCSI_ENTRY, NO_SCSI_ENDS, "scsi_mod"},
+    {"scsi_sent", EVENT_SCSI_SENT, NO_SCSI_ENDS, "scsi_mod"},
+    {0},
+};
+
+static const struct probe_spec nvme_specs[] = {
+    {"nvme_complete", EVENT_NVME_COMPLETE, NO_NVME, "nvme_core"},
+    {"nvme_setup", EVENT_NVME_SETUP, NO_NVME, "nvme_core"},
+    {0},
+};
+
+static const struct probe_spec md_specs[] = {
+    {"md_flush", EVENT_MD_FLUSH, "md's flushes lack the moment when it took them up", "md_mod"},
+    {0},
+};
+
 const struct probe_object probe_objects[] = {
     {"storage", storage_bpf__elf_bytes, storage_specs},
+    {"scsi", scsi_bpf__elf_bytes, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
+    {"nvme", nvme_bpf__elf_bytes, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
+    {"md", md_bpf__elf_bytes, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
     {"system", system_bpf__elf_bytes, system_specs},
     {0},
 };

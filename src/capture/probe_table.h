@@ -19,9 +19,10 @@ struct probe_object {
     const void *(*bytes)(size_t *size);
     const struct probe_spec *specs; /* up to one without a program */
 
-    /* For one that needs a module's types: it is loaded once this tracepoint exists. */
+    /* For one that needs a module's types: it is loaded once this tracepoint or function exists. */
     const char *module;
-    const char *tracepoint;
+    const char *hook;
+    uint16_t device_flag; /* where devices are chosen, it also waits for one of this kind */
 };
 
 /* The first makes the maps, which the others share. The last has no name. */

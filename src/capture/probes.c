@@ -46,13 +46,20 @@ static bool has_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static bool is_on_function(const struct bpf_program *program)
+{
+    const char *section = bpf_program__section_name(program);
+
+    return has_prefix(section, "fentry/") || has_prefix(section, "fexit/");
+}
+
 static bool hook_exists(const struct probes *probes, const struct probe *probe)
 {
     const char *section = bpf_program__section_name(probe->program);
 
     if (has_prefix(section, "iter/"))
         return true;
-    if (has_prefix(section, "fentry/") || has_prefix(section, "fexit/"))
+    if (is_on_function(probe->program))
         return features_has_function(probes->features, probe->spec->module, probe->hook);
     return features_has_tracepoint(probes->features, probe->spec->module, probe->hook);
 }
@@ -193,6 +200,21 @@ int probes_refused(int code, struct error *error)
                      strerror(-code));
 }
 
+/* A kernel that forbids one function's probe forbids them all, so no search is needed. */
+static bool give_up_on_functions(struct probes *probes, size_t index, int code)
+{
+    struct error ignored;
+    bool found = false;
+
+    vec_for_each (probe, &probes->list)
+        if (probe->object == index && probe->state == PROBE_LOADED && probe->spec->cost &&
+            is_on_function(probe->program)) {
+            give_up(probe, code, "the kernel refuses its program", &ignored);
+            found = true;
+        }
+    return found;
+}
+
 /*
  * libbpf loads all of an object or nothing, and does not say which program the kernel refused.
  * That one is found by bisection and left out, so that it costs only its own detail.
@@ -206,6 +228,8 @@ static int load_object(struct probes *probes, size_t index, struct error *error)
 
         if (error->text[0])
             return code;
+        if (code == -EPERM && give_up_on_functions(probes, index, code))
+            continue;
         if (try_load(probes, index, 0, error) < 0)
             return probes_refused(code, error);
         while (nth_loaded(probes, index, bad))
@@ -253,10 +277,13 @@ static bool object_is_due(const struct probes *probes, size_t index)
 {
     const struct probe_object *spec = &probe_objects[index];
 
+    if (probes->config->devices_chosen && (spec->device_flag & ~probes->device_flags))
+        return false;
     vec_for_each (probe, &probes->list)
         if (probe->object == index && probe->state == PROBE_WAITING)
-            return !spec->tracepoint ||
-                   features_has_tracepoint(probes->features, spec->module, spec->tracepoint);
+            return !spec->hook ||
+                   features_has_tracepoint(probes->features, spec->module, spec->hook) ||
+                   features_has_function(probes->features, spec->module, spec->hook);
     return false;
 }
 

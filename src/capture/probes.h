@@ -33,6 +33,7 @@ struct probes {
     size_t ring_stride;
     unsigned cpus;
     int doorbell_fd;
+    uint16_t device_flags; /* of all the traced devices; the caller keeps it up to date */
 
     const struct probe_config *config;
     struct features *features;

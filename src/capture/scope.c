@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/diskless.h"
+
 static int unknown_device(const struct topology *topology, const char *name, struct error *error)
 {
     char known[400] = "";
@@ -50,6 +52,8 @@ int scope_resolve(const struct topology *topology, const char *name, device_numb
         device = device_by_number(topology, name);
     if (!device)
         device = topology_device(topology, block_device_at(name));
+    if (!device)
+        device = topology_device_named(topology, diskless_name_at(name).text);
     if (device)
         return vec_push(chosen, device->number) ? 0 : error_no_memory(error);
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "capture/diskless.h"
 #include "capture/sysfs.h"
 
 #define BLOCK "/sys/class/block/%s"
@@ -107,6 +108,7 @@ int topology_scan(struct topology *topology, struct error *error)
             complete = false;
         }
     }
+    complete &= diskless_scan(topology);
     vec_sort(&topology->devices, compare_devices);
     complete &= mounts_scan(topology);
     vec_for_each (device, &topology->devices)

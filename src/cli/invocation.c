@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "capture/diskless.h"
 #include "cli/command.h"
 
 #define MIN_RING_BYTES (64 * KIB)
@@ -151,7 +152,8 @@ static int add_operand(struct invocation *invocation, const struct command *comm
                        const char *word, struct error *error)
 {
     struct stat status;
-    bool is_device = stat(word, &status) == 0 && S_ISBLK(status.st_mode);
+    bool is_device =
+        (stat(word, &status) == 0 && S_ISBLK(status.st_mode)) || diskless_name_at(word).text[0];
 
     if (is_device && (command->takes & (TAKES_LIVE | TAKES_DEVICES)))
         return option_words(word, &invocation->devices, error);

@@ -1,5 +1,7 @@
 #include "model/activity.h"
 
+#include "model/driver_command.h"
+
 static const char *const completion_items[] = {"done", "pending", "began_before", "lost"};
 const struct names completion_names = {completion_items, ARRAY_SIZE(completion_items)};
 
@@ -25,6 +27,9 @@ void bio_release(struct bio *bio)
         next = bio->parent;
         if (bio->owners != &bio->only_owner)
             free(bio->owners);
+        for (size_t i = 0; i < ARRAY_SIZE(bio->commands); i++)
+            if (bio->commands[i])
+                driver_command_release(bio->commands[i]);
         free(bio->writers.items);
         free(bio);
     }

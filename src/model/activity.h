@@ -36,6 +36,11 @@ struct flush_leg {
     uint64_t complete_ns;
 };
 
+/* A bio's commands: those of its two flushes, then that of its data. */
+enum {
+    BIO_COMMAND_DATA = 2
+};
+
 /*
  * A bio on one device. Those that a stacked device makes from it are its children, and a whole
  * tree lives or dies together. Each piece of a split bio is a bio beside the original.
@@ -57,7 +62,8 @@ struct bio {
     uint64_t issue_ns;     /* the first */
     uint64_t data_done_ns; /* before any flush that follows */
     uint64_t complete_ns;
-    struct flush_leg flushes[2]; /* before and after the data */
+    struct flush_leg flushes[2];                           /* before and after the data */
+    struct driver_command *commands[BIO_COMMAND_DATA + 1]; /* each may be NULL */
     int32_t error;
     uint16_t complete_cpu;
     uint8_t completion; /* enum completion; pending until it ends */
@@ -122,6 +128,7 @@ struct io {
     uint32_t completed_bytes;
     bool requeued;
     struct bio *only_bio;
+    struct driver_command *command;
 };
 
 struct call {

@@ -63,6 +63,8 @@ void evidence_note_gap(struct model *model, uint64_t duration_ns)
         bio->spans_gap = true;
     map_for_each (entry, &model->requests)
         ((struct io *)entry->value)->spans_gap = true;
+    list_for_each (command, &model->open_commands, struct driver_command, open)
+        command->spans_gap = true;
     list_for_each (call, &model->open_calls, struct call, open)
         call->inferred = true;
 }

@@ -7,6 +7,8 @@ model_dep = declare_dependency(
       'bios.c',
       'calls.c',
       'devices.c',
+      'driver_commands.c',
+      'driver_requests.c',
       'evidence.c',
       'files.c',
       'journal.c',

@@ -88,6 +88,12 @@ static void apply_block_event(struct model *model, const struct event *event)
     case EVENT_BLOCK_ABSORBED:
         on_request_merge(model, &event->block);
         return;
+    case EVENT_BLOCK_CDB:
+        on_cdb(model, &event->cdb);
+        return;
+    case EVENT_BLOCK_COMMAND:
+        on_command_link(model, &event->block);
+        return;
     default:
         break;
     }
@@ -125,6 +131,31 @@ static void apply_block_event(struct model *model, const struct event *event)
         on_bio_complete(model, event);
         break;
     default:
+        break;
+    }
+}
+
+static void apply_driver_event(struct model *model, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_SCSI_SENT:
+        on_command_sent(model, event->scsi.request);
+        break;
+    case EVENT_SCSI_CDB:
+        on_cdb(model, &event->cdb);
+        break;
+    case EVENT_SCSI_RECOVERY:
+        on_scsi_recovery(model, event->scsi.host);
+        break;
+    case EVENT_NVME_SETUP:
+    case EVENT_NVME_COMPLETE:
+        on_nvme_step(model, event);
+        break;
+    case EVENT_MD_FLUSH:
+        on_md_flush(model, &event->block);
+        break;
+    default:
+        on_scsi_step(model, event);
         break;
     }
 }
@@ -212,6 +243,8 @@ static void feed_one(struct model *model, const struct event *event)
         subject->thread->waits_known_from_ns = model->now_ns;
     if (kind->layer == LAYER_BLOCK)
         apply_block_event(model, event);
+    else if (kind->layer >= LAYER_SCSI && kind->layer <= LAYER_MD)
+        apply_driver_event(model, event);
     else
         apply_event(model, event);
     model->audit.events += kind->role == ROLE_LISTED && event->kind != EVENT_LOST;
@@ -224,6 +257,8 @@ static void feed_one(struct model *model, const struct event *event)
         bio_release(subject->bio);
     if (subject->call)
         call_release(subject->call);
+    if (subject->command)
+        driver_command_release(subject->command);
 }
 
 int model_feed(struct model *model, const struct event_batch *batch, struct error *error)
@@ -242,6 +277,7 @@ int model_finish(struct model *model, struct error *error)
     model->subject = (struct event_subject){0};
     /* Calls first: their explanations need the bios that are still in flight. */
     calls_finish(model);
+    driver_commands_finish(model);
     requests_finish(model);
     bios_finish(model);
     return model->out_of_memory ? error_no_memory(error) : 0;

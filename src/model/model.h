@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/source.h"
-#include "model/activity.h"
+#include "model/driver_command.h"
 
 struct model;
 
@@ -12,6 +12,7 @@ struct event_subject {
     struct device *device;
     struct bio *bio;
     struct call *call;
+    struct driver_command *command;
 };
 
 /*
@@ -24,6 +25,7 @@ struct observer {
     void (*bio)(void *context, struct bio *bio);
     void (*io)(void *context, const struct io *io);
     void (*call)(void *context, struct call *call);
+    void (*command)(void *context, struct driver_command *command);
 };
 
 struct model_options {

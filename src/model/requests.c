@@ -7,8 +7,10 @@ static bool is_flush_command(uint8_t op, uint16_t flags)
     return op == OP_FLUSH && !(flags & BLOCK_EMPTY);
 }
 
-static void free_request(struct io *io)
+static void free_request(struct model *model, struct io *io)
 {
+    if (io->command)
+        driver_command_end(model, io->command, COMPLETION_LOST);
     for (uint32_t i = 0; i < io->bio_count; i++) {
         if (io->bios[i]->io == io)
             io->bios[i]->io = NULL;
@@ -48,7 +50,7 @@ static void end_request(struct model *model, struct io *io, enum completion comp
             bio_end(model, bio, completion, cpu);
         }
     }
-    free_request(io);
+    free_request(model, io);
 }
 
 /* One that was never issued was merged into another, which has its bios. */
@@ -59,7 +61,7 @@ void request_give_up(struct model *model, uint64_t token)
     if (!io)
         return;
     if (io->issue_ns == NO_TIME && io->bio_count)
-        free_request(io);
+        free_request(model, io);
     else
         end_request(model, io, COMPLETION_LOST, 0);
 }
@@ -237,6 +239,8 @@ void on_request_step(struct model *model, const struct event *event)
     if (!io)
         return;
     if (event->kind == EVENT_BLOCK_ISSUE) {
+        if (io->op == OP_PASSTHROUGH && !io->bio_count && io->issue_ns == NO_TIME)
+            first = passthrough_bio(model, block);
         issue(model, io, block, first);
     } else {
         if (event->kind == EVENT_BLOCK_REQUEUE) {
@@ -250,6 +254,8 @@ void on_request_step(struct model *model, const struct event *event)
         if (!io->bio_count)
             join_bio(model, io, first);
     }
+    if (model->commands.count)
+        driver_commands_note_request(model, io, event);
     if (io->bio_count)
         model->subject.bio = bio_hold(io->bios[0]);
 }
@@ -262,7 +268,7 @@ void on_request_merge(struct model *model, const struct block_event *event)
     if (first)
         model->subject.bio = bio_hold(first);
     if (victim)
-        free_request(victim);
+        free_request(model, victim);
 }
 
 static void complete_empty_flush(struct model *model, const struct event *event)
@@ -298,7 +304,7 @@ static void join_by_sector(struct model *model, struct io *io, const struct bloc
         io->completion = COMPLETION_PENDING;
 }
 
-/* Where a foreign trace has no issue, its importer names the bios at the completion. */
+/* Without an issue, in a foreign trace or after a rejection, the completion names the bios. */
 static void join_as_told(struct model *model, struct io *io, const struct block_event *event)
 {
     take_bios(model, io, event, bio_find(model, event));
@@ -328,10 +334,13 @@ static struct io *completing_request(struct model *model, const struct block_eve
         io->inferred |= model->gap_until_ns != 0;
     }
     if (io->issue_ns == NO_TIME && !io->completed_bytes && event->bytes) {
-        if (!(model->actions & ACTION_BIT('D')))
-            join_by_sector(model, io, event);
-        else if (model->info.links_inferred)
+        bool has_issues = model->actions & ACTION_BIT('D');
+
+        if (has_issues && (model->info.links_inferred || event->error))
             join_as_told(model, io, event);
+        /* A rejected request names only the first of its bios. */
+        if (!has_issues || (event->error && io->bio_count && !model->info.links_inferred))
+            join_by_sector(model, io, event);
         io->sector = event->sector;
         io->bytes = 0;
     }
@@ -356,6 +365,8 @@ void on_complete(struct model *model, const struct event *event)
 
     if (!io)
         return;
+    if (model->commands.count)
+        driver_commands_note_request(model, io, event);
     model->subject.thread = io->submitter;
     if (io->bio_count)
         model->subject.bio = bio_hold(io->bios[0]);
@@ -388,7 +399,7 @@ void requests_finish(struct model *model)
         struct io *io = entry->value;
 
         if ((io->issue_ns == NO_TIME && io->bio_count) || !model_check(model, vec_push(&open, io)))
-            free_request(io);
+            free_request(model, io);
     }
     map_free(&model->requests);
     vec_sort(&open, compare_ids);

@@ -53,12 +53,14 @@ struct model {
     /* By token */
     struct map bios;
     struct map requests;
+    struct map commands;
     struct map async_calls;
     struct map bio_preludes;
     struct map request_preludes;
 
     struct list bios_in_flight;
     struct list open_calls;
+    struct list open_commands;
     struct pages pages;
 
     DEQUE(struct bio *) ended_bios;
@@ -164,6 +166,23 @@ void on_request_step(struct model *model, const struct event *event);
 void on_request_merge(struct model *model, const struct block_event *event);
 void on_complete(struct model *model, const struct event *event);
 void requests_finish(struct model *model);
+
+/* driver_commands.c */
+void driver_command_end(struct model *model, struct driver_command *command,
+                        enum completion completion);
+void on_command_sent(struct model *model, uint64_t token);
+void on_cdb(struct model *model, const struct cdb_event *event);
+void on_scsi_step(struct model *model, const struct event *event);
+void on_scsi_recovery(struct model *model, uint32_t host);
+void on_nvme_step(struct model *model, const struct event *event);
+void driver_commands_finish(struct model *model);
+
+/* driver_requests.c */
+void driver_command_find_request(struct model *model, struct driver_command *command);
+void driver_commands_note_request(struct model *model, struct io *io, const struct event *event);
+void on_md_flush(struct model *model, const struct block_event *event);
+void on_command_link(struct model *model, const struct block_event *event);
+struct bio *passthrough_bio(struct model *model, const struct block_event *event);
 
 /* calls.c */
 void on_call_enter(struct model *model, const struct call_event *event);
