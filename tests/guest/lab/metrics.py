@@ -4,7 +4,7 @@ import re
 
 from .storage import Device
 
-SAMPLE = re.compile(r"iotrail_(\w+)(?:\{(.*)\})? (\S+)")
+SAMPLE = re.compile(r"^iotrail_(\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
