@@ -299,17 +299,36 @@ bool block_stats_finish(struct block_stats *stats)
     return true;
 }
 
-void block_stats_free(struct block_stats *stats)
+static void free_device(struct device_stats *device)
+{
+    for (unsigned interval = 0; interval < INTERVAL_COUNT; interval++)
+        histogram_free(&device->intervals[interval]);
+    histogram_free(&device->sizes);
+    histogram_free(&device->seeks);
+    vec_free(&device->series);
+}
+
+void block_stats_settle_depths(struct block_stats *stats, uint64_t now_ns)
+{
+    vec_for_each (device, &stats->devices.records)
+        change_depth(stats, *device, now_ns, 0);
+}
+
+void block_stats_restart(struct block_stats *stats)
 {
     vec_for_each (record, &stats->devices.records) {
         struct device_stats *device = *record;
 
-        for (unsigned interval = 0; interval < INTERVAL_COUNT; interval++)
-            histogram_free(&device->intervals[interval]);
-        histogram_free(&device->sizes);
-        histogram_free(&device->seeks);
-        vec_free(&device->series);
+        free_device(device);
+        *device = (struct device_stats){device->device, .depth = device->depth,
+                                        .depth_since_ns = device->depth_since_ns};
     }
+}
+
+void block_stats_free(struct block_stats *stats)
+{
+    vec_for_each (record, &stats->devices.records)
+        free_device(*record);
     by_index_free(&stats->devices);
 }
 

@@ -94,6 +94,10 @@ bool block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t
 bool block_stats_finish(struct block_stats *stats);
 void block_stats_free(struct block_stats *stats);
 
+/* For periods in turn: the first brings the depths up to one's end, the second begins the next. */
+void block_stats_settle_depths(struct block_stats *stats, uint64_t now_ns);
+void block_stats_restart(struct block_stats *stats);
+
 /* The sum over every operation. */
 struct op_stats device_stats_total(const struct device_stats *device);
 

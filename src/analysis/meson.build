@@ -11,6 +11,7 @@ analysis_sources = files(
   'findings.c',
   'findings_calls.c',
   'phrases.c',
+  'pictures.c',
   'ranking.c',
   'reasons.c',
   'report.c',

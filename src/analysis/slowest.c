@@ -9,6 +9,7 @@ enum {
 
 struct kept {
     struct slow_call slow;
+    unsigned references;
     uint64_t later_bytes;
     const struct device *unflushed; /* it has all the data, in a volatile cache */
 };
@@ -31,10 +32,16 @@ static bool is_faster(const struct slow_call *a, const struct slow_call *b)
     return a->call->id > b->call->id;
 }
 
-static void free_kept(struct slowest *slowest, struct slow_call *slow)
+struct slow_call *slow_call_hold(struct slow_call *slow)
 {
-    map_remove(&slowest->by_id, slow->call->id);
-    map_remove(&slowest->unflushed, slow->call->id);
+    CONTAINER_OF(slow, struct kept, slow)->references++;
+    return slow;
+}
+
+void slow_call_release(struct slow_call *slow)
+{
+    if (!slow || --CONTAINER_OF(slow, struct kept, slow)->references)
+        return;
     vec_for_each (bio, &slow->awaited)
         bio_release(*bio);
     vec_for_each (bio, &slow->later)
@@ -44,6 +51,13 @@ static void free_kept(struct slowest *slowest, struct slow_call *slow)
     vec_free(&slow->ios);
     call_release(slow->call);
     free(CONTAINER_OF(slow, struct kept, slow));
+}
+
+static void free_kept(struct slowest *slowest, struct slow_call *slow)
+{
+    map_remove(&slowest->by_id, slow->call->id);
+    map_remove(&slowest->unflushed, slow->call->id);
+    slow_call_release(slow);
 }
 
 static void replace_fastest(struct slowest *slowest, struct slow_call *slow)
@@ -191,23 +205,38 @@ static bool is_slow_enough(const struct slowest *slowest, const struct call *cal
            total_ns > slowest->heap.items[0]->explanation.total_ns;
 }
 
-static bool keep_call(struct slowest *slowest, struct call *call)
+struct slow_call *slow_call_new(const struct model *model, struct call *call)
 {
     struct kept *kept = calloc(1, sizeof(*kept));
 
     if (!kept)
-        return false;
+        return NULL;
 
-    struct slow_call *slow = &kept->slow;
+    struct slow_call *slow = slow_call_hold(&kept->slow);
     struct explanation *explanation = &slow->explanation;
-    bool complete = explain_call(slowest->model, call, explanation);
+    bool complete = explain_call(model, call, explanation);
 
     slow->call = call_hold(call);
     slow->written_ns = slow->durable_ns = NO_TIME;
     for (size_t i = 0; complete && i < explanation->awaited_count; i++)
         if ((complete = vec_push(&slow->awaited, explanation->awaited[i])))
             bio_hold(explanation->awaited[i]);
-    if (!complete || !map_put(&slowest->by_id, call->id, kept) || !keep(slowest, slow)) {
+    if (complete)
+        return slow;
+    slow_call_release(slow);
+    return NULL;
+}
+
+static bool keep_call(struct slowest *slowest, struct call *call)
+{
+    struct slow_call *slow = slow_call_new(slowest->model, call);
+
+    if (!slow)
+        return false;
+
+    struct kept *kept = CONTAINER_OF(slow, struct kept, slow);
+
+    if (!map_put(&slowest->by_id, call->id, kept) || !keep(slowest, slow)) {
         free_kept(slowest, slow);
         return false;
     }
@@ -242,12 +271,18 @@ struct slowest *slowest_new(struct model *model, const struct slowest_options *o
     return slowest;
 }
 
+void slowest_clear(struct slowest *slowest)
+{
+    vec_for_each (slow, &slowest->heap)
+        free_kept(slowest, *slow);
+    slowest->heap.count = 0;
+}
+
 void slowest_free(struct slowest *slowest)
 {
     if (!slowest)
         return;
-    vec_for_each (slow, &slowest->heap)
-        free_kept(slowest, *slow);
+    slowest_clear(slowest);
     vec_free(&slowest->heap);
     vec_free(&slowest->sorted);
     map_free(&slowest->by_id);
@@ -265,7 +300,7 @@ static bool list_ios_of(struct slow_call *slow, struct bio *const *tops, size_t 
     return true;
 }
 
-static int compare_slowest_first(const void *a, const void *b)
+int compare_slowest_first(const void *a, const void *b)
 {
     const struct slow_call *left = *(struct slow_call *const *)a;
     const struct slow_call *right = *(struct slow_call *const *)b;

@@ -14,6 +14,16 @@ struct slow_call {
     VEC(uint64_t) ios;         /* on every layer, of its own and the later bios, ascending */
 };
 
+/* Explains a call, which may still be open. NULL without memory. */
+struct slow_call *slow_call_new(const struct model *model, struct call *call);
+
+/* A held one outlives its place among the slowest. Release it, or NULL, before the model goes. */
+struct slow_call *slow_call_hold(struct slow_call *slow);
+void slow_call_release(struct slow_call *slow);
+
+/* For sorting pointers to them. */
+int compare_slowest_first(const void *a, const void *b);
+
 struct slowest_options {
     const struct selection *selection; /* borrowed */
     size_t top;
@@ -29,6 +39,9 @@ void slowest_free(struct slowest *slowest);
 
 /* Slowest first; valid until the model is fed again. */
 struct slow_call *const *slowest_calls(struct slowest *slowest, size_t *count);
+
+/* Forgets the calls that were kept. */
+void slowest_clear(struct slowest *slowest);
 
 /* How many selected calls there were, kept or not. */
 uint64_t slowest_calls_seen(const struct slowest *slowest);

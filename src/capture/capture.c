@@ -190,6 +190,11 @@ static int capture_read(struct source *source, struct event_batch *batch, struct
     return status;
 }
 
+uint64_t capture_watermark_ns(const struct source *source)
+{
+    return CONTAINER_OF(source, const struct capture, source)->watermark_ns;
+}
+
 void capture_stop(struct source *source)
 {
     struct capture *capture = CONTAINER_OF(source, struct capture, source);

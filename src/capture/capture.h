@@ -28,6 +28,9 @@ struct capture_options {
 int capture_open(const struct capture_options *options, struct source **source,
                  struct error *error);
 
+/* After SOURCE_IDLE: every event before this time has been read. */
+uint64_t capture_watermark_ns(const struct source *source);
+
 /* Detaches the probes. Reads then give what is left, EVENT_END and SOURCE_END. */
 void capture_stop(struct source *source);
 

@@ -10,6 +10,7 @@ cli_sources = files(
   'commands/metrics.c',
   'commands/record.c',
   'commands/report.c',
+  'commands/top.c',
   'commands/why.c',
   'demo/scratch.c',
   'demo/workload.c',
@@ -26,6 +27,7 @@ cli_sources = files(
   'progress.c',
   'recorder.c',
   'signals.c',
+  'steps.c',
   'view.c',
 )
 

@@ -7,6 +7,7 @@
 static volatile sig_atomic_t stop_requested;
 static volatile sig_atomic_t child_changed;
 static volatile sig_atomic_t snapshot_requested;
+static void (*volatile rescuer)(void);
 
 static void on_signal(int number)
 {
@@ -50,6 +51,24 @@ void signals_restore(void)
         if (sigaction(caught[i], NULL, &current) == 0 && current.sa_handler == on_signal)
             signal(caught[i], SIG_DFL);
     }
+}
+
+static void on_fatal_signal(int number)
+{
+    if (rescuer)
+        rescuer();
+    raise(number);
+}
+
+void signals_rescue_with(void (*rescue)(void))
+{
+    static const int fatal[] = {SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE, SIGSEGV,
+                                SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGSYS};
+    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
+
+    rescuer = rescue;
+    for (size_t i = 0; rescue && i < ARRAY_SIZE(fatal); i++)
+        sigaction(fatal[i], &action, NULL);
 }
 
 bool signals_stop_requested(void)

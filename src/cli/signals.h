@@ -11,6 +11,9 @@ void signals_catch(void);
 /* For a child, which should not inherit the above. */
 void signals_restore(void);
 
+/* `rescue` runs before a fatal signal takes its course. NULL takes that back. */
+void signals_rescue_with(void (*rescue)(void));
+
 bool signals_stop_requested(void);
 
 /* Whether a child has changed state since the last call. */

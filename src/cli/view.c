@@ -6,6 +6,7 @@
 
 #include "analysis/phrases.h"
 #include "analysis/soundness.h"
+#include "capture/capture.h"
 #include "cli/log.h"
 #include "output/totals_text.h"
 
@@ -89,15 +90,31 @@ static int make_model(struct view *view)
 }
 
 /* On a quiet device, no write would ever find out that the reader has gone. */
-static void catch_up(struct view *view)
+static int catch_up(struct view *view)
 {
     struct writer *out = view->context->out;
     struct pollfd reader = {.fd = out->fd};
+    uint64_t watermark_ns = view->input.live ? capture_watermark_ns(view->input.source) : 0;
+    int status = view->steps ? steps_catch_up(view->steps, watermark_ns) : 0;
 
     if (view->on_idle)
         view->on_idle(view->idle_context);
     if (!writer_flush(out) && poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR))
         out->error = -EPIPE;
+    return status;
+}
+
+static int feed_batch(struct view *view, const struct event_batch *batch)
+{
+    return view->steps ? steps_feed(view->steps, batch, view->context->error)
+                       : model_feed(view->model, batch, view->context->error);
+}
+
+static int finish_model(struct view *view)
+{
+    int status = view->steps ? steps_finish(view->steps) : 0;
+
+    return status ? status : model_finish(view->model, view->context->error);
 }
 
 static int feed_model(struct view *view)
@@ -107,12 +124,12 @@ static int feed_model(struct view *view)
         int status = input_read(&view->input, &batch);
 
         if (status == SOURCE_END)
-            return model_finish(view->model, view->context->error);
+            return finish_model(view);
         if (status == SOURCE_IDLE)
-            catch_up(view);
+            status = catch_up(view);
         else if (status == SOURCE_EVENTS)
-            status = model_feed(view->model, &batch, view->context->error);
-        if (status < 0)
+            status = feed_batch(view, &batch);
+        if (status)
             return status;
     }
     return view->context->out->error;
@@ -133,6 +150,20 @@ int view_read(struct view *view, const struct observer *observer)
         status = selection_check(view->selection, context->error);
     view->finished = !status;
     return status;
+}
+
+int view_read_in_steps(struct view *view, struct steps *steps)
+{
+    const struct selection_options *window = selection_options(view->selection);
+
+    steps_start(steps, view->model, window->from_ns, window->to_ns);
+    view->steps = steps;
+    view->streams = true;
+
+    int status = view_read(view, NULL);
+
+    view->steps = NULL;
+    return status == STEPS_ENOUGH ? 0 : status;
 }
 
 int view_list(struct view *view, struct table *table, const struct observer *observer)

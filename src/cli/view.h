@@ -4,6 +4,7 @@
 #include "analysis/scope.h"
 #include "analysis/tally.h"
 #include "cli/input.h"
+#include "cli/steps.h"
 
 struct view {
     struct context *context;
@@ -19,6 +20,7 @@ struct view {
     struct input input;
     struct tally tally;
     word_list device_names;
+    struct steps *steps;
     bool finished;
 };
 
@@ -27,6 +29,9 @@ int view_run(struct context *context, int (*show)(struct view *view));
 
 /* For `show`: adds `observer`, unless it is NULL, and feeds the model the whole trace. */
 int view_read(struct view *view, const struct observer *observer);
+
+/* The same, stopping between steps. After STEPS_ENOUGH the rest is not read. */
+int view_read_in_steps(struct view *view, struct steps *steps);
 
 /* The same, for an observer that writes rows to `table` as it goes. */
 int view_list(struct view *view, struct table *table, const struct observer *observer);

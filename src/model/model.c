@@ -265,11 +265,16 @@ int model_feed(struct model *model, const struct event_batch *batch, struct erro
 {
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         model->ordinal++;
-        model->now_ns = model->audit.duration_ns = MAX(event->time_ns, model->now_ns);
+        model_advance(model, event->time_ns);
         if (event->kind < EVENT_KIND_COUNT && model->chosen[event->kind])
             feed_one(model, event);
     }
     return model->out_of_memory ? error_no_memory(error) : 0;
+}
+
+void model_advance(struct model *model, uint64_t time_ns)
+{
+    model->now_ns = model->audit.duration_ns = MAX(time_ns, model->now_ns);
 }
 
 int model_finish(struct model *model, struct error *error)

@@ -69,6 +69,9 @@ bool model_observe(struct model *model, const struct observer *observer);
 
 int model_feed(struct model *model, const struct event_batch *batch, struct error *error);
 
+/* Time has passed without an event: none that is fed later is older. */
+void model_advance(struct model *model, uint64_t time_ns);
+
 /* Reports what is still open. Nothing may be fed afterwards. */
 int model_finish(struct model *model, struct error *error);
 

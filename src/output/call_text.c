@@ -25,6 +25,11 @@ static const struct {
     [GROUP_UNKNOWN] = {"not explained", STYLE_DIM},
 };
 
+enum style stage_group_style(enum stage_group group)
+{
+    return groups[group].style;
+}
+
 static void print_title(struct writer *out, const struct slow_call *slow, size_t number)
 {
     const struct call *call = slow->call;

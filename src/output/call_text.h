@@ -3,7 +3,9 @@
 
 #include "analysis/slow_ios.h"
 #include "analysis/slowest.h"
-#include "output/writer.h"
+#include "output/terminal.h"
+
+enum style stage_group_style(enum stage_group group);
 
 /* Numbered from 1. The same advice is given only once. */
 void calls_print(struct writer *out, const struct trace_info *info, struct slow_call *const *calls,

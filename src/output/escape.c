@@ -71,6 +71,20 @@ static size_t write_special(struct writer *writer, const uint8_t *text, size_t s
     return MAX(length, 1);
 }
 
+size_t escaped_width(const char *text, size_t size)
+{
+    size_t width = 0;
+
+    for (size_t at = 0; at < size;) {
+        uint32_t code;
+        size_t length = decode_character((const uint8_t *)text + at, size - at, &code);
+
+        width += length && !is_control(code) ? 1 : strlen("\\xNN") * MAX(length, 1);
+        at += MAX(length, 1);
+    }
+    return width;
+}
+
 static inline bool is_plain(uint8_t byte)
 {
     return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';

@@ -14,6 +14,9 @@ enum escape_style {
 /* Returns how many characters were written. */
 size_t write_escaped(struct writer *writer, const char *text, size_t size, enum escape_style style);
 
+/* How many characters ESCAPE_TERMINAL would write. */
+size_t escaped_width(const char *text, size_t size);
+
 static inline size_t write_name(struct writer *writer, const char *name)
 {
     return write_escaped(writer, name, strlen(name), ESCAPE_TERMINAL);

@@ -23,11 +23,16 @@ output_sources = files(
   'table_json.c',
   'table_text.c',
   'terminal.c',
+  'top/console.c',
+  'top/picture_text.c',
+  'top/screen.c',
   'totals_text.c',
   'writer.c',
 )
 
+ncurses = dependency('ncursesw')
+
 output_dep = declare_dependency(
   dependencies: analysis_dep,
-  link_with: static_library('output', output_sources, dependencies: analysis_dep),
+  link_with: static_library('output', output_sources, dependencies: [analysis_dep, ncurses]),
 )

@@ -1,0 +1,214 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/signals.h"
+#include "cli/view.h"
+#include "output/top/console.h"
+
+#define AT(member) offsetof(struct top_settings, member)
+#define MIN_INTERVAL_NS NS_PER_MS
+
+enum {
+    SCREEN_CALLS = 30,
+    LISTEN_MS = 250,
+};
+
+struct top_settings {
+    bool batch;
+    uint64_t interval_ns;
+    uint64_t stuck_ns;
+    uint64_t rows;
+    enum load_order order;
+};
+
+struct top {
+    struct view *view;
+    const struct top_settings *settings;
+    struct pictures *pictures;
+    bool interactive;
+    struct console console;
+    uint64_t next_shown_ns; /* of a replay, on the clock */
+};
+
+/* Not before the line that says that tracing has begun. */
+static int open_console(struct top *top)
+{
+    struct context *context = top->view->context;
+
+    if (top->console.screen)
+        return 0;
+    signals_catch();
+    signals_rescue_with(screen_rescue);
+
+    int status = screen_open(context->out, &top->console.screen, context->error);
+
+    if (!status)
+        console_draw(&top->console);
+    return status;
+}
+
+static bool wants_to_quit(const struct top *top)
+{
+    return top->console.quit || signals_stop_requested();
+}
+
+/* Live tracing is read to its end, for the totals. */
+static int obey_quit(struct top *top)
+{
+    if (!wants_to_quit(top))
+        return 0;
+    input_stop(&top->view->input);
+    return top->console.replaying ? STEPS_ENOUGH : 0;
+}
+
+/* A recording is shown at the pace at which it was made, unless the reader holds or steps it. */
+static void wait_for_turn(struct top *top, uint64_t due_ns)
+{
+    struct console *console = &top->console;
+
+    while (!wants_to_quit(top) && !console->step_wanted) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+        if (now_ns >= due_ns && !console_is_held(console))
+            break;
+        console_listen(console, now_ns >= due_ns
+                                    ? LISTEN_MS
+                                    : (int)MIN((due_ns - now_ns) / NS_PER_MS + 1, LISTEN_MS));
+    }
+    console->step_wanted = false;
+}
+
+static int present(struct top *top, struct picture *picture)
+{
+    struct console *console = &top->console;
+    int status = open_console(top);
+
+    if (status < 0)
+        return status;
+    if (console->replaying)
+        wait_for_turn(top, top->next_shown_ns);
+    else if (console_is_held(console))
+        return 0;
+    if (top->view->context->invocation->command)
+        screen_distrust(console->screen);
+    console_show(console, picture);
+    top->next_shown_ns = clock_ns(CLOCK_MONOTONIC) + top->settings->interval_ns;
+    return obey_quit(top);
+}
+
+static int end_picture(void *context)
+{
+    struct top *top = context;
+    struct view *view = top->view;
+    struct picture picture;
+    int status = pictures_cut(top->pictures, &picture) ? 0 : error_no_memory(view->context->error);
+
+    if (!status && top->interactive) {
+        status = present(top, &picture);
+    } else if (!status) {
+        picture_sort(&picture, top->settings->order);
+        picture_print(view->context->out, model_info(view->model), &picture, top->settings->rows);
+    }
+    picture_free(&picture);
+    return status;
+}
+
+static int listen_between_pictures(void *context)
+{
+    struct top *top = context;
+    int status = top->interactive ? open_console(top) : 0;
+
+    if (status < 0 || !top->interactive)
+        return status;
+    console_listen(&top->console, 0);
+    return obey_quit(top);
+}
+
+static void stay_at_end(struct top *top)
+{
+    top->console.ended = true;
+    console_draw(&top->console);
+    while (!wants_to_quit(top))
+        wait_for_turn(top, UINT64_MAX);
+}
+
+static int show_top(struct view *view)
+{
+    const struct top_settings *settings = view->context->settings;
+    struct top top = {
+        view,
+        settings,
+        .interactive = !settings->batch && isatty(view->context->out->fd),
+        .console = {.info = model_info(view->model),
+                    .order = settings->order,
+                    .replaying = !view->input.live},
+    };
+    struct picture_options options = {top.interactive ? SCREEN_CALLS : settings->rows,
+                                      settings->stuck_ns};
+    struct steps steps = {settings->interval_ns, &top, end_picture, listen_between_pictures};
+
+    top.pictures = pictures_new(view_scope(view), &options);
+
+    int status =
+        top.pictures ? view_read_in_steps(view, &steps) : error_no_memory(view->context->error);
+
+    if (!status && top.console.screen && top.console.replaying)
+        stay_at_end(&top);
+    signals_rescue_with(NULL);
+    console_close(&top.console);
+    pictures_free(top.pictures);
+    return status;
+}
+
+static int option_order(const char *text, void *target, struct error *error)
+{
+    for (enum load_order order = 0; order < ORDER_COUNT; order++) {
+        if (strcmp(text, name_of(&load_order_names, order)) == 0) {
+            *(enum load_order *)target = order;
+            return 0;
+        }
+    }
+    return error_set(error, -EINVAL, "'%s' is not one of bytes, read, write, latency and name",
+                     text);
+}
+
+static int check_top(const struct context *context)
+{
+    const struct top_settings *settings = context->settings;
+
+    if (settings->interval_ns < MIN_INTERVAL_NS)
+        return error_set(context->error, -EINVAL, "--interval must be at least 1ms");
+    return 0;
+}
+
+static const struct option_spec options[] = {
+    {"interval", 'i', "TIME", option_seconds, AT(interval_ns), "of each picture (default 1s)"},
+    {"sort", 0, "KEY", option_order, AT(order),
+     "bytes (the default), read, write, latency or name"},
+    {"stuck", 0, "TIME", option_seconds, AT(stuck_ns),
+     "the age from which an open call or I/O is listed as stuck (default 1s)"},
+    {"batch", 'b', NULL, option_flag, AT(batch),
+     "print each picture as text; implied if the output is not a terminal"},
+    {"top", 'n', "N", option_positive, AT(rows),
+     "with --batch, the rows of each table (default 10)"},
+    {0},
+};
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "a live view of devices, owners, the slowest calls and what is stuck",
+    .description = "Shows each second's devices, processes and files, the slowest recent calls "
+                   "with their causes, and what is stuck now. Enter explains a call, and ? lists "
+                   "the other keys. A recording is replayed.",
+    .examples = "sudo iotrail top # the whole machine\n"
+                "sudo iotrail top -d /data --sort latency # one filesystem's devices\n"
+                "sudo iotrail top --batch -i 10 >>top.log # for a log\n"
+                "iotrail top --from 42s iotrail.data # replay a recording\n",
+    .takes = TAKES_SOURCE,
+    .options = options,
+    .defaults =
+        &(const struct top_settings){.interval_ns = NS_PER_S, .stuck_ns = NS_PER_S, .rows = 10},
+    .settings_size = sizeof(struct top_settings),
+    .check = check_top,
+    .show = show_top,
+};

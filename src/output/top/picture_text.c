@@ -1,0 +1,301 @@
+#include "output/top/picture_text.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "analysis/call_outcome.h"
+#include "analysis/phrases.h"
+#include "output/call_text.h"
+#include "output/escape.h"
+#include "output/table_text.h"
+#include "output/terminal.h"
+
+enum {
+    DEVICE_FIGURES_WIDTH = 71,
+    OWNER_FIGURES_WIDTH = 38,
+    MAX_DEVICE_WIDTH = 28,
+    MAX_OWNER_WIDTH = 80,
+    PROCESS_WIDTH = 19,
+    CULPRIT_WIDTH = 10,
+    CALL_FIXED_WIDTH = 31,
+};
+
+/* At most five characters. */
+static struct short_text format_brief(double value, double step)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    struct short_text result;
+    size_t index = 0;
+
+    for (; value >= 999.5 && index + 1 < ARRAY_SIZE(prefixes); index++)
+        value /= step;
+    snprintf(result.text, sizeof(result.text), "%.*f%s",
+             value && value < 99.95 && (index || value < 9.95), value,
+             index == 1 && step == KIB ? "K" : prefixes[index]);
+    return result;
+}
+
+static double per_second(const struct picture *picture, uint64_t amount)
+{
+    return (double)amount * NS_PER_S / (double)MAX(picture->to_ns - picture->from_ns, 1);
+}
+
+static struct short_text format_rate(const struct picture *picture, uint64_t count)
+{
+    return format_brief(per_second(picture, count), 1000);
+}
+
+static struct short_text format_throughput(const struct picture *picture, uint64_t bytes)
+{
+    return format_brief(per_second(picture, bytes), KIB);
+}
+
+/* At most six characters, below three hours. */
+static struct short_text format_latency(uint64_t ns)
+{
+    static const char *const units[] = {"us", "ms", "s"};
+    struct short_text result = {"-"};
+    double value = (double)ns / NS_PER_US;
+    size_t index = 0;
+
+    for (; value >= 999.5 && index + 1 < ARRAY_SIZE(units); index++)
+        value /= 1000;
+    if (ns != NO_TIME)
+        snprintf(result.text, sizeof(result.text), "%.*f%s", value < 99.95, value, units[index]);
+    return result;
+}
+
+/* Fills `width` columns. A long path loses its start, and another name its end. */
+static void print_fitted(struct writer *out, enum style style, const char *name, size_t width)
+{
+    size_t size = strlen(name);
+    bool is_cut = escaped_width(name, size) > width;
+    bool keeps_end = name[0] == '/' || strncmp(name, "...", 3) == 0;
+    const char *mark = !is_cut ? "" : out->unicode ? "…" : "~";
+
+    while (is_cut && size && escaped_width(name, size) >= width) {
+        size_t step = 1;
+
+        while (step < MIN(size, 4) && (name[keeps_end ? step : size - step] & 0xc0) == 0x80)
+            step++;
+        name += keeps_end ? step : 0;
+        size -= step;
+    }
+    print_styled(out, style, "%s%.*s%s", keeps_end ? mark : "", (int)size, name,
+                 keeps_end ? "" : mark);
+    write_spaces(out, width - MIN(width, escaped_width(name, size) + is_cut));
+}
+
+static size_t width_left(const struct writer *out, size_t taken, size_t most)
+{
+    return MIN(MAX(out->columns, 80) - taken, most);
+}
+
+static size_t device_width(const struct writer *out)
+{
+    return width_left(out, DEVICE_FIGURES_WIDTH, MAX_DEVICE_WIDTH);
+}
+
+static size_t owner_width(const struct writer *out)
+{
+    return width_left(out, OWNER_FIGURES_WIDTH, MAX_OWNER_WIDTH);
+}
+
+static void print_latencies(struct writer *out, const struct load *load)
+{
+    print(out, " %6s %6s %6s", format_latency(load->p50_ns).text, format_latency(load->p99_ns).text,
+          format_latency(load->max_ns).text);
+}
+
+static void print_device(struct writer *out, const struct picture *picture, const struct load *load)
+{
+    char name[256];
+
+    snprintf(name, sizeof(name), "%s %s", load->device->name,
+             load->device->alias ? load->device->alias : "");
+    name[strlen(name) - !load->device->alias] = '\0';
+    print_fitted(out, STYLE_PLAIN, name, device_width(out));
+    print(out, " %6s %6s %7s %7s %7s %5s", format_rate(picture, load->reads).text,
+          format_rate(picture, load->writes).text,
+          format_throughput(picture, load->read_bytes).text,
+          format_throughput(picture, load->write_bytes).text,
+          format_rate(picture, load->flushes).text, format_brief(load->depth, 1000).text);
+    print_latencies(out, load);
+    print_styled(out, load->errors ? STYLE_BAD : STYLE_PLAIN, " %5s",
+                 load->errors < 10 ? format_count(load->errors).text
+                                   : format_brief((double)load->errors, 1000).text);
+}
+
+static void print_owner(struct writer *out, const struct picture *picture, const struct load *load)
+{
+    char name[PATH_MAX + 32];
+
+    if (load->process)
+        snprintf(name, sizeof(name), "%s", phrase_process(load->process).text);
+    else if (*load_name(load))
+        snprintf(name, sizeof(name), "%s%s", load_name(load),
+                 load->file->flags & FILE_DELETED ? " (deleted)" : "");
+    else
+        snprintf(name, sizeof(name), "inode %" PRIu64, load->file->inode);
+    print_fitted(out, STYLE_PLAIN, name, owner_width(out));
+    print(out, " %7s %7s", format_throughput(picture, load->read_bytes).text,
+          format_throughput(picture, load->write_bytes).text);
+    if (load->process)
+        print_latencies(out, load);
+}
+
+/* The three columns of names share what a wide terminal adds. */
+struct call_widths {
+    size_t process;
+    size_t culprit;
+    size_t path;
+};
+
+static struct call_widths call_widths(const struct writer *out)
+{
+    size_t extra = MIN((MAX(out->columns, 80) - 80) / 4, 6);
+    struct call_widths widths = {PROCESS_WIDTH + extra, CULPRIT_WIDTH + extra};
+
+    widths.path = width_left(out, CALL_FIXED_WIDTH + widths.process + widths.culprit, PATH_MAX);
+    return widths;
+}
+
+static void print_call(struct writer *out, const struct slow_call *slow, enum style style)
+{
+    const struct explanation *explanation = &slow->explanation;
+    const char *culprit = culprit_name(&explanation->culprit);
+    const char *path = call_path(slow->call);
+    struct call_widths widths = call_widths(out);
+
+    print_styled(out, style, "%7s ", format_latency(explanation->total_ns).text);
+    print_fitted(out, call_has_failed(slow->call) ? STYLE_BAD : STYLE_PLAIN,
+                 name_of(&call_type_names, slow->call->type), 9);
+    write_char(out, ' ');
+    print_fitted(out, STYLE_PLAIN, phrase_process(slow->call->thread->process).text,
+                 widths.process);
+    print_styled(out, stage_group_style(stage_group(explanation->cause)), " %-8s%c ",
+                 name_of(&stage_names, explanation->cause), explanation->inferred ? '?' : ' ');
+    print_fitted(out, STYLE_PLAIN, culprit ? culprit : "-", widths.culprit);
+    write_char(out, ' ');
+    print_fitted(out, STYLE_PLAIN, path ? path : "-", widths.path);
+}
+
+static void print_stuck_bios(struct writer *out, const struct stuck_bios *stuck)
+{
+    const char *place = stuck->device->flags & DEVICE_BIO_BASED ? "inside it"
+                        : stuck->oldest_was_issued              ? "on the device"
+                                                                : "in its queue";
+
+    print_styled(out, STYLE_BAD, "%7s ", format_latency(stuck->oldest_age_ns).text);
+    print(out, "%s holds %s; the oldest is %s", stuck->device->name,
+          phrase_count(stuck->count, "bio", "bios").text, place);
+}
+
+static const loads *loads_of(const struct picture *picture, enum panel panel)
+{
+    return panel == PANEL_DEVICES     ? &picture->devices
+           : panel == PANEL_PROCESSES ? &picture->processes
+                                      : &picture->files;
+}
+
+size_t picture_panel_rows(const struct picture *picture, enum panel panel)
+{
+    if (panel == PANEL_STUCK)
+        return picture->stuck_bios.count + picture->stuck.count;
+    return panel == PANEL_SLOWEST ? picture->slowest.count : loads_of(picture, panel)->count;
+}
+
+struct slow_call *picture_panel_call(const struct picture *picture, enum panel panel, size_t row)
+{
+    if (row >= picture_panel_rows(picture, panel))
+        return NULL;
+    if (panel == PANEL_STUCK && row >= picture->stuck_bios.count)
+        return picture->stuck.items[row - picture->stuck_bios.count];
+    return panel == PANEL_SLOWEST ? picture->slowest.items[row] : NULL;
+}
+
+static void print_row(struct writer *out, const struct picture *picture, enum panel panel,
+                      size_t row)
+{
+    const struct slow_call *slow = picture_panel_call(picture, panel, row);
+
+    if (slow)
+        print_call(out, slow, panel == PANEL_STUCK ? STYLE_BAD : STYLE_PLAIN);
+    else if (panel == PANEL_STUCK)
+        print_stuck_bios(out, &picture->stuck_bios.items[row]);
+    else if (panel == PANEL_DEVICES)
+        print_device(out, picture, &picture->devices.items[row]);
+    else
+        print_owner(out, picture, &loads_of(picture, panel)->items[row]);
+}
+
+static void print_headings(struct writer *out, enum panel panel, const char *hidden)
+{
+    struct call_widths widths = call_widths(out);
+    char title[48];
+
+    snprintf(title, sizeof(title), "%s%s",
+             panel == PANEL_DEVICES     ? "DEVICE"
+             : panel == PANEL_PROCESSES ? "PROCESS"
+                                        : "FILE",
+             hidden);
+    write_style(out, STYLE_BOLD);
+    if (panel == PANEL_DEVICES) {
+        print_fitted(out, STYLE_PLAIN, title, device_width(out));
+        print(out, " %6s %6s %7s %7s %7s %5s", "R/S", "W/S", "READ/S", "WRITE/S", "FLUSH/S",
+              "DEPTH");
+    } else if (panel == PANEL_PROCESSES || panel == PANEL_FILES) {
+        print(out, "%-*s %7s %7s", (int)owner_width(out), title, "READ/S", "WRITE/S");
+    } else {
+        print(out, "%7s %-9s %-*s %-9s %-*s %s", panel == PANEL_STUCK ? "STUCK" : "SLOWEST", "CALL",
+              (int)widths.process, "PROCESS", "CAUSE", (int)widths.culprit, "CULPRIT", title);
+    }
+    if (panel == PANEL_DEVICES || panel == PANEL_PROCESSES)
+        print(out, " %6s %6s %6s", "P50", "P99", "MAX");
+    if (panel == PANEL_DEVICES)
+        print(out, " %5s", "ERR");
+    write_style(out, STYLE_PLAIN);
+    write_char(out, '\n');
+}
+
+void picture_print_panel(struct writer *out, const struct picture *picture, enum panel panel,
+                         size_t first, size_t count)
+{
+    uint64_t rows = panel == PANEL_STUCK ? picture->stuck_bios.count + picture->stuck_count
+                                         : picture_panel_rows(picture, panel);
+    struct short_text hidden = {""};
+
+    if (rows > count && panel != PANEL_SLOWEST)
+        snprintf(hidden.text, sizeof(hidden.text), " +%" PRIu64, rows - count);
+    print_headings(out, panel, hidden.text);
+    for (size_t row = first; row < first + count; row++) {
+        print_row(out, picture, panel, row);
+        text_trim_row(out);
+        write_char(out, '\n');
+    }
+}
+
+void picture_print_title(struct writer *out, const struct trace_info *info,
+                         const struct picture *picture)
+{
+    print_styled(out, STYLE_BOLD, "%s", format_moment(info, picture->to_ns).text);
+    print(out, "  over %s", format_duration(picture->to_ns - picture->from_ns).text);
+    if (picture->lost)
+        print_styled(out, STYLE_WARNING, "  %s lost so far",
+                     phrase_count(picture->lost, "event", "events").text);
+    if (info->host[0])
+        print(out, "  on %s", info->host);
+    write_char(out, '\n');
+}
+
+void picture_print(struct writer *out, const struct trace_info *info, const struct picture *picture,
+                   size_t max_rows)
+{
+    picture_print_title(out, info, picture);
+    for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
+        if (picture_panel_rows(picture, panel))
+            picture_print_panel(out, picture, panel, 0,
+                                MIN(picture_panel_rows(picture, panel), max_rows));
+    write_char(out, '\n');
+}

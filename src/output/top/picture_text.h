@@ -1,0 +1,31 @@
+/* A picture as text: a title, then a table for each panel. */
+#pragma once
+
+#include "analysis/pictures.h"
+#include "output/writer.h"
+
+enum panel {
+    PANEL_DEVICES,
+    PANEL_PROCESSES,
+    PANEL_FILES,
+    PANEL_STUCK,
+    PANEL_SLOWEST,
+    PANEL_COUNT
+};
+
+/* The lines fit `out->columns`, from 80 up. */
+void picture_print_title(struct writer *out, const struct trace_info *info,
+                         const struct picture *picture);
+
+/* A line of headings, then a line for each of `count` rows from `first` on. */
+void picture_print_panel(struct writer *out, const struct picture *picture, enum panel panel,
+                         size_t first, size_t count);
+
+size_t picture_panel_rows(const struct picture *picture, enum panel panel);
+
+/* The call in that row, or NULL. */
+struct slow_call *picture_panel_call(const struct picture *picture, enum panel panel, size_t row);
+
+/* The title and every panel that has rows, for a log. */
+void picture_print(struct writer *out, const struct trace_info *info, const struct picture *picture,
+                   size_t max_rows);
