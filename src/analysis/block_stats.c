@@ -50,37 +50,19 @@ static inline void change_depth(const struct block_stats *stats, struct device_s
         device->depth += (uint64_t)change;
 }
 
-static inline void add_seek(struct block_stats *stats, struct device_stats *device,
-                            const struct block_event *block)
-{
-    if ((block->op != OP_READ && block->op != OP_WRITE) || !block->bytes ||
-        block->sector == NO_SECTOR)
-        return;
-
-    uint64_t distance =
-        MAX(block->sector, device->next_sector) - MIN(block->sector, device->next_sector);
-
-    if (device->has_position)
-        scope_check(&stats->scope, histogram_add(&device->seeks, distance));
-    device->next_sector = block->sector + block->bytes / SECTOR_BYTES;
-    device->has_position = true;
-}
-
 static inline void count_event(struct block_stats *stats, struct device_stats *device,
                                const struct event *event)
 {
     const struct block_event *block = &event->block;
+    uint64_t distance;
 
     stats->kinds[event->kind]++;
+    if (head_position_move(&device->position, device->device, event, &distance))
+        scope_check(&stats->scope, histogram_add(&device->seeks, distance));
     switch (event->kind) {
     case EVENT_BLOCK_QUEUE:
         op_of(device, block->op)->queued.count++;
         op_of(device, block->op)->queued.bytes += block->bytes;
-        if (device->device->flags & DEVICE_BIO_BASED)
-            add_seek(stats, device, block);
-        break;
-    case EVENT_BLOCK_ISSUE:
-        add_seek(stats, device, block);
         break;
     case EVENT_BLOCK_BACK_MERGE:
     case EVENT_BLOCK_FRONT_MERGE:

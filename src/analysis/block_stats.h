@@ -3,6 +3,7 @@
 
 #include "analysis/by_index.h"
 #include "analysis/scope.h"
+#include "analysis/seeks.h"
 #include "analysis/tally.h"
 #include "base/histogram.h"
 
@@ -73,8 +74,7 @@ struct device_stats {
     /* The collector's own */
     uint64_t depth;
     uint64_t depth_since_ns;
-    uint64_t next_sector;
-    bool has_position;
+    struct head_position position;
 };
 
 struct block_stats {

@@ -10,6 +10,8 @@ analysis_sources = files(
   'explain.c',
   'findings.c',
   'findings_calls.c',
+  'grid.c',
+  'history.c',
   'phrases.c',
   'pictures.c',
   'ranking.c',

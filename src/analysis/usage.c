@@ -50,6 +50,8 @@ static void charge_owner(struct usage *usage, const struct owner *owner, bool wr
         add_traffic(&file->traffic, writes, bytes);
     if (cgroup)
         add_traffic(&cgroup->traffic, writes, bytes);
+    if (usage->on_charge)
+        usage->on_charge(usage->charge_context, owner, writes, bytes);
 }
 
 /* `bytes` of the bio reached the selected devices; its owners share them. */

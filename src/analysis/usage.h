@@ -48,6 +48,10 @@ struct usage {
     struct by_index cgroups;
     struct traffic unowned;
     struct amplification amplification;
+
+    /* Optional: told of each amount as it is charged. */
+    void (*on_charge)(void *context, const struct owner *owner, bool writes, uint64_t bytes);
+    void *charge_context;
 };
 
 /* Covers every process. False without memory; free it either way. */

@@ -15,8 +15,7 @@ enum {
 
 static int fail(const struct output_file *file, const char *doing, struct error *error)
 {
-    return error_set(error, -errno, "cannot %s '%s': %m; choose another place with -o", doing,
-                     file->path);
+    return error_set(error, -errno, "cannot %s '%s': %m; choose another place", doing, file->path);
 }
 
 /* Creating the new name first claims it, on filesystems without RENAME_NOREPLACE too. */
@@ -102,7 +101,7 @@ int output_file_create(struct output_file *file, const char *path, struct error 
         return create_regular(file, error);
     else if (S_ISBLK(found.st_mode))
         return error_set(error, -EINVAL,
-                         "'%s' is a block device, which writing would destroy; give -o a file",
+                         "'%s' is a block device, which writing would destroy; name a file instead",
                          path);
     else
         file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);

@@ -30,6 +30,9 @@ output_sources = files(
   'writer.c',
 )
 
+subdir('html')
+output_sources += html_sources
+
 ncurses = dependency('ncursesw')
 
 output_dep = declare_dependency(

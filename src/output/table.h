@@ -78,6 +78,13 @@ void table_init_within(struct table *table, struct json *parent, const struct co
 /* The same for a JSON table that exists. `key` is NULL within an array. */
 void table_nest(struct table *table, struct json *parent, const char *key);
 
+/* The same for a JSON table that is set up already. Each row is the member `key`. */
+static inline void table_place_within(struct table *table, struct json *parent, const char *key)
+{
+    table->parent = parent;
+    table->key = key;
+}
+
 /* Done by the first row; call it to have headings without one. */
 void table_start(struct table *table);
 

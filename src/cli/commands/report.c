@@ -1,10 +1,22 @@
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "cli/log.h"
+#include "cli/output_file.h"
 #include "cli/view.h"
+#include "output/html/html.h"
 #include "output/report/page.h"
+
+enum {
+    TOP_IN_TEXT = 10,
+    TOP_IN_HTML = 100,
+};
 
 struct report_settings {
     uint64_t top;
     uint64_t step_ns;
+    const char *html_path;
 };
 
 static void print_report(const struct view *view, const struct report *report)
@@ -13,7 +25,7 @@ static void print_report(const struct view *view, const struct report *report)
     const struct report_settings *settings = context->settings;
     const char *path = view_trace_path(view);
     struct shell_word word = shell_word(path ? path : "");
-    struct page page = {report, context->out, .top = settings->top,
+    struct page page = {report, context->out, .top = settings->top ? settings->top : TOP_IN_TEXT,
                         .trace_word = path ? word.text : NULL};
 
     if (report->block.series_cut)
@@ -23,25 +35,117 @@ static void print_report(const struct view *view, const struct report *report)
     (context->invocation->json ? page_write_json : page_write_text)(page);
 }
 
+static int read_report(struct view *view, struct report *report)
+{
+    int status = view_read(view, NULL);
+
+    if (!status && !report_finish(report, view_actions(view)))
+        return error_no_memory(view->context->error);
+    return status;
+}
+
+static int write_page(struct view *view, struct report *report, const struct output_file *file)
+{
+    const struct report_settings *settings = view->context->settings;
+    struct error *error = view->context->error;
+    const char *path = view_trace_path(view);
+    struct shell_word word = shell_word(path ? path : "");
+    struct html_report html = {.top = settings->top ? settings->top : TOP_IN_HTML,
+                               .trace_word = path ? word.text : NULL};
+    struct writer out;
+    int status =
+        html_report_observe(&html, report) ? read_report(view, report) : error_no_memory(error);
+
+    writer_init(&out, file->fd);
+    if (!status)
+        status = html_report_write(&html, &out, error);
+    if (!status && writer_flush(&out) && out.error != -EPIPE)
+        status =
+            error_set(error, out.error, "cannot write '%s': %s", file->path, strerror(-out.error));
+    html_report_free(&html);
+    return status;
+}
+
+/* The file is made first, so that a wrong path does not cost a live trace. */
+static int save_page(struct view *view, struct report *report, const char *path)
+{
+    struct context *context = view->context;
+    struct output_file file;
+    int status = output_file_create(&file, path, context->error);
+
+    if (status)
+        return status;
+    status = write_page(view, report, &file);
+    if (!status)
+        status = output_file_close(&file, context->error);
+    if (status) {
+        output_file_abandon(&file);
+        return status;
+    }
+    if (file.earlier[0])
+        log_line(context->log, LOG_PLAIN, "The earlier file is now %s.", file.earlier);
+    if (file.created)
+        log_line(context->log, LOG_PLAIN, "Wrote %s, which any browser opens.", path);
+    return 0;
+}
+
 static int show_report(struct view *view)
 {
     const struct report_settings *settings = view->context->settings;
     struct report *report = report_new(view_scope(view), settings->step_ns);
-    int status = report ? view_read(view, NULL) : error_no_memory(view->context->error);
 
-    if (!status && !report_finish(report, view_actions(view)))
-        status = error_no_memory(view->context->error);
-    if (!status)
+    if (!report)
+        return error_no_memory(view->context->error);
+
+    int status = settings->html_path ? save_page(view, report, settings->html_path)
+                                     : read_report(view, report);
+
+    if (!status && !settings->html_path)
         print_report(view, report);
     report_free(report);
     return status;
 }
 
+static bool holds_other_data(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    struct stat found;
+
+    return stat(path, &found) == 0 && S_ISREG(found.st_mode) && found.st_size &&
+           !(suffix && strncasecmp(suffix, ".htm", strlen(".htm")) == 0);
+}
+
+static int check_report(const struct context *context)
+{
+    const struct report_settings *settings = context->settings;
+    const struct invocation *invocation = context->invocation;
+
+    if (!settings->html_path)
+        return 0;
+    if (invocation->json)
+        return error_set(context->error, -EINVAL, "give --html or --json, not both");
+    if (settings->step_ns)
+        return error_set(context->error, -EINVAL,
+                         "the page chooses its own steps; drop --interval, or --html");
+    if (strcmp(settings->html_path, "-") == 0 && (invocation->command || isatty(context->out->fd)))
+        return error_set(context->error, -EINVAL, "standard output is %s; give --html a file",
+                         invocation->command ? "the command's too" : "a terminal");
+    /* Without this, `report --html TRACE` would move the trace aside and trace the machine. */
+    if (!invocation->files.count && holds_other_data(settings->html_path))
+        return error_set(context->error, -EINVAL,
+                         "--html names the page to write, but '%s' is not one; give "
+                         "--html PAGE.html TRACE",
+                         settings->html_path);
+    return 0;
+}
+
 static const struct option_spec options[] = {
+    {"html", 0, "FILE", option_text, offsetof(struct report_settings, html_path),
+     "write the report as one web page with plots, which opens offline"},
     {"interval", 0, "TIME", option_seconds, offsetof(struct report_settings, step_ns),
      "add a series for each device, as iostat would, in steps of this length"},
     {"top", 'n', "N", option_positive, offsetof(struct report_settings, top),
-     "how many processes, files and cgroups the text lists (default 10)"},
+     "how many processes, files and cgroups to list (default 10; 100 on a page)"},
     {0},
 };
 
@@ -52,11 +156,13 @@ const struct command report_command = {
                    "files, write amplification and each device's totals and latencies. Choosing "
                    "processes narrows the calls; the rest covers all I/O on the selected devices.",
     .examples = "iotrail report iotrail.data # a recording\n"
+                "iotrail report --html report.html iotrail.data # a page, for a ticket\n"
                 "iotrail report --interval 1s sda.blktrace.0 # blktrace's files, with a series\n"
                 "sudo iotrail report -d /data -w 10 --json # ten seconds, for a script\n",
     .takes = TAKES_SOURCE | TAKES_JSON,
     .options = options,
-    .defaults = &(const struct report_settings){.top = 10},
+    .defaults = &(const struct report_settings){0},
     .settings_size = sizeof(struct report_settings),
+    .check = check_report,
     .show = show_report,
 };

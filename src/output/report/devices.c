@@ -235,11 +235,10 @@ static void write_kernel_check(struct json *json, const struct report *report,
     json_end_object(json);
 }
 
-static void write_device(const struct page *page, const struct device_stats *device)
+void device_fields_json(const struct page *page, const struct device_stats *device)
 {
     struct json *json = page->json;
 
-    json_begin_object(json, NULL);
     json_string(json, "name", device->device->name);
     json_string(json, "alias", device->device->alias);
     json_begin_array(json, "lowers");
@@ -254,13 +253,15 @@ static void write_device(const struct page *page, const struct device_stats *dev
     write_queueing(json, page->report, device);
     write_kernel_check(json, page->report, device);
     device_series_write(page, device);
-    json_end_object(json);
 }
 
 void section_devices_json(const struct page *page)
 {
     json_begin_array(page->json, "devices");
-    vec_for_each (device, &page->report->block.devices.records)
-        write_device(page, *device);
+    vec_for_each (device, &page->report->block.devices.records) {
+        json_begin_object(page->json, NULL);
+        device_fields_json(page, *device);
+        json_end_object(page->json);
+    }
     json_end_array(page->json);
 }

@@ -36,6 +36,7 @@ void section_files(const struct page *page);
 void section_cgroups(const struct page *page);
 
 /* The parts of a device's section */
+void device_fields_json(const struct page *page, const struct device_stats *device);
 void device_ops_write(const struct page *page, const struct device_stats *device);
 void device_latency_text(const struct page *page, const struct device_stats *device);
 void device_latency_json(const struct page *page, const struct device_stats *device);

@@ -1,0 +1,172 @@
+// The build joins these files into one script, in the order of ../meson.build.
+'use strict';
+
+/** @type {PageData} */
+const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
+
+/** @type {Activity[]} */
+const ACTIVITIES = ['read', 'write', 'flush', 'other'];
+
+/** @type {Direction[]} */
+const DIRECTIONS = ['read', 'write'];
+
+const SECTOR_BYTES = 512;
+const NS_PER_S = 1e9;
+
+/**
+ * What the timeline can show: a device, or the calls.
+ * @typedef {{name: string, device: Device|null, track: Track|null, offsets: Offsets|null}} Source
+ */
+
+/** @type {(Source & {device: Device})[]} */
+const deviceSources = data.summary.devices.map((device, i) => ({
+                                                   name: device.name,
+                                                   device,
+                                                   track: data.history.devices[i],
+                                                   offsets: data.offsets.devices[i],
+                                               }));
+
+/** @type {Source[]} */
+const sources = [...deviceSources];
+if (data.history.calls)
+    sources.unshift({name: 'Calls', device: null, track: data.history.calls, offsets: null});
+
+/**
+ * Steps from `from` up to, but without, `to`.
+ * @typedef {{from: number, to: number}} Stretch
+ */
+
+/** @type {Stretch} */
+const WHOLE = {
+    from: 0,
+    to: data.history.length
+};
+
+/** @param {number} step */
+function timeAt(step) {
+    const {from_ns, to_ns} = data.summary.window;
+    return Math.min(from_ns + step * data.history.step_ns, to_ns);
+}
+
+/** @param {Stretch} stretch */
+function lengthOf(stretch) {
+    return Math.max(timeAt(stretch.to) - timeAt(stretch.from), 1);
+}
+
+/** @param {number[]} numbers */
+function sum(numbers) {
+    return numbers.reduce((total, number) => total + number, 0);
+}
+
+/** @param {number[]} numbers */
+function largest(numbers) {
+    return numbers.reduce((most, number) => Math.max(most, number), 0);
+}
+
+/**
+ * @param {Track|null} track
+ * @param {Measure[]} measures
+ * @param {Stretch} stretch
+ */
+function total(track, measures, stretch) {
+    return track ? sum(measures.map(
+                       name => sum(track.measures[name].slice(stretch.from, stretch.to)))) :
+                   0;
+}
+
+/**
+ * @param {Track|null} track
+ * @param {Measure[]} measures
+ * @param {Stretch} stretch
+ */
+function perSecond(track, measures, stretch) {
+    return total(track, measures, stretch) / lengthOf(stretch) * NS_PER_S;
+}
+
+/**
+ * The mean number in flight, by Little's law.
+ * @param {Track|null} track
+ * @param {Stretch} stretch
+ */
+function meanDepth(track, stretch) {
+    return total(track, ['queued_ns', 'issued_ns'], stretch) / lengthOf(stretch);
+}
+
+/**
+ * @param {Steps} steps
+ * @param {(step: number, amount: number) => void} visit
+ */
+function forEachStep(steps, visit, first = 0) {
+    for (let i = first, step = 0; i < steps.length; i += 2) {
+        step += steps[i];
+        visit(step, steps[i + 1]);
+    }
+}
+
+/**
+ * @param {Grid} grid
+ * @param {(row: number, column: number, amount: number) => void} visit
+ */
+function forEachCell(grid, visit) {
+    for (const row of grid)
+        forEachStep(row, (column, amount) => visit(row[0], column, amount), 1);
+}
+
+/**
+ * The least latency that a row counts.
+ * @param {number} row
+ */
+function latencyAt(row) {
+    return 2 ** (row / data.history.rows_per_doubling);
+}
+
+/**
+ * The percentiles are the middles of their rows; the rest is exact. Null if nothing was timed.
+ * @param {Track|null} track
+ * @param {Stretch} stretch
+ */
+function latencyOf(track, stretch) {
+    /** @type {number[]} */
+    const counts = [];
+    for (const grid of Object.values(track?.latencies ?? {})) {
+        forEachCell(grid, (row, step, amount) => {
+            if (step >= stretch.from && step < stretch.to)
+                counts[row] = (counts[row] ?? 0) + amount;
+        });
+    }
+    const count = sum(counts);
+    if (!track || !count)
+        return null;
+
+    const max = largest(track.measures.max_latency_ns.slice(stretch.from, stretch.to));
+    const percentile = (/** @type {number} */ share) => {
+        let below = 0;
+        const row = counts.findIndex(amount => (below += amount ?? 0) >= share * count);
+        return Math.min(latencyAt(row + 0.5), max);
+    };
+    const mean = total(track, ['latency_ns'], stretch) / count;
+    return {mean, p50: percentile(0.5), p99: percentile(0.99), max};
+}
+
+/** @param {Source} source */
+function disksBeneath(source) {
+    return deviceSources.filter(other => source.device?.beneath.includes(other.name));
+}
+
+/** @param {Source} source */
+function disksAbove(source) {
+    return deviceSources.filter(other => other.device.beneath.includes(source.name));
+}
+
+/**
+ * `first`, and all that following `next` leads to.
+ * @template T
+ * @param {T} first
+ * @param {(item: T) => T[]} next
+ */
+function reachableFrom(first, next) {
+    const found = new Set([first]);
+    for (const item of found)
+        next(item).forEach(other => found.add(other));
+    return [...found];
+}

@@ -1,0 +1,75 @@
+// The top of the page: what the trace is, what it lacks, and the findings.
+
+function themeButton() {
+    const system = matchMedia('(prefers-color-scheme: dark)');
+    const root = document.documentElement;
+    const element = button('push', () => apply(root.dataset.theme !== 'dark'));
+
+    /** @param {boolean} dark */
+    function apply(dark) {
+        root.dataset.theme = dark ? 'dark' : 'light';
+        fill(element, dark ? 'Light theme' : 'Dark theme');
+        changeView({});
+    }
+
+    system.addEventListener('change', () => apply(system.matches));
+    apply(system.matches);
+    return Object.assign(element, {id: 'theme'});
+}
+
+function showHeader() {
+    const {trace, window, zone} = data.summary;
+    const lengthNs = window.to_ns - window.from_ns;
+    const title = `${formatDuration(lengthNs)} of I/O${trace.host ? ` on ${trace.host}` : ''}`;
+    const started = wallClock(window.from_ns)?.split('.')[0];
+    const facts = [
+        started && `${started} ${zone ?? ''}`,
+        lengthNs < trace.duration_ns && `part of a trace of ${formatDuration(trace.duration_ns)}`,
+        trace.kernel && `Linux ${trace.kernel}`,
+        `${plural(trace.events, 'event')} in ${trace.format} format`,
+        `${trace.lost.total ? formatCount(trace.lost.total) : 'none'} lost`,
+    ];
+
+    document.title = visible(`iotrail: ${title}`);
+    fill(byId('header'),
+         make('div', '', make('h1', '', make('span', 'brand', 'iotrail'), title),
+              make('p', 'remark', facts.filter(Boolean).join(' · '))),
+         themeButton());
+    fill(byId('footer'), ...trace.notices.map(notice => make('p', '', notice)),
+         make('p', '', `Made by iotrail ${data.summary.version}.`));
+}
+
+/** @param {string} kind */
+function findingKey(kind) {
+    const stage = STAGES.find(name => name === kind);
+    const grave = ['errors', 'pending', 'lost'].includes(kind);
+    return stage ? stageKey(stage) : key(grave ? 'bad' : 'plain', kind.replaceAll('_', ' '));
+}
+
+/**
+ * @param {Finding} finding
+ * @param {number} index
+ * @param {Finding[]} all
+ */
+function findingItem(finding, index, all) {
+    const firstSentenceEnd = finding.text.search(/(?<=\.) (?=[A-Z])|$/);
+    const call = data.slowest.calls.find(({row}) => row.id === finding.calls[0]);
+    const adviceIsNew = all.findIndex(other => other.advice === finding.advice) === index;
+
+    return make('li', '', findingKey(finding.kind),
+                make('div', '',
+                     make('p', '', make('strong', '', finding.text.slice(0, firstSentenceEnd)),
+                          finding.text.slice(firstSentenceEnd)),
+                     adviceIsNew && advice(finding.advice)),
+                call && button('push', () => revealCall(call), 'Open the call'));
+}
+
+function showFindings() {
+    const {findings, warnings} = data.summary;
+    const none = 'None: the selection holds no calls, and no I/O that could be timed.';
+
+    fill(byId('findings'), heading('Findings', !findings.length && none),
+         ...warnings.map(({text, remedy}) => make('p', 'warning', make('b', '', 'Incomplete: '),
+                                                  `${text}; ${remedy}.`)),
+         make('ol', '', ...findings.map(findingItem)));
+}

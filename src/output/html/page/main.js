@@ -1,0 +1,35 @@
+// Draws each section for which the trace has something.
+
+function main() {
+    const written = data.summary.amplification;
+    /** @type {[string, unknown, () => void][]} */
+    const sections = [
+        ['header', true, showHeader],
+        ['findings', true, showFindings],
+        ['toolbar', sources.length, showToolbar],
+        ['slowest', data.slowest.calls.length || data.slowest.ios.length, showSlowest],
+        ['devices', deviceSources.length, showDevices],
+        ['processes', data.owners.processes.count, showProcesses],
+        ['files', data.owners.files.count, showFiles],
+        ['call-types', data.summary.calls.length, showCallTypes],
+        // Another tool's trace cannot tell what the writes were.
+        ['amplification', written.disk_bytes > written.other_bytes, showAmplification],
+        ['timeline', sources.length, showTimeline],
+    ];
+
+    for (const [id, hasContent, show] of sections) {
+        if (hasContent)
+            show();
+        else
+            byId(id).remove();
+    }
+
+    let width = document.body.clientWidth;
+    new ResizeObserver(() => {
+        if (width !== document.body.clientWidth)
+            requestAnimationFrame(() => changeView({}));
+        width = document.body.clientWidth;
+    }).observe(document.body);
+}
+
+main();

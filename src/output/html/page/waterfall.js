@@ -1,0 +1,129 @@
+// One call, opened: its stages, whom it waited for, and the tree of `iotrail why --call`.
+
+/** @param {SlowCall} call */
+function stageRows({row, notes}) {
+    return notableStages(row.stages)
+        .sort((a, b) => b[1] - a[1])
+        .map(([stage, ns]) => make('li', '', stageKey(stage), make('b', '', formatDuration(ns)),
+                                   make('span', 'share', formatShare(ns / row.total_ns)),
+                                   make('span', 'remark', notes[stage] ?? STAGE_MEANINGS[stage])));
+}
+
+/**
+ * The call, and then each thread that the one before waited for.
+ * @param {SlowCall} call
+ */
+function chainLinks({row}) {
+    const caller = {
+        ...row,
+        text: `${formatProcess(row)} spent ${formatDuration(row.total_ns)} in ${row.call}`
+    };
+    return [caller, ...row.chain].map(
+        link => make('li', '', stageKey(link.cause), make('span', '', link.text)));
+}
+
+/**
+ * @param {TreeLine} line
+ * @param {number} startNs
+ * @param {number} lengthNs
+ */
+function waterfallLine([depth, label, trouble, isFlush, from, issue, to], startNs, lengthNs) {
+    const name = make('span', 'name', clipped(label), trouble && make('span', 'trouble', trouble));
+
+    name.style.setProperty('--depth', String(depth));
+    if (from === null || to === null)
+        return make('div', depth ? 'line' : 'line title', name);
+
+    const issued = Math.min(Math.max(issue ?? to, from), to);
+    const [left, middle, right] =
+        [from, issued, to].map(ns => Math.max(ns - startNs, 0) / lengthNs);
+    const start = (from < startNs ? '−' : '+') + formatDuration(Math.abs(from - startNs));
+    const [waiting, working] =
+        [depth ? 'stage-queue' : 'plain', isFlush ? 'stage-flush' : 'stage-device'];
+    const bars =
+        make('span', 'stacked', bar('gap', left), issued > from && bar(waiting, middle - left),
+             issue !== null && bar(working, right - middle));
+    /** @type {Fact[]} */
+    const facts = [['start', start], ['took', formatDuration(to - from)]];
+
+    if (depth && issued > from)
+        facts.push([key(waiting, 'waiting'), formatDuration(issued - from)]);
+    if (issue !== null)
+        facts.push([key(working, 'on the device'), formatDuration(to - issued)]);
+    return make('div', depth ? 'line' : 'line title', name, make('span', 'share', start),
+                make('span', 'share', formatDuration(to - from)), withTooltip(bars, label, facts));
+}
+
+/**
+ * A long section shows its first lines, and the rest on request.
+ * @param {HTMLElement[]} lines
+ */
+function foldedSection(lines) {
+    const FIRST_LINES = 16;
+    const rest = lines.length > FIRST_LINES + 2 ? lines.slice(FIRST_LINES) : [];
+    const more =
+        button('more', () => more.replaceWith(...rest), `Show ${plural(rest.length, 'more line')}`);
+    return [...lines.slice(0, lines.length - rest.length), rest.length > 0 && more];
+}
+
+/** @param {SlowCall} call */
+function waterfall({row, tree, lines_left_out}) {
+    const lengthNs = Math.max(largest(tree.map(line => line[6] ?? 0)) - row.time_ns, 1);
+    const ticks = timeTicks(0, lengthNs * 0.93, 6).map(ns => {
+        const tick = make('span', '', formatRoundDuration(ns, lengthNs));
+        tick.style.left = `${ns / lengthNs * 100}%`;
+        return tick;
+    });
+    const legend = make('span', 'legend', key('stage-queue', 'waiting'),
+                        key('stage-device', 'on the device'), key('stage-flush', 'cache flush'));
+    /** @type {HTMLElement[][]} */
+    const sections = [];
+
+    if (tree.length === 1 && !lines_left_out)
+        return make('p', 'remark', 'The trace ties no block I/O to this call.');
+    for (const line of tree) {
+        if (!line[0])
+            sections.push([]);
+        sections[sections.length - 1].push(waterfallLine(line, row.time_ns, lengthNs));
+    }
+    return make(
+        'div', 'waterfall',
+        make('div', 'line scale', legend, make('span', 'share', 'Start'),
+             make('span', 'share', 'Took'), make('span', 'ticks', ...ticks)),
+        ...sections.flatMap(foldedSection),
+        lines_left_out > 0 &&
+            make('p', 'remark', `The command below shows ${plural(lines_left_out, 'more line')}.`));
+}
+
+/** @param {SlowCall} call */
+function circumstances({row}) {
+    return [
+        row.path,
+        row.bytes !== null && formatSize(row.bytes),
+        row.offset !== null && `at offset ${formatCount(row.offset)}`,
+        row.api !== 'syscall' && `by ${row.api}`,
+        row.result !== null && `returned ${row.result}`,
+        row.written_ns !== null && `data on the device after ${formatDuration(row.written_ns)}`,
+        row.durable_ns !== null && `durable after ${formatDuration(row.durable_ns)}`,
+        row.inferred && 'some links are inferred',
+    ].filter(Boolean)
+        .join(' · ');
+}
+
+/** @param {SlowCall} call */
+function callDetail(call) {
+    const {row} = call;
+    const stages = make('div', '', make('h3', '', 'Where the time went'),
+                        make('ul', 'stages', ...stageRows(call)));
+    const chain = row.chain.length > 0 && make('div', '', make('h3', '', 'Wait chain'),
+                                               make('ol', 'chain', ...chainLinks(call)));
+
+    return make('div', 'call', make('p', 'verdict', row.verdict),
+                make('p', 'remark', circumstances(call)), make('div', 'pair', stages, chain),
+                waterfall(call), advice(row.advice), command(`why --call ${row.id}`));
+}
+
+/** @param {string|null} text */
+function advice(text) {
+    return text && make('p', 'advice', make('b', '', 'Try '), text);
+}
