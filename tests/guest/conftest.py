@@ -20,13 +20,37 @@ def pytest_addoption(parser):
         choices=list(kernels.METAPACKAGES),
         help="guest kernel; may be repeated (default: all)",
     )
+    parser.addoption(
+        "--every-kernel",
+        action="store_true",
+        help="run tests marked any_kernel on each kernel, not only on the last",
+    )
     parser.addoption("--cpus", type=int, default=2, help="guest CPUs, at least 2")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "any_kernel: nothing tested varies with the kernel")
+
+
+def chosen_kernels(config):
+    return config.getoption("kernel", None) or list(kernels.METAPACKAGES)
 
 
 def pytest_generate_tests(metafunc):
     if "machine" in metafunc.fixturenames:
-        chosen = metafunc.config.getoption("kernel", None) or list(kernels.METAPACKAGES)
+        chosen = chosen_kernels(metafunc.config)
         metafunc.parametrize("machine", chosen, indirect=True, scope="session")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("every_kernel", False):
+        return
+    last = chosen_kernels(config)[-1]
+    items[:] = [
+        item
+        for item in items
+        if not item.get_closest_marker("any_kernel") or item.callspec.params["machine"] == last
+    ]
 
 
 @pytest.fixture(scope="session")
