@@ -26,7 +26,8 @@ add_project_arguments(
 )
 
 src_include = include_directories('src')
-embed = [find_program('python3'), files('scripts/lib/embed.py')]
+python = find_program('python3')
+embed = [python, files('scripts/lib/embed.py')]
 
 # Each folder's dependency names what it may use, so the list reads bottom up.
 subdir('src/base')
@@ -43,6 +44,7 @@ subdir('src/cli')
 
 iotrail = executable('iotrail', cli_sources, dependencies: cli_dependencies, install: true)
 
+subdir('packaging')
 subdir('tests/fuzz')
 subdir('tests/cli')
 subdir('tests/unit')

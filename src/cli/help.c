@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "output/json.h"
 #include "output/terminal.h"
 
 enum {
@@ -40,17 +41,25 @@ void help_print_overview(struct writer *out)
                     "release.");
 }
 
+/* What may follow a command's options, one form after another. Returns NULL after the last. */
+static const char *operands_of(const struct command *command, size_t form)
+{
+    if ((command->takes & TAKES_FILE) && form-- == 0)
+        return " TRACE";
+    if (form)
+        return NULL;
+    if (command->takes & TAKES_LIVE)
+        return " [DEVICE...] [-- COMMAND [ARGUMENTS]]";
+    if (command->takes & TAKES_FILE)
+        return NULL;
+    return command->takes & TAKES_DEVICES ? " [DEVICE...]" : "";
+}
+
 static void print_usage(struct writer *out, const struct command *command)
 {
     print_heading(out, "Usage:");
-    if (command->takes & TAKES_FILE)
-        print_line(out, "  iotrail %s [OPTIONS] TRACE", command->name);
-    if (command->takes & TAKES_LIVE)
-        print_line(out, "  iotrail %s [OPTIONS] [DEVICE...] [-- COMMAND [ARGUMENTS]]",
-                   command->name);
-    if (!(command->takes & TAKES_SOURCE))
-        print_line(out, "  iotrail %s [OPTIONS]%s", command->name,
-                   command->takes & TAKES_DEVICES ? " [DEVICE...]" : "");
+    for (size_t form = 0; operands_of(command, form); form++)
+        print_line(out, "  iotrail %s [OPTIONS]%s", command->name, operands_of(command, form));
     if ((command->takes & TAKES_SOURCE) != TAKES_SOURCE)
         return;
     write_char(out, '\n');
@@ -83,4 +92,45 @@ void help_print_command(struct writer *out, const struct command *command)
             print_option(out, option);
     }
     print_examples(out, command->examples);
+}
+
+static void describe_option(struct json *json, const char *group, const struct option_spec *option)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "group", group);
+    json_string(json, "name", option->name);
+    json_string(json, "letter", option->letter ? (char[]){option->letter, '\0'} : NULL);
+    json_string(json, "value", option->value);
+    json_string(json, "choices", option->choices);
+    json_string(json, "help", option->help);
+    json_end_object(json);
+}
+
+static void describe_command(struct json *json, const struct command *command)
+{
+    struct option_group groups[MAX_OPTION_GROUPS];
+    size_t count = invocation_groups(command, NULL, NULL, groups);
+
+    json_begin_object(json, NULL);
+    json_string(json, "name", command->name);
+    json_string(json, "summary", command->summary);
+    json_string(json, "description", command->description);
+    json_string(json, "examples", command->examples);
+    json_begin_array(json, "operands");
+    for (size_t form = 0; operands_of(command, form); form++)
+        json_string(json, NULL, operands_of(command, form));
+    json_end_array(json);
+    json_begin_array(json, "options");
+    for (size_t i = 0; i < count; i++)
+        for (const struct option_spec *option = groups[i].options; option->name; option++)
+            describe_option(json, groups[i].title, option);
+    json_end_array(json);
+    json_end_object(json);
+    json_end_line(json);
+}
+
+void help_print_json(struct writer *out)
+{
+    for (size_t i = 0; commands[i]; i++)
+        describe_command(&(struct json){.out = out}, commands[i]);
 }

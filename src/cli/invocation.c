@@ -75,7 +75,8 @@ static const struct option_spec selection_options[] = {
     {"cgroup", 0, "PATH", option_words, AT(cgroups), "the processes in or below this cgroup"},
     {"layers", 'e', "LIST", option_layers, AT(layers),
      "storage (the default when tracing), all, or some of block, calls, fs, scsi, nvme, md, "
-     "sched, syscalls, irq, ipc, mm and proc"},
+     "sched, syscalls, irq, ipc, mm and proc",
+     "storage all block calls fs scsi nvme md sched syscalls irq ipc mm proc"},
     {"actions", 0, "LETTERS", option_actions, AT(actions),
      "block events by blktrace's letters, or all; tracing leaves out P and U by default"},
     {0},

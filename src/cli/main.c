@@ -81,9 +81,11 @@ static int dispatch(struct context *context, char **words)
     bool wants_help =
         !strcmp(words[0], "help") || !strcmp(words[0], "--help") || !strcmp(words[0], "-h");
 
-    if (wants_help && words[1])
+    if (wants_help && words[1] && !strcmp(words[1], "--json"))
+        help_print_json(context->out);
+    else if (wants_help && words[1])
         return run_command(*context, words[1], (char *[]){"--help", NULL});
-    if (wants_help)
+    else if (wants_help)
         help_print_overview(context->out);
     else if (!strcmp(words[0], "--version") || !strcmp(words[0], "-V"))
         print_line(context->out, "iotrail %s", IOTRAIL_VERSION);

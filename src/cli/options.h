@@ -1,4 +1,4 @@
-/* Options, declared in tables that drive both parsing and --help. */
+/* Options, declared in tables that drive parsing, --help, the manual and completion. */
 #pragma once
 
 #include "base/error.h"
@@ -17,6 +17,7 @@ struct option_spec {
     option_parser *parse;
     size_t offset; /* of the target, within the group's settings */
     const char *help;
+    const char *choices; /* optional: the words that a shell offers as its value, with spaces */
 };
 
 struct option_group {

@@ -88,7 +88,7 @@ static int option_blkparse(const char *text, void *target, struct error *error)
 
 static const struct option_spec options[] = {
     {"format", 0, "blkparse", option_blkparse, offsetof(struct events_settings, as_blkparse),
-     "print the block events as blkparse does"},
+     "print the block events as blkparse does", "blkparse"},
     {0},
 };
 

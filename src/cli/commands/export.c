@@ -148,7 +148,7 @@ static int check_export(const struct context *context)
 
 static const struct option_spec options[] = {
     {"format", 0, "FORMAT", option_text, offsetof(struct export_settings, format),
-     "blktrace, fio, ctf or perfetto"},
+     "blktrace, fio, ctf or perfetto", "blktrace fio ctf perfetto"},
     {"output", 'o', "OUT", option_text, offsetof(struct export_settings, path),
      "where to write; - is standard output"},
     {0},

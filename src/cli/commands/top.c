@@ -183,8 +183,8 @@ static int check_top(const struct context *context)
 
 static const struct option_spec options[] = {
     {"interval", 'i', "TIME", option_seconds, AT(interval_ns), "of each picture (default 1s)"},
-    {"sort", 0, "KEY", option_order, AT(order),
-     "bytes (the default), read, write, latency or name"},
+    {"sort", 0, "KEY", option_order, AT(order), "bytes (the default), read, write, latency or name",
+     "bytes read write latency name"},
     {"stuck", 0, "TIME", option_seconds, AT(stuck_ns),
      "the age from which an open call or I/O is listed as stuck (default 1s)"},
     {"batch", 'b', NULL, option_flag, AT(batch),
