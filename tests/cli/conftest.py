@@ -1,5 +1,13 @@
+import privileges
 import pytest
 from story import S, Story, shop_story
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unprivileged():
+    privileges.withhold_from_children()
+    if privileges.children_may_trace():
+        pytest.exit("cannot give up the capabilities to trace; run as an ordinary user", 1)
 
 
 @pytest.fixture
