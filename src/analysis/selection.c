@@ -165,15 +165,22 @@ bool selection_has_whole_device(const struct selection *selection, const struct 
     return selection->all_devices || (device_state(selection, device) & STATE_WHOLE);
 }
 
+static NEVER_INLINE bool has_chosen_extent(const struct selection *selection,
+                                           const struct device *disk, uint64_t sector,
+                                           uint32_t bytes)
+{
+    uint8_t state = device_state(selection, disk);
+
+    if (!(state & STATE_PARTLY) || (state & STATE_WHOLE))
+        return state & STATE_WHOLE;
+    return !bytes || sector == NO_SECTOR ||
+           selection_has_whole_device(selection, device_at_sector(disk, sector));
+}
+
 bool selection_has_extent(const struct selection *selection, const struct device *disk,
                           uint64_t sector, uint32_t bytes)
 {
-    if (selection_has_whole_device(selection, disk))
-        return true;
-    if (!(device_state(selection, disk) & STATE_PARTLY))
-        return false;
-    return !bytes || sector == NO_SECTOR ||
-           selection_has_whole_device(selection, device_at_sector(disk, sector));
+    return selection->all_devices || has_chosen_extent(selection, disk, sector, bytes);
 }
 
 static bool device_holds_files(const struct selection *selection, const struct device *device)

@@ -2,19 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/macros.h"
-
-/* Row 0 holds the values below HISTOGRAM_STEPS exactly. */
-static unsigned bucket_of(uint64_t value)
-{
-    if (value < HISTOGRAM_STEPS)
-        return (unsigned)value;
-
-    unsigned shift = 63 - (unsigned)__builtin_clzll(value) - HISTOGRAM_STEP_BITS;
-
-    return shift * HISTOGRAM_STEPS + (unsigned)(value >> shift);
-}
-
 static uint64_t bucket_middle(unsigned bucket)
 {
     if (bucket < HISTOGRAM_STEPS)
@@ -32,22 +19,12 @@ static uint64_t bucket_count(const struct histogram *histogram, unsigned bucket)
     return row ? row[bucket % HISTOGRAM_STEPS] : 0;
 }
 
-bool histogram_add(struct histogram *histogram, uint64_t value)
+bool histogram_add_row(struct histogram *histogram, unsigned row)
 {
-    unsigned bucket = bucket_of(value);
-    uint64_t **row = &histogram->rows[bucket / HISTOGRAM_STEPS];
-
-    if (UNLIKELY(!*row)) {
-        *row = calloc(HISTOGRAM_STEPS, sizeof(**row));
-        if (!*row)
-            return false;
-    }
-    (*row)[bucket % HISTOGRAM_STEPS]++;
-    if (!histogram->count++ || value < histogram->min)
-        histogram->min = value;
-    histogram->max = MAX(histogram->max, value);
-    histogram->sum += (double)value;
-    return true;
+    histogram->rows[row] = calloc(HISTOGRAM_STEPS, sizeof(uint64_t));
+    if (histogram->rows[row] && !histogram->count)
+        histogram->min = UINT64_MAX;
+    return histogram->rows[row];
 }
 
 uint64_t histogram_mean(const struct histogram *histogram)
@@ -65,8 +42,8 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
     double rank = (double)histogram->count * percent / 100;
     uint64_t seen = 0;
 
-    for (unsigned bucket = bucket_of(histogram->min); bucket <= bucket_of(histogram->max);
-         bucket++) {
+    for (unsigned bucket = histogram_bucket(histogram->min);
+         bucket <= histogram_bucket(histogram->max); bucket++) {
         seen += bucket_count(histogram, bucket);
         if ((double)seen >= rank)
             return MIN(MAX(bucket_middle(bucket), histogram->min), histogram->max);
@@ -78,7 +55,8 @@ uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit
 {
     uint64_t count = 0;
 
-    for (unsigned bucket = bucket_of(histogram->min); bucket < bucket_of(limit); bucket++)
+    for (unsigned bucket = histogram_bucket(histogram->min); bucket < histogram_bucket(limit);
+         bucket++)
         count += bucket_count(histogram, bucket);
     return count;
 }

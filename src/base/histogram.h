@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/macros.h"
+
 enum {
     HISTOGRAM_STEP_BITS = 6, /* 64 steps per doubling: a step's middle is within 0.8% */
     HISTOGRAM_STEPS = 1 << HISTOGRAM_STEP_BITS,
@@ -18,8 +20,34 @@ struct histogram {
     uint64_t *rows[HISTOGRAM_ROWS]; /* a row per doubling, made on first use */
 };
 
+/* Row 0 holds the values below HISTOGRAM_STEPS exactly. */
+static inline unsigned histogram_bucket(uint64_t value)
+{
+    unsigned shift =
+        (63 ^ (unsigned)__builtin_clzll(value | HISTOGRAM_STEPS)) - HISTOGRAM_STEP_BITS;
+
+    return shift * HISTOGRAM_STEPS + (unsigned)(value >> shift);
+}
+
+/* For histogram_add() alone. */
+RARELY_CALLED bool histogram_add_row(struct histogram *histogram, unsigned row);
+
 /* False without memory. */
-bool histogram_add(struct histogram *histogram, uint64_t value);
+static inline bool histogram_add(struct histogram *histogram, uint64_t value)
+{
+    unsigned bucket = histogram_bucket(value);
+    unsigned row = bucket / HISTOGRAM_STEPS;
+
+    if (!histogram->rows[row] && !histogram_add_row(histogram, row))
+        return false;
+    histogram->rows[row][bucket % HISTOGRAM_STEPS]++;
+    histogram->count++;
+    histogram->min = MIN(histogram->min, value);
+    histogram->max = MAX(histogram->max, value);
+    histogram->sum += (double)value;
+    return true;
+}
+
 uint64_t histogram_mean(const struct histogram *histogram);
 
 /* The nearest-rank percentile, for `percent` in (0, 100]. Zero when empty. */

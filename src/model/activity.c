@@ -5,20 +5,11 @@
 static const char *const completion_items[] = {"done", "pending", "began_before", "lost"};
 const struct names completion_names = {completion_items, ARRAY_SIZE(completion_items)};
 
-struct bio *bio_hold(struct bio *bio)
+void bio_free_tree(struct bio *root)
 {
-    bio->root->references++;
-    return bio;
-}
+    for (struct bio *next = root; next;) {
+        struct bio *bio = next;
 
-void bio_release(struct bio *bio)
-{
-    struct bio *next = bio->root;
-
-    if (--next->references)
-        return;
-    while (next) {
-        bio = next;
         if (bio->first_child) {
             next = bio->first_child;
             bio->first_child = next->next_sibling;
@@ -30,7 +21,8 @@ void bio_release(struct bio *bio)
         for (size_t i = 0; i < ARRAY_SIZE(bio->commands); i++)
             if (bio->commands[i])
                 driver_command_release(bio->commands[i]);
-        free(bio->writers.items);
+        if (bio->writers.items)
+            free(bio->writers.items);
         free(bio);
     }
 }

@@ -161,9 +161,22 @@ struct call {
     struct list_node open;
 };
 
+/* For bio_release() alone. */
+void bio_free_tree(struct bio *root);
+
 /* An observer that keeps a bio or a call holds it, and releases it before the model is freed. */
-struct bio *bio_hold(struct bio *bio);
-void bio_release(struct bio *bio);
+static inline struct bio *bio_hold(struct bio *bio)
+{
+    bio->root->references++;
+    return bio;
+}
+
+static inline void bio_release(struct bio *bio)
+{
+    if (!--bio->root->references)
+        bio_free_tree(bio->root);
+}
+
 struct call *call_hold(struct call *call);
 void call_release(struct call *call);
 

@@ -30,13 +30,10 @@ static struct device *add_device(struct model *model, uint32_t number)
     return device;
 }
 
-struct device *device_for(struct model *model, uint32_t number)
+struct device *device_for_another(struct model *model, uint32_t number)
 {
-    struct device *device = model->last_device;
+    struct device *device = map_get(&model->devices, number);
 
-    if (device && device->number == number)
-        return device;
-    device = map_get(&model->devices, number);
     if (!device && number)
         device = add_device(model, number);
     return model->last_device = device;

@@ -307,7 +307,9 @@ void model_free(struct model *model)
 
     if (!model)
         return;
-    vec_free(&model->observers);
+#define FREE_LIST(callback) vec_free(&model->observers.callback);
+    CALLBACKS(FREE_LIST)
+#undef FREE_LIST
     model_finish(model, &ignored);
     evidence_free(model);
     preludes_free(model);
@@ -327,7 +329,13 @@ void model_free(struct model *model)
 
 bool model_observe(struct model *model, const struct observer *observer)
 {
-    return vec_push(&model->observers, *observer);
+    bool added = true;
+
+#define ADD_TO_LIST(callback) \
+    added &= !observer->callback || vec_push(&model->observers.callback, *observer);
+    CALLBACKS(ADD_TO_LIST)
+#undef ADD_TO_LIST
+    return added;
 }
 
 void model_out_of_memory(struct model *model)

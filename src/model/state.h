@@ -26,11 +26,19 @@ struct pages {
     size_t write_links;
 };
 
+/* Each callback has its own list, as most observers want only one or two. */
+#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command)
+#define DECLARE_LIST(callback) VEC(struct observer) callback;
+
+struct observers {
+    CALLBACKS(DECLARE_LIST)
+};
+
 struct model {
     struct trace_info info;
     uint32_t actions;
     bool chosen[EVENT_KIND_COUNT];
-    VEC(struct observer) observers;
+    struct observers observers;
     struct audit audit;
     struct catalog catalog;
     bool out_of_memory;
@@ -47,8 +55,6 @@ struct model {
     struct map threads;
     struct map stacks;
     struct device *last_device;
-    struct thread *last_thread;
-    uint32_t last_thread_number;
 
     /* By token */
     struct map bios;
@@ -87,17 +93,24 @@ static inline bool model_in_gap(const struct model *model)
     return model->now_ns < model->gap_until_ns;
 }
 
-#define NOTIFY(model, callback, ...)                                \
-    do {                                                            \
-        vec_for_each (observer, &(model)->observers)                \
-            if (observer->callback)                                 \
-                observer->callback(observer->context, __VA_ARGS__); \
+#define NOTIFY(model, callback, ...)                            \
+    do {                                                        \
+        vec_for_each (observer, &(model)->observers.callback)   \
+            observer->callback(observer->context, __VA_ARGS__); \
     } while (0)
 
 /* The `_for` functions make what is not known yet. They return NULL for zero, or without memory. */
 
 /* devices.c */
-struct device *device_for(struct model *model, uint32_t number);
+struct device *device_for_another(struct model *model, uint32_t number);
+
+static inline struct device *device_for(struct model *model, uint32_t number)
+{
+    struct device *last = model->last_device;
+
+    return LIKELY(last && last->number == number) ? last : device_for_another(model, number);
+}
+
 struct filesystem *filesystem_for(struct model *model, uint32_t number);
 void on_device(struct model *model, const struct event *event);
 void on_mount(struct model *model, const struct mount_event *event);
@@ -110,7 +123,15 @@ void files_find_loop(struct model *model, struct device *loop);
 void files_free(struct model *model);
 
 /* tasks.c */
-struct thread *thread_for(struct model *model, uint32_t number);
+RARELY_CALLED struct thread *thread_add(struct model *model, uint32_t number);
+
+static inline struct thread *thread_for(struct model *model, uint32_t number)
+{
+    struct thread *thread = number ? map_get(&model->threads, number) : NULL;
+
+    return thread || !number ? thread : thread_add(model, number);
+}
+
 struct cgroup *cgroup_for(struct model *model, uint32_t id);
 void on_task(struct model *model, struct thread *thread, const struct event *event);
 void on_cgroup(struct model *model, const struct text_event *event);

@@ -11,7 +11,7 @@ struct thread *model_find_thread(const struct model *model, uint32_t thread)
 }
 
 /* It leads a process of its own until it is known to belong to another. */
-static struct thread *add_thread(struct model *model, uint32_t number)
+struct thread *thread_add(struct model *model, uint32_t number)
 {
     struct catalog *catalog = &model->catalog;
     struct thread *thread = calloc(1, sizeof(*thread));
@@ -31,21 +31,7 @@ static struct thread *add_thread(struct model *model, uint32_t number)
     process->index = (uint32_t)catalog->processes.count;
     catalog->threads.items[catalog->threads.count++] = thread;
     catalog->processes.items[catalog->processes.count++] = process;
-    model->last_thread_number = 0;
     return thread;
-}
-
-struct thread *thread_for(struct model *model, uint32_t number)
-{
-    if (!number)
-        return NULL;
-    if (number != model->last_thread_number) {
-        struct thread *thread = map_get(&model->threads, number);
-
-        model->last_thread = thread ? thread : add_thread(model, number);
-        model->last_thread_number = number;
-    }
-    return model->last_thread;
 }
 
 static void adopt(struct process *process, const struct thread *parent)
@@ -65,7 +51,7 @@ void on_task(struct model *model, struct thread *thread, const struct event *eve
     bool leads = !task->process || task->process == event->thread;
 
     if (thread->named && thread->birth != task->birth)
-        thread = model->subject.thread = add_thread(model, event->thread);
+        thread = model->subject.thread = thread_add(model, event->thread);
 
     struct thread *leader = leads ? thread : thread_for(model, task->process);
 
