@@ -1,5 +1,6 @@
 /*
- * A log of version 3 for `fio --read_iolog`: the bios, as they were queued.
+ * A log of version 3 for `fio --read_iolog`: the bios, as they were queued; or, for a device with
+ * no queue events, its requests as they were issued.
  *
  * Replaying a device and one beneath it would do each I/O twice. Which lie beneath which may show
  * only late in a trace, so the steps wait in a temporary file until its end.
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #include "analysis/phrases.h"
+#include "base/map.h"
 #include "base/temporary.h"
 #include "export/exporter.h"
 
@@ -17,11 +19,14 @@ struct step {
     uint64_t sector;
     uint32_t bytes;
     uint32_t device; /* by index */
-    uint32_t op;
+    uint16_t op;
+    bool is_request;
 };
 
 struct fio_device {
     uint64_t steps;
+    uint64_t unreplayable;
+    bool has_bios;
     bool is_beneath; /* another that is selected */
     char file[64];
 };
@@ -32,7 +37,7 @@ struct fio_exporter {
     FILE *log;
     FILE *steps;
     VEC(struct fio_device) devices;
-    uint64_t unreplayable;
+    struct map requeued; /* requests whose next issue is a repeat */
     bool out_of_memory;
 };
 
@@ -61,40 +66,73 @@ static void add_step(struct fio_exporter *fio, struct step step)
     fwrite_unlocked(&step, sizeof(step), 1, fio->steps);
 }
 
-static void add_bio(struct fio_exporter *fio, const struct event *event, uint32_t device)
+static void add_io(struct fio_exporter *fio, const struct event *event, uint32_t device)
 {
     const struct block_event *block = &event->block;
+    bool is_request = event->kind == EVENT_BLOCK_ISSUE;
 
     /* fio has no flag for it: a write that asks for a flush first is two steps. */
     if (block->op == OP_FLUSH || (block->flags & BLOCK_PREFLUSH))
-        add_step(fio, (struct step){event->time_ns, .device = device, .op = OP_FLUSH});
+        add_step(fio, (struct step){event->time_ns, 0, 0, device, OP_FLUSH, is_request});
     if (!action_of(block->op))
-        fio->unreplayable++;
+        fio->devices.items[device].unreplayable++;
     else if (block->bytes)
-        add_step(fio,
-                 (struct step){event->time_ns, block->sector, block->bytes, device, block->op});
+        add_step(fio, (struct step){event->time_ns, block->sector, block->bytes, device, block->op,
+                                    is_request});
+}
+
+/* NULL without memory. */
+static struct fio_device *find_device(struct fio_exporter *fio, const struct device *device)
+{
+    while (fio->devices.count <= device->index && !fio->out_of_memory)
+        fio->out_of_memory = !vec_push(&fio->devices, (struct fio_device){0});
+    return fio->out_of_memory ? NULL : &fio->devices.items[device->index];
+}
+
+static void observe_bio(struct fio_exporter *fio, const struct event *event, const struct bio *bio)
+{
+    const struct selection *selection = fio->job->selection;
+    const struct bio *parent = bio->parent;
+    struct fio_device *device = find_device(fio, bio->device);
+
+    if (!device)
+        return;
+    if (!device->has_bios)
+        *device = (struct fio_device){.has_bios = true};
+    if (parent && selection_has_extent(selection, parent->device, parent->sector, parent->bytes))
+        device->is_beneath = true;
+    else
+        add_io(fio, event, bio->device->index);
+}
+
+static void observe_request(struct fio_exporter *fio, const struct event *event,
+                            const struct device *disk)
+{
+    struct fio_device *device = find_device(fio, disk);
+
+    if (!device || device->has_bios)
+        return;
+    if (event->kind == EVENT_BLOCK_REQUEUE)
+        fio->out_of_memory = !map_put(&fio->requeued, event->block.request, fio);
+    else if (!map_remove(&fio->requeued, event->block.request) && event->kind == EVENT_BLOCK_ISSUE)
+        add_io(fio, event, disk->index);
 }
 
 static void observe_event(void *context, const struct event *event,
                           const struct event_subject *subject)
 {
     struct fio_exporter *fio = context;
-    const struct selection *selection = fio->job->selection;
-    const struct bio *bio = subject->bio;
+    bool is_bio = event->kind == EVENT_BLOCK_QUEUE && subject->bio;
+    bool is_request = event->kind == EVENT_BLOCK_ISSUE || event->kind == EVENT_BLOCK_REQUEUE ||
+                      event->kind == EVENT_BLOCK_COMPLETE;
 
-    if (event->kind != EVENT_BLOCK_QUEUE || !bio || !selection_has_event(selection, event, subject))
+    if (!(is_bio || is_request) || !subject->device ||
+        !selection_has_event(fio->job->selection, event, subject))
         return;
-    while (fio->devices.count <= bio->device->index && !fio->out_of_memory)
-        fio->out_of_memory = !vec_push(&fio->devices, (struct fio_device){0});
-    if (fio->out_of_memory)
-        return;
-
-    const struct bio *parent = bio->parent;
-
-    if (parent && selection_has_extent(selection, parent->device, parent->sector, parent->bytes))
-        fio->devices.items[bio->device->index].is_beneath = true;
+    if (is_bio)
+        observe_bio(fio, event, subject->bio);
     else
-        add_bio(fio, event, bio->device->index);
+        observe_request(fio, event, subject->device);
 }
 
 /* Not the device's own path, so that a replay that forgets to redirect it destroys nothing. */
@@ -125,7 +163,7 @@ static uint64_t write_steps(const struct fio_exporter *fio)
     while (fread_unlocked(&step, sizeof(step), 1, fio->steps) == 1) {
         const struct fio_device *device = &fio->devices.items[step.device];
 
-        if (device->is_beneath)
+        if (device->is_beneath || (step.is_request && device->has_bios))
             continue;
         if (!count++)
             first_ns = step.time_ns;
@@ -150,11 +188,12 @@ static void add_note(struct export_outcome *outcome, uint64_t count, const char 
 static void choose_devices(struct fio_exporter *fio, struct export_outcome *outcome)
 {
     const struct catalog *catalog = model_catalog(fio->job->model);
-    uint64_t files = 0, beneath = 0;
+    uint64_t files = 0, beneath = 0, unreplayable = 0;
 
     for (size_t i = 0; i < fio->devices.count; i++) {
         struct fio_device *device = &fio->devices.items[i];
 
+        unreplayable += device->unreplayable;
         if (device->is_beneath) {
             beneath += device->steps;
         } else if (device->steps) {
@@ -167,8 +206,8 @@ static void choose_devices(struct fio_exporter *fio, struct export_outcome *outc
              "to one (choose with -d)");
     add_note(outcome, beneath, "operation that began on a lower device was left out",
              "operations that began on lower devices were left out");
-    add_note(outcome, fio->unreplayable, "bio of a kind that fio cannot replay was left out",
-             "bios of kinds that fio cannot replay were left out");
+    add_note(outcome, unreplayable, "I/O of a kind that fio cannot replay was left out",
+             "I/Os of kinds that fio cannot replay were left out");
 }
 
 static int fio_finish(struct exporter *exporter, const char *quoted_path,
@@ -196,6 +235,7 @@ static void fio_free(struct exporter *exporter)
     if (fio->steps)
         fclose(fio->steps);
     vec_free(&fio->devices);
+    map_free(&fio->requeued);
     free(fio);
 }
 
@@ -214,5 +254,5 @@ static int fio_open(struct export_job *job, struct exporter **exporter, struct e
     return status < 0 ? status : job->create(job, job->path, &fio->log, error);
 }
 
-const struct export_format fio_format = {"fio", "operation", "queue events (Q)", .is_text = true,
-                                         .open = fio_open};
+const struct export_format fio_format = {"fio", "operation", "queue events (Q) or issues (D)",
+                                         .is_text = true, .open = fio_open};

@@ -109,8 +109,21 @@ def test_the_fio_log_has_each_io_once_however_many_layers_it_crossed():
     assert "1 operation that began on a lower device was left out" in result.stderr
 
 
+def test_the_fio_log_has_requests_only_where_there_are_no_bios(path):
+    requests = "0 D R 8 + 8\n1 R R 8 + 8\n2 D R 8 + 8\n3 C R 8 + 8\n4 D FN\n5 D R 8 + 8"
+    path.write_text(blkparse(requests))
+    read = ("read", "4096", "4096")
+    assert steps(text("export", "--format", "fio", "-o", "-", path)) == [
+        read,
+        ("sync", "0", "0"),
+        read,
+    ]
+    path.write_text(blkparse("0 D W 64 + 8\n1 Q R 8 + 8\n2 D R 8 + 8"))
+    assert steps(text("export", "--format", "fio", "-o", "-", path)) == [read]
+
+
 def test_a_failed_export_leaves_the_earlier_file(tmp_path, path):
-    path.write_text(blkparse("0 D R 0 + 8"))
+    path.write_text(blkparse("0 C R 0 + 8"))
     (tmp_path / "log").write_text("earlier")
     result = run("export", "--format", "fio", "-o", tmp_path / "log", path)
     assert result.returncode == 1 and "needs queue events" in result.stderr

@@ -116,6 +116,13 @@ def test_issues_and_completions_alone_give_the_devices_latency(trace):
     assert latency["q2c"]["count"] == 0
 
 
+@pytest.mark.parametrize("script", ["0 I R 8 + 8\n9 C R 8 + 8", "0 D R 8 + 8\n9 D R 64 + 8"])
+def test_figures_that_need_missing_actions_are_not_observed(trace, script):
+    (device,) = report(trace(script))["devices"]
+    depth = device["depth"]
+    assert [device["merge_ratio"], depth["max_on_device"], depth["busy_ns"]] == [None] * 3
+
+
 def test_queues_and_completions_alone_give_each_bios_latency(trace):
     path = trace("0 Q W 8 + 8\n1 G W 8 + 8\n2 Q W 16 + 8\n3 M W 16 + 8\n70 C W 8 + 16")
     assert lives(path) == [("write", 8, 16, 70, "done")]

@@ -105,7 +105,9 @@ def test_what_never_ends_is_listed_with_its_age(story, path):
     assert "[pending]" in text("ios", path)
     assert "still waiting" in text("why", path)
     findings = report(path)["findings"]
-    assert [(found["kind"], found["calls"]) for found in findings] == [("pending", [call["id"]])] * 2
+    assert [(found["kind"], found["calls"]) for found in findings] == [
+        ("pending", [call["id"]])
+    ] * 2
 
 
 @pytest.mark.parametrize("view", ["events", "ios", "why"])

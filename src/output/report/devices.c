@@ -11,6 +11,9 @@ static const enum block_op counted_ops[] = {OP_READ, OP_WRITE, OP_FLUSH, OP_DISC
 
 static bool depth_is_known(const struct report *report, const struct device_stats *device)
 {
+    /* Another tool's trace does not say which actions it was recorded with. */
+    if (model_info(report->scope.model)->links_inferred)
+        return device->intervals[INTERVAL_D2C].count;
     return report_has_action(report, 'D') && report_has_action(report, 'C') &&
            !(device->device->flags & DEVICE_BIO_BASED);
 }
@@ -21,15 +24,13 @@ static double sequential_share(const struct device_stats *device)
 }
 
 /* As btt has it: bios queued for each request that completed. */
-static double merge_ratio(const struct report *report, const struct device_stats *device)
+static double merge_ratio(const struct device_stats *device)
 {
     const struct op_stats *reads = &device->ops[OP_READ];
     const struct op_stats *writes = &device->ops[OP_WRITE];
+    uint64_t queued = reads->queued.count + writes->queued.count;
 
-    if (!report_has_action(report, 'Q'))
-        return NAN;
-    return ratio(reads->queued.count + writes->queued.count,
-                 reads->completed.count + writes->completed.count);
+    return queued ? ratio(queued, reads->completed.count + writes->completed.count) : NAN;
 }
 
 static void print_title(const struct page *page, const struct device *device)
@@ -57,7 +58,7 @@ static void begin_fact(struct writer *out, const char *label)
 static void print_sizes_and_seeks(const struct page *page, const struct device_stats *device)
 {
     const struct histogram *sizes = &device->sizes;
-    double bios_per_request = merge_ratio(page->report, device);
+    double bios_per_request = merge_ratio(device);
     struct writer *out = page->out;
 
     if (sizes->count) {
@@ -248,7 +249,7 @@ void device_fields_json(const struct page *page, const struct device_stats *devi
     device_ops_write(page, device);
     json_unsigned(json, "pending", device->pending.count);
     device_latency_json(page, device);
-    json_real(json, "merge_ratio", merge_ratio(page->report, device));
+    json_real(json, "merge_ratio", merge_ratio(device));
     write_sizes_and_seeks(json, device);
     write_queueing(json, page->report, device);
     write_kernel_check(json, page->report, device);
