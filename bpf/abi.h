@@ -12,6 +12,10 @@
  * hold its blob, whose `data` is an offset into them. A record never wraps: it runs on into the
  * slack, and the slots that it would have taken at the start stay unused.
  *
+ * A probe loads `head`, reads the clock, and takes its slots if `head` is still the same. So a
+ * ring is in time order, however probes nest. The reader adds RING_FENCE to `head`, which makes
+ * any probe that has read the clock but has no slot yet read it again.
+ *
  * A probe commits a record by writing its kind, tail_slots and RING_COMMITTED as one word, in
  * the place of `cpu`. The reader clears that bit in every slot before it gives the slot back.
  */
@@ -22,6 +26,13 @@ enum {
     RING_SLACK_SLOTS = 128, /* the verifier bounds an offset and a length separately */
     RING_MAX_KINDS = 128,
 };
+
+#define RING_FENCE (1ULL << 32)
+
+static inline uint32_t ring_mark(uint32_t kind, uint32_t tail_slots)
+{
+    return kind | tail_slots << 8 | (uint32_t)RING_COMMITTED << 16;
+}
 
 _Static_assert((int)EVENT_KIND_COUNT <= (int)RING_MAX_KINDS, "a ring counts its drops by kind");
 
@@ -57,8 +68,9 @@ struct cpu_notes {
 };
 
 struct ring {
-    uint32_t head; /* these two count slots, and wrap */
+    uint64_t head; /* its lower half and `tail` count slots, and wrap */
     _Alignas(64) uint32_t tail;
+    uint32_t bell;                       /* the position at which the ring is a quarter full */
     _Alignas(64) uint64_t first_drop_ns; /* since the reader last zeroed it */
     uint64_t last_drop_ns;
     uint64_t dropped[RING_MAX_KINDS];
@@ -69,6 +81,7 @@ struct ring {
 /* How to read a system call's arguments. */
 enum syscall_form {
     FORM_IGNORED,
+    FORM_TRANSFER, /* a native read, write, pread or pwrite: FORM_FILE, with a shorter path */
     FORM_FILE,
     FORM_VECTOR, /* `bytes_arg` counts the iovecs in the argument before it */
     FORM_IOCTL,
@@ -107,9 +120,12 @@ struct path_prefix {
     uint64_t mask[PREFIX_WORDS];
 };
 
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
 /* Fixed at load, so that the verifier removes what is not needed. */
 struct probe_config {
     uint32_t ring_slots; /* a power of two */
+    uint32_t ring_mask;  /* one less */
     uint32_t layers;
     uint32_t actions;
     uint32_t page_bytes;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cdb.h"
+#include "introduce.h"
 #include "origin.h"
 
 enum {
@@ -58,12 +59,22 @@ static __always_inline void describe_request(struct block_event *block,
     describe_operation(block, request->cmd_flags, bytes);
 }
 
+/* Zero in an interrupt. A bio's submitter is named in full as it queues it. */
+static __always_inline u32 passing_thread(const struct ring *ring, const void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    if (ring->notes.thread == (u32)task->pid && ring->notes.named)
+        return (u32)task->pid;
+    return in_interrupt(context, task) ? 0 : introduce(task);
+}
+
 static __always_inline struct event *begin_bio_event(const u64 *context, enum event_kind kind,
                                                      const struct bio *bio)
 {
     u32 device = disk_number(bio->bi_bdev->bd_disk);
     struct ring *ring = ring_for(device);
-    struct event *event = ring ? event_begin(ring, kind, acting_thread(ring, context)) : NULL;
+    struct event *event = ring ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
 
     if (event)
         describe_bio(&event->block, bio, device);
@@ -174,21 +185,20 @@ __noinline int send_passthrough_cdb(u64 request)
 static __always_inline struct event *begin_request_event(const u64 *context, enum event_kind kind)
 {
     const struct request *request = (const struct request *)context[0];
+    const struct bio *bio = ONCE(request->bio); /* before any branch: see POINTER_IN */
+    const struct bio *last = kind == EVENT_BLOCK_ISSUE ? ONCE(request->biotail) : NULL;
     u32 device = disk_number(request->q->disk);
     struct ring *ring = ring_for(device);
 
     if (!ring)
         return NULL;
-
-    const struct bio *bio = request->bio;
-
     if (kind == EVENT_BLOCK_ISSUE &&
-        (bio ? bio != request->biotail : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
+        (bio ? bio != last : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
         send_members(address_of(request));
     if (kind == EVENT_BLOCK_ISSUE && is_passthrough(request->cmd_flags))
         send_passthrough_cdb(address_of(request));
 
-    struct event *event = event_begin(ring, kind, acting_thread(ring, context));
+    struct event *event = event_begin(ring, kind, passing_thread(ring, context));
 
     if (event) {
         describe_request(&event->block, request, device);
@@ -211,7 +221,7 @@ static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio 
     if (!bpf_core_field_exists(bio->bi_blkg))
         return 0;
 
-    const struct blkcg *blkcg = bio->bi_blkg->blkcg;
+    const struct blkcg *blkcg = POINTER_IN(bio, bi_blkg)->blkcg;
     u64 serial = blkcg->css.serial_nr;
 
     if (serial != notes->blkcg_serial) {
@@ -245,6 +255,7 @@ SEC("tp_btf/block_bio_queue")
 int block_queue(u64 *context)
 {
     const struct bio *bio = (const struct bio *)context[0];
+    u64 pages = address_of(ONCE(bio->bi_io_vec)); /* before any branch: see POINTER_IN */
     u32 device = disk_number(bio->bi_bdev->bd_disk);
     struct ring *ring = ring_for(device);
 
@@ -255,13 +266,12 @@ int block_queue(u64 *context)
     bool in_syscall = ring->notes.call.phase == PHASE_SYSCALL;
     u32 thread = in_syscall || !task->pid ? (u32)task->pid : name_current(ring, task);
     u32 cgroup = bio_cgroup(&ring->notes, bio);
-    u32 kernel_flags = bio->bi_opf;
     struct bio_source source = {0};
 
-    find_source(ring, task, bio, kernel_flags >> REQ_FIRST_STABLE_FLAG, &source);
+    find_source(ring, task, bio, pages != 0, &source);
     if (layer_is_on(LAYER_CALLS) && !in_syscall && !(task->flags & PF_KTHREAD))
         notice_call(source.content == CONTENT_METADATA ? 0 : source.file,
-                    !(kernel_flags & REQ_OP_BITS) && !(source.flags & BLOCK_DIRECT));
+                    !(bio->bi_opf & REQ_OP_BITS) && !(source.flags & BLOCK_DIRECT));
 
     struct event *event = event_begin(ring, EVENT_BLOCK_QUEUE, thread);
 
@@ -376,7 +386,7 @@ int block_requeue(u64 *context)
 static __always_inline void recognise_spent_write(struct block_event *block, const struct bio *bio,
                                                   u64 sector)
 {
-    if (bio->bi_io_vec) {
+    if (FOLLOW(bio, bi_io_vec)) {
         block->op = OP_WRITE;
         block->flags &= ~BLOCK_EMPTY;
         block->sector = sector;
@@ -399,14 +409,14 @@ int block_complete(u64 *context)
 
     describe_request(block, request, device);
     if (block->flags & BLOCK_EMPTY)
-        recognise_spent_write(block, request->bio, request->__sector);
+        recognise_spent_write(block, POINTER_IN(request, bio), request->__sector);
     /* Data in a flush sequence completes again after the flush; a flush command does not. */
     if (bytes < block->bytes ||
         (block->op != OP_FLUSH && (request->rq_flags & config.flush_sequence_flag)))
         block->flags |= BLOCK_MORE;
     /* A request that its driver rejects has had no issue to name its bio. */
     if (!bytes || (uint8_t)context[1])
-        block->bio = (u64)request->bio;
+        block->bio = (u64)POINTER_IN(request, bio);
     block->bytes = bytes;
     if ((uint8_t)context[1])
         block->error =
@@ -432,7 +442,7 @@ int block_bio_complete(u64 *context)
         return 0;
     describe_bio(&event->block, bio, device);
     if (event->block.flags & BLOCK_EMPTY)
-        recognise_spent_write(&event->block, bio, bio->bi_iter.bi_sector);
+        recognise_spent_write(&event->block, TYPED(bio), bio->bi_iter.bi_sector);
     event->block.original = original;
     event->block.error = status_error(bio->bi_status);
     event_commit(event, EVENT_BLOCK_BIO_COMPLETE);
@@ -443,7 +453,7 @@ static __always_inline int send_queue_event(const u64 *context, enum event_kind 
 {
     u32 device = disk_number(((const struct request_queue *)context[0])->disk);
     struct ring *ring = ring_for(device);
-    struct event *event = ring ? event_begin(ring, kind, acting_thread(ring, context)) : NULL;
+    struct event *event = ring ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
 
     if (event) {
         event->block.device = device;

@@ -32,9 +32,9 @@ static __always_inline bool is_storage_magic(u32 magic)
 
 static __always_inline u32 inode_magic(const struct inode *inode)
 {
-    const struct super_block *super = READ(inode, i_sb);
+    const struct super_block *super = FOLLOW(inode, i_sb);
 
-    return (u32)READ(super, s_magic);
+    return (u32)FOLLOW(super, s_magic);
 }
 
 static __always_inline bool file_is_used(const struct inode *inode,
@@ -49,11 +49,10 @@ static __always_inline bool file_is_used(const struct inode *inode,
 
 static __always_inline const struct file *file_of_fd(const struct task_struct *task, u32 fd)
 {
-    const struct fdtable *table = task->files->fdt;
+    const struct fdtable *table = POINTER_IN(task, files)->fdt;
 
-    if (fd >= table->max_fds)
-        return NULL;
-    return (struct file *)read_word((u64)READ(table, fd) + fd * sizeof(u64));
+    /* Reading through NULL gives a NULL that has a type, and so can be read through in turn. */
+    return read_file_pointer(fd < table->max_fds ? (u64)FOLLOW(table, fd) + fd * sizeof(u64) : 0);
 }
 
 /* Returns the inode that holds the file's data if calls on it are recorded, or NULL. */
@@ -63,7 +62,7 @@ static __always_inline const struct inode *storage_inode(const struct file *file
     if (!file)
         return NULL;
 
-    const struct inode *inode = READ(file, f_inode);
+    const struct inode *inode = FOLLOW(file, f_inode);
 
     identify_file(inode, identity);
     if (!DEVICE_MAJOR(identity->filesystem) && identity->type == MODE_REGULAR &&
@@ -71,7 +70,7 @@ static __always_inline const struct inode *storage_inode(const struct file *file
         u64 upper = read_word(address_of(inode) + shared.offsets[OFFSET_OVERLAY_UPPER]);
 
         if (upper) {
-            inode = PROBE((struct dentry *)upper, d_inode);
+            inode = READ((struct dentry *)upper, d_inode);
             identify_file(inode, identity);
         }
     }
@@ -82,17 +81,16 @@ static __always_inline const struct inode *storage_inode(const struct file *file
 static __always_inline void describe_access(const struct file *file, const struct inode *inode,
                                             struct call_event *call)
 {
-    u32 open_flags = READ(file, f_flags);
+    u32 open_flags = FOLLOW(file, f_flags);
     bool writes = call->call >= CALL_WRITE && call->call <= CALL_PWRITEV;
 
-    if (open_flags & OPEN_DIRECT)
-        call->flags |= CALL_DIRECT;
-    if (writes && (open_flags & OPEN_DSYNC))
-        call->flags |= CALL_DURABLE;
+    call->flags |= (open_flags & OPEN_DIRECT) / OPEN_DIRECT * CALL_DIRECT;
+    if (writes)
+        call->flags |= (open_flags & OPEN_DSYNC) / OPEN_DSYNC * CALL_DURABLE;
     if (writes && (open_flags & OPEN_APPEND))
-        call->offset = READ(inode, i_size);
+        call->offset = FOLLOW(inode, i_size);
     else if (call->offset == ~0ULL)
-        call->offset = READ(file, f_pos);
+        call->offset = FOLLOW(file, f_pos);
 }
 
 __noinline u64 iovec_length(u64 vectors, u32 index, u32 narrow)
@@ -138,7 +136,15 @@ static __always_inline bool send_enter(struct ring *ring, u32 thread, const stru
             ring_count_drop(EVENT_CALL_EXIT);
         return false;
     }
-    event->call = *call;
+    /* A copy of the whole would move its padding a byte at a time. */
+    event->call.file = call->file;
+    event->call.request = call->request;
+    event->call.offset = call->offset;
+    event->call.bytes = call->bytes;
+    event->call.late_ns = call->late_ns;
+    event->call.call = call->call;
+    event->call.api = call->api;
+    event->call.flags = call->flags;
     event_commit(event, EVENT_CALL_ENTER);
     return true;
 }
@@ -181,14 +187,18 @@ static __always_inline u64 io_worker_request(const struct task_struct *task)
     return work ? work - OFFSET_OF(struct io_kiocb, work) : 0;
 }
 
-static __always_inline const volatile struct syscall_spec *syscall_spec_of(long number, bool narrow)
+static __always_inline const struct syscall_spec *syscall_spec_of(long number, bool narrow)
 {
     u64 index = (u64)number;
 
     asm volatile("" : "+r"(index)); /* the register that is checked must be the one that is used */
     if (index >= MAX_SYSCALLS)
         return NULL;
-    return &config.syscalls[narrow][index];
+
+    const struct syscall_spec *spec = (const struct syscall_spec *)&config.syscalls[narrow][index];
+
+    barrier_var(spec); /* the compiler must not know that the table starts out as zeros */
+    return spec;
 }
 
 /* The directory that a relative path starts from. Returns its id if that is on storage. */
@@ -209,14 +219,14 @@ __noinline u64 name_base_directory(int fd)
         mount = PROBE(file, f_path.mnt);
     }
 
-    const struct inode *inode = PROBE(dentry, d_inode);
+    const struct inode *inode = READ(dentry, d_inode);
     u32 label = PROBE(dentry, d_name.hash);
 
     identify_file(inode, &identity);
     if (!file_is_used(inode, &identity, USE_CALLS))
         return 0;
     if (*name_stamp(identity.id) != file_stamp(identity.id, label))
-        send_file_name((u64)inode, (u64)dentry, (u64)mount, label);
+        send_file_name(address_of(inode), (u64)dentry, (u64)mount, label);
     return identity.id;
 }
 
@@ -263,7 +273,7 @@ __noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
 __noinline int enter_by_path(u64 late_ns)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const volatile struct syscall_spec *spec =
+    const struct syscall_spec *spec =
         syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
     u64 directory = 0;
     u64 path = 0;

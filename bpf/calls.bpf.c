@@ -29,9 +29,8 @@ static __always_inline bool is_passthrough_ioctl(u32 request)
 
 /* False if the call is not on storage. A vectored call is left with its count of vectors. */
 static __always_inline bool describe_file_call(const struct task_struct *task,
-                                               const volatile struct syscall_spec *spec,
-                                               const u64 *args, struct call_event *call,
-                                               struct open_call *open)
+                                               const struct syscall_spec *spec, const u64 *args,
+                                               struct call_event *call, struct open_call *open)
 {
     const struct file *file = file_of_fd(task, (u32)argument(args, spec->fd_arg, 0));
     struct file_identity identity;
@@ -88,8 +87,7 @@ __noinline int path_has_prefix(u64 path)
 }
 
 /* Where a path leads is not known at entry. If its look suggests storage, it is recorded now. */
-static __always_inline void consider_path_call(struct ring *ring,
-                                               const volatile struct syscall_spec *spec)
+static __always_inline void consider_path_call(struct ring *ring, const struct syscall_spec *spec)
 {
     bool likely = spec->call == CALL_SYNC || !config.devices_chosen;
 
@@ -181,7 +179,7 @@ __noinline int enter_aio(u64 control_block, u64 file_id)
         call.bytes = block.aio_nbytes;
         if (call.call == CALL_PREADV || call.call == CALL_PWRITEV)
             call.bytes = iovec_total(block.aio_buf, (u32)call.bytes, is_32_bit_call(task));
-        describe_access(file, READ(file, f_inode), &call);
+        describe_access(file, FOLLOW(file, f_inode), &call);
     }
     *aio_user_flag(task) = true;
     if (send_enter(ring, (u32)task->pid, &call))
@@ -236,11 +234,37 @@ static __always_inline void aio_batch(u32 step, u64 array, u32 first, u32 end, i
         __sync_fetch_and_add(&shared.lists_cut, 1);
 }
 
-/* Static, so that it can take typed pointers; not inlined, to keep its frame off the other paths.
+static __always_inline void open_file_call(struct ring *ring, const struct task_struct *task,
+                                           const struct call_event *call, struct open_call open)
+{
+    if (!ring->notes.named)
+        learn_current(true);
+    if (send_enter(ring, (u32)task->pid, call))
+        ring->notes.call = open;
+}
+
+/*
+ * These two are static, so that they can take typed pointers, and not inlined, to keep their
+ * frames off the other paths. With its arguments' places fixed, the first is half as long.
  */
+static __noinline void enter_transfer(struct ring *ring, const struct task_struct *task, u32 type,
+                                      const struct pt_regs *regs)
+{
+    const struct syscall_spec spec = {.call = type, .bytes_arg = 2, .offset_arg = 3};
+    struct call_event call = {0};
+    struct open_call open;
+    u64 args[ARG_SLOTS];
+
+    syscall_arguments(regs, false, args);
+    if (type == CALL_READ || type == CALL_WRITE)
+        args[spec.offset_arg] = ~0ULL;
+    if (describe_file_call(task, &spec, args, &call, &open))
+        open_file_call(ring, task, &call, open);
+}
+
 static __noinline void enter_file_call(struct ring *ring, const struct task_struct *task,
-                                       const volatile struct syscall_spec *spec,
-                                       const struct pt_regs *regs, bool narrow)
+                                       const struct syscall_spec *spec, const struct pt_regs *regs,
+                                       bool narrow)
 {
     u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
     struct call_event call = {0};
@@ -255,10 +279,7 @@ static __noinline void enter_file_call(struct ring *ring, const struct task_stru
         return;
     if (spec->form == FORM_VECTOR)
         call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
-    if (!ring->notes.named)
-        learn_current(true);
-    if (send_enter(ring, (u32)task->pid, &call))
-        ring->notes.call = open;
+    open_file_call(ring, task, &call, open);
 }
 
 SEC("tp_btf/sys_enter")
@@ -266,7 +287,7 @@ int call_enter(u64 *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     bool narrow = is_32_bit_call(task);
-    const volatile struct syscall_spec *spec = syscall_spec_of((long)context[1], narrow);
+    const struct syscall_spec *spec = syscall_spec_of((long)context[1], narrow);
 
     if (!spec || spec->form == FORM_IGNORED)
         return 0;
@@ -278,7 +299,9 @@ int call_enter(u64 *context)
         return 0;
     notice_missed_switch(ring, task);
     end_finished_fault(task, &ring->notes.call);
-    if (form < FORM_PATH)
+    if (form == FORM_TRANSFER)
+        enter_transfer(ring, task, spec->call, (const struct pt_regs *)context[0]);
+    else if (form < FORM_PATH)
         enter_file_call(ring, task, spec, (const struct pt_regs *)context[0], narrow);
     else if (form == FORM_AIO_SUBMIT)
         aio_batch(AIO_SUBMITTED, current_argument(2), 0, (u32)current_argument(1), 0);

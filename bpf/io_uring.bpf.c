@@ -53,8 +53,9 @@ static __always_inline void enter_uring(const struct io_kiocb *request)
 
     /* The request is given its file only when it is issued. */
     u32 fd = (u32)request->cqe.fd;
-    const struct file *file =
-        flags & URING_FIXED_FILE ? io_uring_fixed_file(request->ctx, fd) : file_of_fd(task, fd);
+    const struct file *file = flags & URING_FIXED_FILE
+                                  ? io_uring_fixed_file(POINTER_IN(request, ctx), fd)
+                                  : file_of_fd(task, fd);
     struct file_identity identity;
     const struct inode *inode = storage_inode(file, &identity);
 

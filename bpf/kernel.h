@@ -440,20 +440,42 @@ extern void *bpf_rdonly_cast(const void *pointer, u32 type_id) __ksym __weak;
     })
 
 /*
- * Reads a field through a pointer whose type the verifier does not know. From 6.2 a cast makes
- * that a load; before, it takes a helper call of some sixty instructions.
+ * From 6.2 a cast tells the verifier a pointer's type, which makes reading a field a load; before,
+ * that takes a helper call of some eighty instructions. An object may be built for just one way.
  */
-#define READ(pointer, field)                                                           \
-    (config.direct_reads ? ((typeof(pointer))bpf_rdonly_cast(                          \
-                                pointer, bpf_core_type_id_kernel(typeof(*(pointer))))) \
-                               ->field                                                 \
-                         : PROBE(pointer, field))
+#ifndef DIRECT_READS
+#define DIRECT_READS config.direct_reads
+#endif
+#define CAST(pointer) \
+    ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer)))))
+#define TYPED(pointer) (DIRECT_READS ? CAST(pointer) : (pointer))
+
+/*
+ * Each time that the verifier passes a load of a pointer from a tracepoint's own argument or task,
+ * it searches all of BTF four times. Through TYPED it does not, at ten instructions a run.
+ */
+#define POINTER_IN(object, field) (TYPED(object)->field)
+
+/* READ takes any pointer. FOLLOW needs one from a tracepoint, TYPED, READ or FOLLOW. */
+#define READ(pointer, field) (DIRECT_READS ? CAST(pointer)->field : PROBE(pointer, field))
+#define FOLLOW(pointer, field) (DIRECT_READS ? (pointer)->field : PROBE(pointer, field))
+
+/* The verifier allows no arithmetic on a typed pointer, but a byte swap gives a plain number. */
+static __always_inline u64 address_of(const volatile void *pointer)
+{
+    u64 address = (u64)pointer;
+
+    asm("%0 = le64 %0" : "+r"(address));
+    return address;
+}
 
 /* Zero where nothing is mapped. */
 static __always_inline u64 read_word(u64 address)
 {
     u64 word;
 
+    if (DIRECT_READS)
+        return address_of(CAST((struct list_head *)address)->next);
     bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
     return word;
 }
@@ -464,16 +486,6 @@ static __always_inline u32 read_int(u64 address)
 
     bpf_probe_read_kernel(&value, sizeof(value), (const void *)address);
     return value;
-}
-
-/* The verifier allows no arithmetic on a typed pointer, but a copy is a plain number. */
-static __always_inline u64 address_of(const volatile void *pointer)
-{
-    u64 address = (u64)pointer;
-    u64 copy;
-
-    bpf_probe_read_kernel(&copy, sizeof(copy), &address);
-    return copy;
 }
 
 static __always_inline struct kernfs_node *kernfs_parent(const struct kernfs_node *node)
@@ -505,6 +517,12 @@ static __always_inline struct dentry *inode_alias(const struct inode *inode)
     if (bpf_core_field_exists(((struct dentry___d_u *)0)->d_u))
         return (struct dentry *)(node - OFFSET_OF(struct dentry___d_u, d_u.d_alias));
     return (struct dentry *)(node - OFFSET_OF(struct dentry, d_alias));
+}
+
+/* Read as a field that points to a file, the result needs no cast of its own. */
+static __always_inline const struct file *read_file_pointer(u64 address)
+{
+    return READ((struct kiocb *)(address - OFFSET_OF(struct kiocb, ki_filp)), ki_filp);
 }
 
 static __always_inline u32 disk_number(const struct gendisk *disk)
@@ -541,17 +559,28 @@ struct page_words {
     u64 index;
 };
 
+static __always_inline void read_page_words(u64 page, struct page_words *words)
+{
+    if (!DIRECT_READS) {
+        bpf_probe_read_kernel(words, sizeof(*words), (const void *)page);
+        return;
+    }
+    words->compound = read_word(page + offsetof(struct page_words, compound));
+    words->mapping = read_word(page + offsetof(struct page_words, mapping));
+    words->index = read_word(page + offsetof(struct page_words, index));
+}
+
 /* Fills `words` from the head of the page's folio, and returns how far into that the page is. */
 static __always_inline u64 read_folio_of(u64 page, struct page_words *words)
 {
-    bpf_probe_read_kernel(words, sizeof(*words), (const void *)page);
+    read_page_words(page, words);
     if (!(words->compound & 1))
         return 0;
 
     bool is_mask = (int64_t)words->compound > -(1LL << 32);
     u64 head = (is_mask ? page & words->compound : words->compound) & ~1ULL;
 
-    bpf_probe_read_kernel(words, sizeof(*words), (const void *)head);
+    read_page_words(head, words);
     return (page - head) / bpf_core_type_size(struct page);
 }
 
@@ -579,7 +608,7 @@ static __always_inline struct file *io_uring_fixed_file(const struct io_ring_ctx
 
         tagged = PROBE((struct io_rsrc_node *)node, file_ptr);
     }
-    return (struct file *)(tagged & ~7ULL);
+    return TYPED((struct file *)(tagged & ~7ULL));
 }
 
 #if defined(__TARGET_ARCH_x86)

@@ -5,6 +5,7 @@ libbpf = dependency('libbpf', version: '>= 1.1')
 bpf_architectures = {'x86_64': 'x86', 'aarch64': 'arm64'}
 bpf_flags = [
   '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-ffreestanding',
+  '-fno-delete-null-pointer-checks', # a probe may read through NULL, and gets zero
   '-Wall', '-Wextra', '-Wshadow', '-Wno-unused-parameter',
   '-D__TARGET_ARCH_' + bpf_architectures[host_machine.cpu_family()],
   '-I', meson.project_source_root() / 'src',
@@ -14,7 +15,7 @@ bpf_flags = [
 ] + (get_option('werror') ? ['-Werror'] : [])
 
 # Each is loaded on its own. Its skeleton embeds it.
-bpf_objects = ['storage', 'scsi', 'nvme', 'md', 'summary', 'system']
+bpf_objects = ['storage', 'storage_direct', 'scsi', 'nvme', 'md', 'summary', 'system']
 
 bpf_skeletons = []
 foreach name : bpf_objects

@@ -57,7 +57,7 @@ __noinline int path_step(struct path_walk *walk)
     walk->room -= size;
     walk->node = parent;
     if (walk->writing) {
-        char *out = (char *)&ring->slots[(walk->slot & (config.ring_slots - 1)) + 1];
+        char *out = (char *)&ring->slots[(walk->slot & config.ring_mask) + 1];
 
         out += walk->room & 0xfff;
         *out = '/';
@@ -126,18 +126,19 @@ struct file_identity {
     u32 type;       /* MODE_* */
 };
 
+/* This and the other inline functions on files take typed pointers. */
 static __always_inline void identify_file(const struct inode *inode, struct file_identity *file)
 {
-    file->type = READ(inode, i_mode) & MODE_TYPE;
+    file->type = FOLLOW(inode, i_mode) & MODE_TYPE;
     if (file->type == MODE_BLOCK) {
-        file->filesystem = READ(inode, i_rdev);
+        file->filesystem = FOLLOW(inode, i_rdev);
         file->id = mix(file->filesystem);
     } else {
-        const struct super_block *super = READ(inode, i_sb);
+        const struct super_block *super = FOLLOW(inode, i_sb);
 
-        file->filesystem = READ(super, s_dev);
-        file->id =
-            mix(mix((u64)file->filesystem << 32 | READ(inode, i_generation)) ^ READ(inode, i_ino));
+        file->filesystem = FOLLOW(super, s_dev);
+        file->id = mix(mix((u64)file->filesystem << 32 | FOLLOW(inode, i_generation)) ^
+                       FOLLOW(inode, i_ino));
     }
 }
 
@@ -162,7 +163,7 @@ __noinline int send_file_name(u64 inode_address, u64 dentry, u64 vfsmount, u32 l
 
     if (!event)
         return 0;
-    identify_file(inode, &file);
+    identify_file(TYPED(inode), &file);
     event->file.file = file.id;
     event->file.filesystem = file.filesystem;
     if (file.type == MODE_BLOCK)
@@ -191,11 +192,12 @@ static __always_inline void name_inode(const struct inode *inode, u64 id)
 static __always_inline void name_open_file(const struct file *file, const struct inode *inode,
                                            u64 id)
 {
-    const struct dentry *dentry = READ(file, f_path.dentry);
-    u32 label = READ(dentry, d_name.hash) + !READ(inode, i_nlink);
+    const struct dentry *dentry = FOLLOW(file, f_path.dentry);
+    u32 label = FOLLOW(dentry, d_name.hash) + !FOLLOW(inode, i_nlink);
 
     if (*name_stamp(id) != file_stamp(id, label))
-        send_file_name(address_of(inode), address_of(dentry), (u64)PROBE(file, f_path.mnt), label);
+        send_file_name(address_of(inode), address_of(dentry), address_of(FOLLOW(file, f_path.mnt)),
+                       label);
 }
 
 /* Returns the cgroup's id, which is unique across hierarchies. */

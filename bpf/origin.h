@@ -85,8 +85,8 @@ struct bio_source {
 
 static __noinline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *source)
 {
-    const struct file *file = READ(kiocb, ki_filp);
-    const struct inode *inode = READ(file, f_inode);
+    const struct file *file = FOLLOW(kiocb, ki_filp);
+    const struct inode *inode = FOLLOW(file, f_inode);
     struct file_identity identity;
 
     identify_file(inode, &identity);
@@ -96,7 +96,7 @@ static __noinline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_sou
     if ((*name_stamp(identity.id) ^ identity.id) & ~(u64)LABEL_BITS)
         name_open_file(file, inode, identity.id);
     source->file = identity.id;
-    source->offset = READ(kiocb, ki_pos);
+    source->offset = FOLLOW(kiocb, ki_pos);
 }
 
 __noinline int send_origin(u64 bio, u64 waiter, u32 throttled)
@@ -120,7 +120,7 @@ __noinline int send_origin(u64 bio, u64 waiter, u32 throttled)
 /* No tracepoint precedes a cgroup's throttle, but the work that ends it can be recognised. */
 static __always_inline bool is_releasing_throttled(const struct task_struct *task)
 {
-    if (!(task->flags & PF_WQ_WORKER) || task->bio_list ||
+    if (!(task->flags & PF_WQ_WORKER) || POINTER_IN(task, bio_list) ||
         !bpf_core_field_exists(task->worker_private))
         return false;
 
@@ -133,11 +133,11 @@ static __always_inline bool is_releasing_throttled(const struct task_struct *tas
 static __noinline void locate_in_iomap(const struct bio *bio, const struct task_struct *task,
                                        struct bio_source *source)
 {
-    const struct iomap_dio *dio = bio->bi_private;
-    const struct task_struct *waiter = READ(dio, submit.waiter);
-    u64 before = READ(dio, size) - bio->bi_iter.bi_size;
+    const struct iomap_dio *dio = TYPED((struct iomap_dio *)bio->bi_private);
+    const struct task_struct *waiter = FOLLOW(dio, submit.waiter);
+    u64 before = FOLLOW(dio, size) - bio->bi_iter.bi_size;
 
-    locate_in_kiocb(READ(dio, iocb), source);
+    locate_in_kiocb(FOLLOW(dio, iocb), source);
     if (waiter == task && (int64_t)before >= 0) {
         source->offset += before;
         return;
@@ -153,18 +153,19 @@ static __noinline void locate_in_iomap(const struct bio *bio, const struct task_
 static __always_inline u64 vector_offset(u64 vector, u64 *mapping)
 {
     struct page_words folio;
-    u64 page = read_folio_of((u64)PROBE((struct bio_vec *)vector, bv_page), &folio);
+    u64 page = read_folio_of(address_of(READ((struct bio_vec *)vector, bv_page)), &folio);
 
     *mapping = folio.mapping & 3 ? 0 : folio.mapping;
+    if (!*mapping)
+        return 0;
     return (folio.index + page) * config.page_bytes + READ((struct bio_vec *)vector, bv_offset);
 }
 
 __noinline int locate_in_page_cache(u64 address, u32 done, struct bio_source *source)
 {
-    const struct bio *bio = (struct bio *)address;
-    u64 vectors = (u64)PROBE(bio, bi_io_vec);
-    u32 first = READ(bio, bi_iter.bi_idx);
-    u32 count = READ(bio, bi_vcnt);
+    const struct bio *bio = TYPED((struct bio *)address);
+    u64 vectors = address_of(FOLLOW(bio, bi_io_vec));
+    u32 first = FOLLOW(bio, bi_iter.bi_idx);
     struct file_identity identity;
     u64 mapping;
     u64 offset = vector_offset(vectors + first * bpf_core_type_size(struct bio_vec), &mapping);
@@ -173,6 +174,7 @@ __noinline int locate_in_page_cache(u64 address, u32 done, struct bio_source *so
         return 0;
 
     const struct inode *inode = READ((struct address_space *)mapping, host);
+    u32 count = FOLLOW(bio, bi_vcnt);
 
     identify_file(inode, &identity);
     if (!file_is_used(inode, &identity, USE_EVIDENCE))
@@ -184,7 +186,7 @@ __noinline int locate_in_page_cache(u64 address, u32 done, struct bio_source *so
         u64 last = vectors + (count - 1) * bpf_core_type_size(struct bio_vec);
         u64 end = vector_offset(last, &mapping) + READ((struct bio_vec *)last, bv_len);
 
-        if (end != source->offset + READ(bio, bi_iter.bi_size))
+        if (end != source->offset + FOLLOW(bio, bi_iter.bi_size))
             source->flags |= BLOCK_APPROXIMATE;
     }
     return identity.type == MODE_REGULAR;
@@ -196,7 +198,8 @@ static __always_inline bool is_jbd2(const struct task_struct *task)
 }
 
 static __always_inline void find_source(const struct ring *ring, const struct task_struct *task,
-                                        const struct bio *bio, u32 flags, struct bio_source *source)
+                                        const struct bio *bio, bool has_pages,
+                                        struct bio_source *source)
 {
     const struct open_call *call = &ring->notes.call;
     const struct route *route = route_of((u64)bio->bi_end_io);
@@ -219,7 +222,7 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
         source->content = CONTENT_SWAP;
         return;
     }
-    if (!bio->bi_iter.bi_size || !bio->bi_io_vec)
+    if (!bio->bi_iter.bi_size || !has_pages)
         return;
     if (role >= ROUTE_IOMAP || (call->on_device && (call->flags & CALL_DIRECT))) {
         source->flags = BLOCK_DIRECT;
@@ -227,11 +230,12 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
         if (role == ROUTE_IOMAP)
             locate_in_iomap(bio, task, source);
         else if (role == ROUTE_KIOCB)
-            locate_in_kiocb((struct kiocb *)follow_route(route, address_of(bio)), source);
+            locate_in_kiocb(TYPED((struct kiocb *)follow_route(route, address_of(bio))), source);
         return;
     }
 
     bool is_file_data = locate_in_page_cache(address_of(bio), bio_vector_done(bio), source);
+    u32 flags = bio->bi_opf >> REQ_FIRST_STABLE_FLAG;
 
     if (!is_file_data && is_jbd2(task))
         source->content = CONTENT_JOURNAL;

@@ -20,9 +20,9 @@ struct {
 
 struct probe_shared shared;
 
-/* Only an interrupt or a preemption on this CPU can make a reservation fail. */
+/* Only an interrupt on this CPU or the reader's fence can make a reservation fail. */
 enum {
-    RESERVE_ATTEMPTS = 4
+    RESERVE_ATTEMPTS = 6
 };
 
 static __always_inline struct ring *this_ring(void)
@@ -51,48 +51,65 @@ __noinline int ring_count_drop(u32 kind)
     return 0;
 }
 
-/* Returns the first slot's index, or -1. */
+static __always_inline struct event *ring_slot(struct ring *ring, u32 position)
+{
+    return &ring->slots[position & config.ring_mask];
+}
+
+static __always_inline bool take_slots(struct ring *ring, u64 head, u32 slots)
+{
+    u64 found = __sync_val_compare_and_swap(&ring->head, head, head + slots);
+
+    barrier_var(found); /* or the compiler compares twice */
+    return found == head;
+}
+
+/* Returns the index of the first slot, which it has stamped, or -1. */
 __noinline int ring_reserve_slowly(u32 kind, u32 slots)
 {
     struct ring *ring = this_ring();
     u32 bell = config.ring_slots / 4;
 
     for (int attempt = 0; ring && attempt < RESERVE_ATTEMPTS; attempt++) {
-        u32 head = ONCE(ring->head);
-        u32 used = head - ONCE(ring->tail);
+        u64 head = ONCE(ring->head);
+        u64 now = bpf_ktime_get_ns();
+        u32 used = (u32)head - ONCE(ring->tail);
 
-        if (used + slots > config.ring_slots)
-            break;
-        if (__sync_val_compare_and_swap(&ring->head, head, head + slots) != head)
-            continue;
-        if (used <= bell && used + slots > bell)
-            bpf_ringbuf_output(&doorbell, &used, sizeof(used), BPF_RB_FORCE_WAKEUP);
-        return (int)(head & (config.ring_slots - 1));
+        if (used + slots > config.ring_slots) {
+            if (ONCE(ring->head) == head)
+                break;
+        } else if (take_slots(ring, head, slots)) {
+            ring_slot(ring, (u32)head)->time_ns = now;
+            if (used <= bell && used + slots > bell)
+                bpf_ringbuf_output(&doorbell, &used, sizeof(used), BPF_RB_FORCE_WAKEUP);
+            return (int)(head & config.ring_mask);
+        }
     }
     ring_count_drop(kind);
     return -1;
 }
 
-/*
- * A stamped event with zeroed fields, or NULL with the drop counted. It must be committed.
- * The clock is read after the slot is taken: the reader's watermark depends on that order.
- */
+/* A stamped event with zeroed fields, or NULL with the drop counted. It must be committed. */
 static __always_inline struct event *event_begin_with_tail(struct ring *ring, enum event_kind kind,
                                                            u32 thread, u32 tail_slots)
 {
     u32 slots = tail_slots + 1;
-    u32 index = ONCE(ring->head);
+    u64 head = ONCE(ring->head);
+    u64 now = bpf_ktime_get_ns();
+    struct event *event;
 
-    if (index + slots - ONCE(ring->tail) > config.ring_slots / 4 ||
-        __sync_val_compare_and_swap(&ring->head, index, index + slots) != index) {
-        index = (u32)ring_reserve_slowly(kind, slots);
-        if ((int)index < 0)
+    if ((int32_t)(ONCE(ring->bell) - (u32)head) >= (int32_t)slots &&
+        take_slots(ring, head, slots)) {
+        event = ring_slot(ring, (u32)head);
+        event->time_ns = now;
+    } else {
+        int index = ring_reserve_slowly(kind, slots);
+
+        if (index < 0)
             return NULL;
+        event = ring_slot(ring, (u32)index);
     }
-
-    struct event *event = &ring->slots[index & (config.ring_slots - 1)];
-
-    event->time_ns = bpf_ktime_get_ns();
+    __builtin_assume(event);
     event->thread = thread;
     for (u32 word = 0; word < sizeof(event->words) / sizeof(u64); word++)
         event->words[word] = 0;
@@ -104,7 +121,7 @@ static __always_inline void event_commit_with_tail(struct event *event, enum eve
                                                    u32 tail_slots)
 {
     __sync_lock_test_and_set((u32 *)((char *)event + RING_MARK_OFFSET),
-                             kind | tail_slots << 8 | (u32)RING_COMMITTED << 16);
+                             ring_mark(kind, tail_slots));
 }
 
 static __always_inline struct event *event_begin(struct ring *ring, enum event_kind kind,
@@ -123,18 +140,28 @@ static __always_inline u32 tail_slots_for(u32 bytes)
     return (bytes + sizeof(struct event) - 1) / sizeof(struct event);
 }
 
+__noinline u32 uses_of_displaced_device(u32 number)
+{
+#pragma unroll
+    for (u32 probe = 1; probe < DEVICE_PROBES; probe++) {
+        const struct device_slot *slot = &shared.devices[device_slot_of(number, probe)];
+
+        if (slot->number == number)
+            return slot->uses;
+    }
+    return 0;
+}
+
 static __always_inline bool device_is_used(u32 number, enum device_use use)
 {
     if (!config.devices_chosen)
         return true;
-#pragma unroll
-    for (u32 probe = 0; probe < DEVICE_PROBES; probe++) {
-        const struct device_slot *slot = &shared.devices[device_slot_of(number, probe)];
 
-        if (slot->number == number)
-            return slot->uses & use;
-    }
-    return false;
+    const struct device_slot *slot = &shared.devices[device_slot_of(number, 0)];
+
+    if (slot->number == number)
+        return slot->uses & use;
+    return slot->number && (uses_of_displaced_device(number) & use);
 }
 
 /* NULL if the device is not traced. A queue without a disk has no number, and is not. */

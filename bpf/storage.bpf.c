@@ -1,4 +1,8 @@
 /* The probes that need no module's types, as one object: each further one slows the start. */
+#ifndef DIRECT_READS
+#define DIRECT_READS 0
+#endif
+
 #include "block.bpf.c"
 #include "calls.bpf.c"
 #include "fs.bpf.c"

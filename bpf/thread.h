@@ -53,7 +53,7 @@ enum {
 
 static __always_inline struct thread_state *find_state(struct task_struct *task)
 {
-    return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+    return POINTER_IN(task, bpf_storage) ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
 /* This may allocate, so it must not run under the scheduler's locks. */
@@ -67,9 +67,17 @@ static __always_inline struct thread_state *make_state(struct task_struct *task)
     return state;
 }
 
+static __always_inline u32 thread_id(u64 task)
+{
+    return (u32)PROBE((struct task_struct *)task, pid);
+}
+
 /* The thread's id as the recorder's pid namespace sees it, or zero. */
 __noinline u32 visible_id(u64 task)
 {
+    if (config.pid_namespace == INITIAL_PID_NAMESPACE)
+        return thread_id(task);
+
     const struct pid *pid = PROBE((struct task_struct *)task, thread_pid);
     u64 number = (u64)pid + OFFSET_OF(struct pid, numbers);
     u32 levels = PROBE(pid, level);
@@ -90,11 +98,6 @@ static __always_inline u64 leader_of(u64 task)
 static __always_inline u64 parent_of(u64 task)
 {
     return leader_of((u64)PROBE((struct task_struct *)task, real_parent));
-}
-
-static __always_inline u32 thread_id(u64 task)
-{
-    return (u32)PROBE((struct task_struct *)task, pid);
 }
 
 __noinline u32 own_lineage(u64 task)
@@ -249,8 +252,10 @@ static __always_inline u64 comm_word(const struct task_struct *task, int index)
 
 static __always_inline void refresh_state(struct task_struct *task, struct thread_state *state)
 {
+    u64 cgroups = address_of(POINTER_IN(task, cgroups));
+
     if (state->comm[0] == comm_word(task, 0) && state->comm[1] == comm_word(task, 1) &&
-        state->cgroups == (u64)task->cgroups)
+        state->cgroups == cgroups)
         return;
 
     u64 address = address_of(task);
@@ -264,7 +269,7 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
     state->named = false;
     state->comm[0] = comm_word(task, 0);
     state->comm[1] = comm_word(task, 1);
-    state->cgroups = (u64)task->cgroups;
+    state->cgroups = cgroups;
 }
 
 static __always_inline void name_thread(struct task_struct *task, struct thread_state *state)
@@ -306,7 +311,7 @@ static __always_inline bool notes_are_current(const struct cpu_notes *notes,
                                               const struct task_struct *task)
 {
     return notes->thread == (u32)task->pid && notes->comm[0] == comm_word(task, 0) &&
-           notes->comm[1] == comm_word(task, 1) && notes->cgroups == (u64)task->cgroups;
+           notes->comm[1] == comm_word(task, 1) && notes->cgroups == (u64)POINTER_IN(task, cgroups);
 }
 
 static __always_inline bool current_is_selected(struct ring *ring, const struct task_struct *task)

@@ -259,7 +259,7 @@ static __always_inline void adopt_sleeper(struct ring *ring, struct task_struct 
 {
     const struct pt_regs *regs = user_registers(task);
     bool narrow = is_32_bit_call(task);
-    const volatile struct syscall_spec *spec = syscall_spec_of(syscall_number(regs), narrow);
+    const struct syscall_spec *spec = syscall_spec_of(syscall_number(regs), narrow);
     struct call_event call = {.flags = CALL_BEGAN_BEFORE};
     u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
     struct open_call open = {.phase = PHASE_SYSCALL};

@@ -24,6 +24,7 @@ enum {
 };
 
 #define AUDIT_INTERVAL_NS NS_PER_S
+#define NEVER_NS (UINT64_MAX / 2)
 
 struct capture {
     struct source source;
@@ -45,7 +46,7 @@ struct capture {
 
     /* Times since the start */
     uint64_t released_ns;
-    uint64_t watermark_ns;
+    uint64_t end_ns; /* NEVER_NS until it is stopped */
     uint64_t audit_due_ns;
     bool caught_up;
     bool stopped;
@@ -121,10 +122,7 @@ static int rescan_if_due(struct capture *capture, struct error *error)
 
 static void collect(struct capture *capture)
 {
-    uint64_t start_ns = capture->translator.start_ns;
-    uint64_t watermark_ns = ring_reader_collect(capture->reader, clock_ns(CLOCK_MONOTONIC));
-
-    capture->watermark_ns = MAX(watermark_ns, start_ns) - start_ns;
+    ring_reader_fence(capture->reader, clock_ns(CLOCK_MONOTONIC));
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
 }
 
@@ -157,10 +155,11 @@ static int wait_and_collect(struct capture *capture, struct error *error)
 static int release(struct capture *capture, struct event_batch *batch, struct error *error)
 {
     struct event *note = notes_peek(&capture->notes);
-    bool note_is_due = note && (note->time_ns <= capture->watermark_ns || capture->stopped);
-    uint64_t limit_ns = MIN(note ? note->time_ns : UINT64_MAX, capture->watermark_ns);
+    uint64_t limit_ns = MIN(note ? note->time_ns : NEVER_NS, capture->end_ns);
     size_t count = ring_reader_take(capture->reader, capture->translator.start_ns + limit_ns,
                                     capture->batch, BATCH_EVENTS, capture->tail);
+    bool note_is_due =
+        note && (limit_ns <= capture_watermark_ns(&capture->source) || capture->stopped);
 
     if (capture->notes.out_of_memory ||
         !translate(&capture->translator, capture->batch, count, capture->tail))
@@ -192,7 +191,10 @@ static int capture_read(struct source *source, struct event_batch *batch, struct
 
 uint64_t capture_watermark_ns(const struct source *source)
 {
-    return CONTAINER_OF(source, const struct capture, source)->watermark_ns;
+    const struct capture *capture = CONTAINER_OF(source, const struct capture, source);
+    uint64_t start_ns = capture->translator.start_ns;
+
+    return MIN(MAX(ring_reader_watermark(capture->reader), start_ns) - start_ns, capture->end_ns);
 }
 
 void capture_stop(struct source *source)
@@ -214,14 +216,9 @@ void capture_stop(struct source *source)
                        capture->reader);
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
     probes_detach(&capture->probes);
-    for (int attempt = 0; attempt < 1000; attempt++) {
-        uint64_t watermark_ns = ring_reader_collect(capture->reader, clock_ns(CLOCK_MONOTONIC));
-
-        if (watermark_ns >= capture->translator.start_ns + end.time_ns)
-            break;
-        usleep(100);
-    }
-    capture->watermark_ns = end.time_ns;
+    ring_reader_settle(capture->reader);
+    ring_reader_fence(capture->reader, UINT64_MAX);
+    capture->end_ns = end.time_ns;
     end.time_ns = UINT64_MAX; /* after every other note; release() brings it back */
     notes_add(&capture->notes, &end);
     capture->stopped = true;
@@ -300,7 +297,6 @@ static int start(struct capture *capture, struct topology *topology, struct erro
         return error_no_memory(error);
     capture->translator.name_symbol = probes_name_symbol;
     capture->translator.context = probes;
-    translator_init(&capture->translator);
     describe_trace(capture);
 
     int status = adopt_topology(capture, topology, error);
@@ -321,6 +317,7 @@ int capture_open(const struct capture_options *options, struct source **source, 
 
     if (!capture)
         return error_no_memory(error);
+    capture->end_ns = NEVER_NS;
     capture->source.read = capture_read;
     capture->source.close = capture_close;
     capture->mount_table_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);

@@ -18,7 +18,6 @@
 #define DEFAULT_RING_BYTES (8 * MIB)
 #define MIN_DEFAULT_RING_BYTES MIB
 #define DEFAULT_TOTAL_BYTES (256 * MIB)
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 static const struct {
     const char *name;
@@ -96,6 +95,7 @@ static int size_rings(struct probe_config *config, size_t wanted, unsigned cpus,
     while (!wanted && bytes > MIN_DEFAULT_RING_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
         bytes /= 2;
     config->ring_slots = (uint32_t)(bytes / sizeof(struct event));
+    config->ring_mask = config->ring_slots - 1;
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/nvme.skel.h"
 #include "bpf/scsi.skel.h"
 #include "bpf/storage.skel.h"
+#include "bpf/storage_direct.skel.h"
 #include "bpf/system.skel.h"
 #include "capture/system_probes.h"
 
@@ -85,7 +86,8 @@ static const struct probe_spec md_specs[] = {
 };
 
 const struct probe_object probe_objects[] = {
-    {"storage", storage_bpf__elf_bytes, storage_specs},
+    {"storage", storage_bpf__elf_bytes, storage_specs,
+     .direct_bytes = storage_direct_bpf__elf_bytes},
     {"scsi", scsi_bpf__elf_bytes, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
     {"nvme", nvme_bpf__elf_bytes, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
     {"md", md_bpf__elf_bytes, md_specs, "md_mod", "md_flush_request", DEVICE_MD},

@@ -23,6 +23,8 @@ struct probe_object {
     const char *module;
     const char *hook;
     uint16_t device_flag; /* where devices are chosen, it also waits for one of this kind */
+
+    const void *(*direct_bytes)(size_t *size); /* a build of it for `direct_reads`, if any */
 };
 
 /* The first makes the maps, which the others share. The last has no name. */

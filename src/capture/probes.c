@@ -137,7 +137,8 @@ static int open_object(struct probes *probes, size_t index, struct error *error)
     const struct probe_object *spec = &probe_objects[index];
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "iotrail");
     size_t size;
-    const void *bytes = spec->bytes(&size);
+    bool direct = probes->config->direct_reads && spec->direct_bytes;
+    const void *bytes = direct ? spec->direct_bytes(&size) : spec->bytes(&size);
     struct bpf_object *object = bpf_object__open_mem(bytes, size, &options);
     int status = object ? prepare_maps(probes, object, index) : -errno;
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 
@@ -10,31 +11,35 @@ enum {
     CLOCK_MARGIN_NS = 20000
 };
 
-/* A task, a soft interrupt, a hard one and an NMI can each be inside a probe. */
 enum {
-    NESTING = 4
+    SETTLE_NAPS = 1000,
+    SETTLE_NAP_US = 500,
 };
 
 struct cursor {
     struct ring *ring;
     uint16_t cpu;
-    uint32_t next;      /* the first record not given out */
-    uint32_t collected; /* the first not taken in */
-    uint64_t latest_ns; /* of those taken in */
-    uint64_t next_ns;
-    uint32_t recent[NESTING]; /* the positions of the latest records */
-    unsigned recent_count;
+    uint32_t next;    /* the first record not given out */
+    uint32_t fenced;  /* records from here on are later than the last fence */
+    uint64_t next_ns; /* zero while that record is still being written */
 };
 
 struct ring_reader {
     uint32_t mask;
     unsigned cpus;
-    uint64_t watermark_ns;
+    uint64_t fence_ns;
+    uint64_t released_ns; /* nothing earlier may be given out */
     uint64_t late;
-    struct cursor **heap; /* of those with records taken in, by time and CPU */
+    struct cursor **heap; /* of those with records before the fence, by time and CPU */
     size_t heap_size;
     struct cursor cursors[];
 };
+
+static void give_back(const struct ring_reader *reader, const struct cursor *cursor)
+{
+    __atomic_store_n(&cursor->ring->tail, cursor->next, __ATOMIC_RELEASE);
+    __atomic_store_n(&cursor->ring->bell, cursor->next + (reader->mask + 1) / 4, __ATOMIC_RELEASE);
+}
 
 struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, uint32_t slots)
 {
@@ -54,7 +59,8 @@ struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, u
 
         cursor->ring = (struct ring *)((char *)rings + cpu * stride);
         cursor->cpu = (uint16_t)cpu;
-        cursor->next = cursor->collected = cursor->ring->tail;
+        cursor->next = cursor->fenced = cursor->ring->tail;
+        give_back(reader, cursor);
     }
     return reader;
 }
@@ -71,51 +77,23 @@ struct ring *ring_reader_ring(const struct ring_reader *reader, unsigned cpu)
     return reader->cursors[cpu].ring;
 }
 
-/*
- * A probe takes its slot and then reads the clock. If it was interrupted between the two, its
- * stamp is later than the interrupt's, although it came first: it gets the interrupt's.
- */
-static void restore_order(struct ring_reader *reader, struct cursor *cursor, struct event *event)
+/* Pairs with the exchange that commits the record. */
+static uint32_t load_mark(const struct event *record)
 {
-    if (event->time_ns < reader->watermark_ns) {
-        event->time_ns = reader->watermark_ns;
-        reader->late++;
-    }
-    for (unsigned back = 1; back <= MIN(NESTING, cursor->recent_count); back++) {
-        uint32_t position = cursor->recent[(cursor->recent_count - back) % NESTING];
-        struct event *earlier = &cursor->ring->slots[position & reader->mask];
-
-        if ((int32_t)(position - cursor->next) < 0 || earlier->time_ns <= event->time_ns)
-            break;
-        earlier->time_ns = event->time_ns;
-    }
+    return __atomic_load_n((const uint32_t *)((const char *)record + RING_MARK_OFFSET),
+                           __ATOMIC_ACQUIRE);
 }
 
-/* Returns a time that nothing still to come from this ring is earlier than. */
-static uint64_t collect_ring(struct ring_reader *reader, struct cursor *cursor, uint64_t now_ns)
+static bool is_committed(const struct event *record)
 {
-    struct event *slots = cursor->ring->slots;
-    uint32_t head = __atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
-    uint32_t position = cursor->collected;
-    uint32_t mask = reader->mask;
-    uint64_t latest_ns = MAX(cursor->latest_ns, reader->watermark_ns);
+    return load_mark(record) & ring_mark(0, 0);
+}
 
-    while (position != head) {
-        struct event *event = &slots[position & mask];
+static void look_ahead(const struct ring_reader *reader, struct cursor *cursor)
+{
+    const struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
-        /* Pairs with the exchange that commits the record. */
-        if (!(__atomic_load_n(&event->cpu, __ATOMIC_ACQUIRE) & RING_COMMITTED))
-            break;
-        event->cpu = cursor->cpu;
-        if (UNLIKELY(event->time_ns < latest_ns))
-            restore_order(reader, cursor, event);
-        latest_ns = event->time_ns;
-        cursor->recent[cursor->recent_count++ % NESTING] = position;
-        position += 1 + event->tail_slots;
-    }
-    cursor->collected = position;
-    cursor->latest_ns = latest_ns;
-    return position == head ? now_ns : MIN(latest_ns, now_ns);
+    cursor->next_ns = is_committed(record) ? record->time_ns : 0;
 }
 
 static bool precedes(const struct cursor *a, const struct cursor *b)
@@ -137,24 +115,30 @@ static void sift_down(struct ring_reader *reader, size_t index)
     heap[index] = moving;
 }
 
-uint64_t ring_reader_collect(struct ring_reader *reader, uint64_t now_ns)
+void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
 {
-    uint64_t watermark_ns = now_ns - MIN(now_ns, CLOCK_MARGIN_NS);
-
+    reader->released_ns = ring_reader_watermark(reader);
+    reader->fence_ns = MAX(reader->fence_ns, now_ns - MIN(now_ns, CLOCK_MARGIN_NS));
     reader->heap_size = 0;
     for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
         struct cursor *cursor = &reader->cursors[cpu];
 
-        watermark_ns = collect_ring(reader, cursor, watermark_ns);
-        if (cursor->next != cursor->collected) {
-            cursor->next_ns = cursor->ring->slots[cursor->next & reader->mask].time_ns;
+        cursor->fenced =
+            (uint32_t)__atomic_fetch_add(&cursor->ring->head, RING_FENCE, __ATOMIC_SEQ_CST);
+        if (cursor->next != cursor->fenced) {
+            look_ahead(reader, cursor);
             reader->heap[reader->heap_size++] = cursor;
         }
     }
     for (size_t index = reader->heap_size / 2; index-- > 0;)
         sift_down(reader, index);
-    reader->watermark_ns = MAX(reader->watermark_ns, watermark_ns);
-    return reader->watermark_ns;
+}
+
+uint64_t ring_reader_watermark(const struct ring_reader *reader)
+{
+    uint64_t next_ns = reader->heap_size ? reader->heap[0]->next_ns : UINT64_MAX;
+
+    return MAX(reader->released_ns, MIN(next_ns, reader->fence_ns));
 }
 
 /* The top cursor's events come first while they are earlier than this. */
@@ -176,50 +160,110 @@ static void take_tail(struct event *record, char *tail)
         record[slot].cpu = 0;
 }
 
+static void take_record(struct event *record, uint16_t cpu, struct event *out)
+{
+    *out = *record;
+    out->cpu = cpu;
+    record->cpu = 0;
+}
+
+/* Takes the records that need nothing but copying, up to `count`. Returns how many. */
+static size_t take_plain(struct ring_reader *reader, const struct cursor *cursor,
+                         uint64_t run_end_ns, struct event *out, size_t count)
+{
+    uint32_t index = cursor->next & reader->mask;
+    struct event *first = &cursor->ring->slots[index];
+    struct event *end =
+        first + MIN(count, MIN(cursor->fenced - cursor->next, reader->mask + 1 - index));
+    struct event *record = first;
+    uint64_t latest_ns = reader->released_ns;
+    uint16_t cpu = cursor->cpu;
+
+    for (; record != end && (load_mark(record) & ~UINT8_MAX) == ring_mark(0, 0); record++) {
+        if (record->time_ns >= run_end_ns || record->time_ns < latest_ns)
+            break;
+        latest_ns = record->time_ns;
+        take_record(record, cpu, out++);
+    }
+    reader->released_ns = latest_ns;
+    return (size_t)(record - first);
+}
+
+static void advance(struct ring_reader *reader, struct cursor *cursor, uint32_t slots)
+{
+    cursor->next += slots;
+    if (cursor->next == cursor->fenced)
+        reader->heap[0] = reader->heap[--reader->heap_size];
+    else
+        look_ahead(reader, cursor);
+    sift_down(reader, 0);
+    /* The probes' cache line is disturbed now and then, not for every run. */
+    if (cursor->next == cursor->fenced || cursor->next - cursor->ring->tail > reader->mask / 64)
+        give_back(reader, cursor);
+}
+
 size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct event *events,
                         size_t capacity, char tail[RING_MAX_TAIL_BYTES])
 {
-    const uint32_t mask = reader->mask;
-    struct event *out = events;
-    struct event *end = events + capacity;
+    size_t count = 0;
 
-    while (out < end && reader->heap_size && reader->heap[0]->next_ns < limit_ns) {
+    limit_ns = MIN(limit_ns, reader->fence_ns);
+    while (count < capacity && reader->heap_size) {
         struct cursor *cursor = reader->heap[0];
-        struct event *slots = cursor->ring->slots;
-        uint64_t run_end_ns = end_of_run(reader, limit_ns);
-        uint32_t collected = cursor->collected;
-        uint32_t position = cursor->next;
-        struct event *record = &slots[position & mask];
+        struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
-        do {
-            *out++ = *record;
-            if (UNLIKELY(record->tail_slots)) {
-                take_tail(record, tail);
-                position += record->tail_slots;
-                end = out;
-            }
-            record = &slots[++position & mask];
-        } while (out < end && position != collected && record->time_ns < run_end_ns);
+        if (!cursor->next_ns || cursor->next_ns >= limit_ns)
+            break;
+        if (UNLIKELY(record->time_ns < reader->released_ns)) {
+            record->time_ns = reader->released_ns;
+            reader->late++;
+        }
+        reader->released_ns = record->time_ns;
+        take_record(record, cursor->cpu, &events[count++]);
+        if (UNLIKELY(record->tail_slots)) {
+            take_tail(record, tail);
+            advance(reader, cursor, 1U + record->tail_slots);
+            break;
+        }
+        cursor->next++;
 
-        cursor->next = position;
-        if (position == collected)
-            reader->heap[0] = reader->heap[--reader->heap_size];
-        else
-            cursor->next_ns = record->time_ns;
-        sift_down(reader, 0);
-        /* The probes' cache line is disturbed now and then, not for every run. */
-        if (position == collected || position - cursor->ring->tail > mask / 64)
-            __atomic_store_n(&cursor->ring->tail, position, __ATOMIC_RELEASE);
+        size_t more = take_plain(reader, cursor, end_of_run(reader, limit_ns), events + count,
+                                 capacity - count);
+
+        count += more;
+        advance(reader, cursor, (uint32_t)more);
     }
-    return (size_t)(out - events);
+    return count;
+}
+
+void ring_reader_settle(const struct ring_reader *reader)
+{
+    int patience = SETTLE_NAPS;
+
+    for (const struct cursor *cursor = reader->cursors; cursor < reader->cursors + reader->cpus;
+         cursor++) {
+        uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
+
+        for (uint32_t position = cursor->next; position != head && patience;) {
+            const struct event *record = &cursor->ring->slots[position & reader->mask];
+
+            if (is_committed(record)) {
+                position += 1U + record->tail_slots;
+            } else {
+                usleep(SETTLE_NAP_US);
+                patience--;
+            }
+        }
+    }
 }
 
 bool ring_reader_is_behind(const struct ring_reader *reader)
 {
     for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
         const struct ring *ring = reader->cursors[cpu].ring;
+        uint32_t head = (uint32_t)__atomic_load_n(&ring->head, __ATOMIC_RELAXED);
 
-        if (__atomic_load_n(&ring->head, __ATOMIC_RELAXED) - ring->tail > (reader->mask + 1) / 4)
+        if (head - ring->tail > (reader->mask + 1) / 4)
             return true;
     }
     return false;

@@ -17,16 +17,17 @@ struct numbered_spec {
 #define PLAIN(call)                        SPEC(FILE, call, 0, NO_ARG, NO_ARG, NO_ARG, NO_ARG, 0)
 #define RANGE(call, offset, bytes, split)  SPEC(FILE, call, 0, NO_ARG, offset, bytes, NO_ARG, split)
 #define VECTOR(call, offset, split)        SPEC(VECTOR, call, 0, NO_ARG, offset, 2, NO_ARG, split)
+#define TRANSFER(call, offset)             SPEC(TRANSFER, call, 0, NO_ARG, offset, 2, NO_ARG, 0)
 #define COPY(call, out, in, bytes)         SPEC(FILE, call, out, in, NO_ARG, bytes, NO_ARG, 0)
 #define PATH(call)                         SPEC(PATH, call, NO_ARG, NO_ARG, NO_ARG, NO_ARG, 0, 0)
 #define PATH_AT(call)                      SPEC(PATH, call, 0, NO_ARG, NO_ARG, NO_ARG, 1, 0)
 #define OTHER(form, call)                  SPEC(form, call, 0, NO_ARG, NO_ARG, NO_ARG, NO_ARG, 0)
 
 static const struct numbered_spec native[] = {
-    {SYS_read,            RANGE(READ, AT_FILE_POSITION, 2, 0)},
-    {SYS_write,           RANGE(WRITE, AT_FILE_POSITION, 2, 0)},
-    {SYS_pread64,         RANGE(PREAD, 3, 2, 0)},
-    {SYS_pwrite64,        RANGE(PWRITE, 3, 2, 0)},
+    {SYS_read,            TRANSFER(READ, AT_FILE_POSITION)},
+    {SYS_write,           TRANSFER(WRITE, AT_FILE_POSITION)},
+    {SYS_pread64,         TRANSFER(PREAD, 3)},
+    {SYS_pwrite64,        TRANSFER(PWRITE, 3)},
     {SYS_readv,           VECTOR(READV, AT_FILE_POSITION, 0)},
     {SYS_writev,          VECTOR(WRITEV, AT_FILE_POSITION, 0)},
     {SYS_preadv,          VECTOR(PREADV, 3, 0)},

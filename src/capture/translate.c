@@ -3,24 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "event/describe.h"
+
 /* An address that is not seen while twice this many others are gets a new token. */
 enum {
     TOKENS_PER_GENERATION = 1 << 17
 };
-
-void translator_init(struct translator *translator)
-{
-    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        size_t count = 0;
-
-        for (const struct field *field = event_kinds[kind].fields; field->name; field++) {
-            if (field->type == FIELD_TOKEN)
-                translator->plans[kind].tokens[count++] = field->offset;
-            if (field_is_blob(field))
-                translator->plans[kind].blob = field;
-        }
-    }
-}
 
 void translator_free(struct translator *translator)
 {
@@ -30,16 +18,20 @@ void translator_free(struct translator *translator)
 }
 
 /* Zero without memory. */
-static uint64_t make_token(struct translator *translator, uint64_t address)
+static uint64_t token_of(struct translator *translator, uint64_t address)
 {
-    uint64_t token = (uintptr_t)map_get(&translator->old_tokens, address);
+    uint64_t token = (uintptr_t)map_get(&translator->tokens, address);
 
+    if (token)
+        return token;
+    token = (uintptr_t)map_get(&translator->old_tokens, address);
     if (!token)
         token = ++translator->last_token;
     if (translator->tokens.count >= TOKENS_PER_GENERATION) {
         map_free(&translator->old_tokens);
         translator->old_tokens = translator->tokens;
         translator->tokens = (struct map){0};
+        memset(translator->recent, 0, sizeof(translator->recent));
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the table's values are never dereferenced
     return map_put(&translator->tokens, address, (void *)(uintptr_t)token) ? token : 0;
@@ -85,11 +77,13 @@ static void name_frames(struct translator *translator, struct blob *blob)
 
 static void attach_tail(struct translator *translator, struct event *event, const char *tail)
 {
-    const struct field *field = translator->plans[event->kind].blob;
+    const struct field *field = event_kinds[event->kind].fields;
     size_t room = event->tail_slots * sizeof(*event);
 
     event->tail_slots = 0;
-    if (!field)
+    while (field->name && !field_is_blob(field))
+        field++;
+    if (!field->name)
         return;
 
     struct blob *blob = (struct blob *)field_blob(event, field);
@@ -100,23 +94,49 @@ static void attach_tail(struct translator *translator, struct event *event, cons
         name_frames(translator, blob);
 }
 
+static ALWAYS_INLINE bool replace_address(struct translator *translator, uint64_t *value)
+{
+    struct recent_token *recent =
+        &translator->recent[*value * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_TOKEN_BITS)];
+
+    if (UNLIKELY(recent->address != *value)) {
+        *recent = (struct recent_token){*value, token_of(translator, *value)};
+        if (!recent->token)
+            return false;
+    }
+    *value = recent->token;
+    return true;
+}
+
+/* The fields are constants, so only the tokens' lines remain of the loop. */
+static ALWAYS_INLINE bool replace_addresses(struct translator *translator, struct event *event,
+                                            const struct field *fields, size_t count)
+{
+    UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *value = (uint64_t *)((char *)event + fields[i].offset);
+
+        if (fields[i].type == FIELD_TOKEN && *value && !replace_address(translator, value))
+            return false;
+    }
+    return true;
+}
+
 bool translate(struct translator *translator, struct event *events, size_t count, const char *tail)
 {
     const uint64_t start_ns = translator->start_ns;
 
     for (struct event *event = events; event < events + count; event++) {
         event->time_ns -= start_ns;
-        for (const uint8_t *offset = translator->plans[event->kind].tokens; *offset; offset++) {
-            uint64_t *value = (uint64_t *)((char *)event + *offset);
-
-            if (!*value)
-                continue;
-
-            uint64_t token = (uintptr_t)map_get(&translator->tokens, *value);
-
-            if (UNLIKELY(!token) && !(token = make_token(translator, *value)))
-                return false;
-            *value = token;
+        switch (event->kind) {
+#define KIND(id, name, layer, action, role, ...)                               \
+    case EVENT_##id: {                                                         \
+        static const struct field fields[] = {__VA_ARGS__};                    \
+        if (!replace_addresses(translator, event, fields, ARRAY_SIZE(fields))) \
+            return false;                                                      \
+        break;                                                                 \
+    }
+#include "event/kinds.def"
         }
     }
     if (count && events[count - 1].tail_slots)

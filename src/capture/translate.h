@@ -4,15 +4,20 @@
 #include "base/map.h"
 #include "event/schema.h"
 
+enum {
+    RECENT_TOKEN_BITS = 10
+};
+
+/* Set the first three members, and zero the rest. */
 struct translator {
     uint64_t start_ns;
     const char *(*name_symbol)(void *context, uint64_t address);
     void *context;
 
-    struct {
-        uint8_t tokens[MAX_FIELDS + 1]; /* offsets, up to a zero */
-        const struct field *blob;
-    } plans[EVENT_KIND_COUNT];
+    struct recent_token {
+        uint64_t address;
+        uint64_t token;
+    } recent[1 << RECENT_TOKEN_BITS]; /* a few of `tokens`, found with fewer instructions */
     struct map tokens;
     struct map old_tokens;
     uint64_t last_token;
@@ -20,8 +25,6 @@ struct translator {
     char text[4096];
 };
 
-/* Set the first three members before. */
-void translator_init(struct translator *translator);
 void translator_free(struct translator *translator);
 
 /*

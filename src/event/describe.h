@@ -16,3 +16,10 @@
     {             \
         0         \
     }
+
+/* For a loop over a kind's fields, which the compiler then reduces to straight-line code. */
+#ifdef INSTRUMENTED
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif

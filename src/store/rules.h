@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "event/schema.h"
+#include "event/describe.h"
 #include "store/coding.h"
 
 struct kind_rules {
@@ -124,13 +124,6 @@ struct own_kind {
     static const struct field name_##_fields[] = {__VA_ARGS__}; \
     const struct own_kind name_ = {EVENT_##id_, name_##_fields, \
                                    name_##_fields[0].name ? ARRAY_SIZE(name_##_fields) : 0}
-
-/* A loop that must be unrolled for that to happen. */
-#ifdef INSTRUMENTED
-#define UNROLLED
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 /* Zero for the offset zero, which a rule has where it names no field. */
 static ALWAYS_INLINE uint8_t own_field_at(struct own_kind kind, unsigned offset)

@@ -7,15 +7,16 @@ from lab.workload import MS, SECTOR
 
 
 def assert_totals_equal_stat(trace, device, stat):
-    """For a device with requests, whose `stat` counts each empty flush as a write."""
+    """For a device with requests, whose `stat` counts empty flushes and zeroing as writes."""
     ops = trace.device(device)["ops"]
+    zeroing = ops.get("write_zeroes", {"completed": 0, "completed_bytes": 0})
     assert {
         "reads": ops["read"]["completed"],
-        "writes": ops["write"]["completed"] + ops["flush"]["queued"],
+        "writes": ops["write"]["completed"] + ops["flush"]["queued"] + zeroing["completed"],
         "discards": ops["discard"]["completed"],
         "flushes": ops["flush"]["completed"],
         "read bytes": ops["read"]["completed_bytes"],
-        "written bytes": ops["write"]["completed_bytes"],
+        "written bytes": ops["write"]["completed_bytes"] + zeroing["completed_bytes"],
         "discarded bytes": ops["discard"]["completed_bytes"],
     } == {
         "reads": stat.reads,

@@ -13,11 +13,19 @@ enum {
     STEP_NS = 30000, /* more than the reader's margin */
 };
 
-/* A probe that has its slot: first without a time, then stamped, and then it commits. */
+/* A probe's steps, between any two of which it may be interrupted. */
+enum step {
+    LOAD_HEAD,
+    READ_CLOCK,
+    RESERVE,
+    COMMIT
+};
+
 struct writer {
-    struct event *event;
+    enum step step;
     uint8_t tail_slots;
-    bool stamped;
+    uint64_t head;
+    uint64_t time_ns;
 };
 
 struct machine {
@@ -27,53 +35,60 @@ struct machine {
     uint64_t now_ns;
     uint64_t written[CPUS];
     uint64_t read[CPUS];
-    uint64_t last_read_ns;
+    uint64_t past_ns;
 };
-
-static void reserve(struct machine *machine, unsigned cpu, uint8_t tail_slots)
-{
-    struct ring *ring = ring_reader_ring(machine->reader, cpu);
-
-    if (ring->head + 1 + tail_slots - ring->tail > SLOTS)
-        return;
-
-    struct event *event = &ring->slots[ring->head % SLOTS];
-
-    ring->head += 1 + tail_slots;
-    event->words[0] = machine->written[cpu]++;
-    memset(event + 1, 0xff, tail_slots * sizeof(*event)); /* every slot looks committed */
-    machine->nested[cpu][machine->depth[cpu]++] = (struct writer){event, tail_slots};
-}
 
 static void advance(struct machine *machine, unsigned cpu)
 {
     struct writer *writer = &machine->nested[cpu][machine->depth[cpu] - 1];
+    struct ring *ring = ring_reader_ring(machine->reader, cpu);
+    struct event *event = &ring->slots[writer->head % SLOTS];
 
-    if (!writer->stamped) {
-        writer->event->time_ns = machine->now_ns;
-        writer->stamped = true;
-        return;
+    switch (writer->step++) {
+    case LOAD_HEAD:
+        writer->head = ring->head;
+        break;
+    case READ_CLOCK:
+        writer->time_ns = machine->now_ns;
+        break;
+    case RESERVE:
+        if (ring->head != writer->head) {
+            writer->step = LOAD_HEAD;
+        } else if ((uint32_t)ring->head + 1 + writer->tail_slots - ring->tail > SLOTS) {
+            machine->depth[cpu]--;
+        } else {
+            ring->head += 1 + writer->tail_slots;
+            event->words[0] = machine->written[cpu]++;
+            /* Every slot of the tail looks committed. */
+            memset(event + 1, 0xff, writer->tail_slots * sizeof(*event));
+        }
+        break;
+    case COMMIT:
+        event->time_ns = event->words[1] = writer->time_ns;
+        event->kind = EVENT_BLOCK_PLUG;
+        event->tail_slots = writer->tail_slots;
+        event->cpu = RING_COMMITTED;
+        machine->depth[cpu]--;
     }
-    writer->event->kind = EVENT_BLOCK_PLUG;
-    writer->event->tail_slots = writer->tail_slots;
-    writer->event->cpu = RING_COMMITTED;
-    machine->depth[cpu]--;
 }
 
 static void drain(struct machine *machine)
 {
-    uint64_t watermark_ns = ring_reader_collect(machine->reader, machine->now_ns);
     char tail[RING_MAX_TAIL_BYTES];
     struct event events[7];
 
-    for (size_t count; (count = ring_reader_take(machine->reader, watermark_ns, events,
-                                                 ARRAY_SIZE(events), tail));)
+    ring_reader_fence(machine->reader, machine->now_ns);
+    for (size_t count;
+         (count = ring_reader_take(machine->reader, UINT64_MAX, events, ARRAY_SIZE(events), tail));)
         for (size_t i = 0; i < count; i++) {
-            assert_true(events[i].time_ns >= machine->last_read_ns);
+            assert_true(events[i].time_ns >= machine->past_ns);
             assert_int_equal(events[i].words[0], machine->read[events[i].cpu]++);
+            assert_int_equal(events[i].words[1], events[i].time_ns);
             assert_true(!events[i].tail_slots || i == count - 1);
-            machine->last_read_ns = events[i].time_ns;
+            machine->past_ns = events[i].time_ns;
         }
+    assert_true(ring_reader_watermark(machine->reader) >= machine->past_ns);
+    machine->past_ns = ring_reader_watermark(machine->reader);
 }
 
 TEST(nested_writers_come_out_once_and_in_order)
@@ -91,9 +106,9 @@ TEST(nested_writers_come_out_once_and_in_order)
             unsigned cpu = (unsigned)random_below(&seed, CPUS);
 
             machine.now_ns += random_below(&seed, 2) * STEP_NS;
-            if (!machine.depth[cpu] || (machine.depth[cpu] < 3 && random_below(&seed, 4) == 0))
-                reserve(&machine, cpu,
-                        (uint8_t)(random_below(&seed, 10) ? 0 : random_below(&seed, 9)));
+            if (!machine.depth[cpu] || (machine.depth[cpu] < 3 && random_below(&seed, 9) == 0))
+                machine.nested[cpu][machine.depth[cpu]++] = (struct writer){
+                    .tail_slots = (uint8_t)(random_below(&seed, 10) ? 0 : random_below(&seed, 9))};
             else
                 advance(&machine, cpu);
             if (random_below(&seed, 50) == 0)
@@ -128,7 +143,6 @@ TEST(addresses_become_tokens_and_names)
         {80, .kind = EVENT_WAIT_STACK, .tail_slots = 1, .text = {.text = {NULL, 16}}},
     };
 
-    translator_init(&translator);
     assert_true(translate(&translator, events, ARRAY_SIZE(events), (const char *)frames));
     assert_int_equal(events[0].time_ns, 10);
     assert_in_range(events[0].block.bio, 1, 2);

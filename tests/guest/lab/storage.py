@@ -16,7 +16,7 @@ MKFS = {
 }
 # Background work at a time of the filesystem's choosing would disturb exact counts.
 QUIET_MOUNT = {
-    "ext4": "noatime,commit=600,noinit_itable",
+    "ext4": "noatime,commit=600,noinit_itable,no_prefetch_block_bitmaps",
     "xfs": "noatime",
     "btrfs": "noatime,commit=300",
 }
