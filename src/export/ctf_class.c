@@ -61,6 +61,12 @@ static const struct lttng_event {
     {EVENT_BLOCK_COMPLETE, 0, "block_rq_complete", {COMPLETION}},
     {EVENT_BLOCK_BIO_COMPLETE, 0, "block_bio_complete", {COMPLETION}},
 
+    {EVENT_SCSI_DISPATCH, 0, "scsi_dispatch_cmd_start"},
+    {EVENT_SCSI_REFUSED, 0, "scsi_dispatch_cmd_error"},
+    {EVENT_SCSI_TIMEOUT, 0, "scsi_dispatch_cmd_timeout"},
+    {EVENT_SCSI_DONE, 0, "scsi_dispatch_cmd_done"},
+    {EVENT_SCSI_RECOVERY, 0, "scsi_eh_wakeup"},
+
     {EVENT_SWITCH, 0, "sched_switch", {
         COMM("prev_comm", thread), TID("prev_tid", thread), SIGNED("prev_prio", sched.priority),
         AS("prev_state", sched.state, ENUM, TASK_STATE), COMM("next_comm", sched.next),

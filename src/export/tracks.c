@@ -10,6 +10,7 @@
 enum {
     CPUS_PID = 2 * FIRST_INVENTED_ID,
     FIRST_DEVICE_PID = CPUS_PID + 1,
+    FIRST_CPU_TID = 3 * FIRST_INVENTED_ID,
     FIRST_LANE_TID = 4 * FIRST_INVENTED_ID,
 };
 
@@ -48,10 +49,17 @@ static uint64_t number_of(struct row_key key)
     return owner << 8 | key.topic;
 }
 
+/* Perfetto sorts lanes by this number. */
+static uint32_t choose_tid(struct tracks *tracks, const struct row *row)
+{
+    if (row->key.topic != ROW_MAIN || row->lanes.count || row->key.device)
+        return FIRST_LANE_TID + tracks->lanes++;
+    return row->key.thread ? exported_tid(row->key.thread) : FIRST_CPU_TID + (uint32_t)row->key.cpu;
+}
+
 static bool add_lane(struct tracks *tracks, struct row *row)
 {
-    bool is_the_thread = row->key.thread && row->key.topic == ROW_MAIN && !row->lanes.count;
-    uint32_t tid = is_the_thread ? exported_tid(row->key.thread) : FIRST_LANE_TID + tracks->lanes++;
+    uint32_t tid = choose_tid(tracks, row);
 
     return vec_push(&row->lanes, (struct lane){tid});
 }
@@ -132,6 +140,8 @@ void tracks_begin_slice(struct tracks *tracks, struct place place, const char *c
 void tracks_begin_instant(struct tracks *tracks, struct row_key key, uint64_t time_ns,
                           const char *category, const char *name)
 {
+    key.topic = ROW_INSTANTS;
+
     const struct row *row = find_row(tracks, key);
     struct place place = {row ? row->pid : 0, row ? row->lanes.items[0].tid : 0, {time_ns}};
 
@@ -200,10 +210,24 @@ static void label_process(struct tracks *tracks, const struct row *row)
         write_label(tracks, place, "process", "CPUs", 0);
 }
 
+static const char *topic_name(unsigned topic)
+{
+    switch (topic) {
+    case ROW_MAIN:
+        return "";
+    case ROW_INSTANTS:
+        return "events";
+    case EVENT_SWITCH:
+        return "running";
+    default:
+        return event_kinds[topic].name;
+    }
+}
+
 static void label_lanes(struct tracks *tracks, const struct row *row, uint64_t *order)
 {
     const struct row_key *key = &row->key;
-    const char *topic = key->topic == ROW_MAIN ? "" : event_kinds[key->topic].name;
+    const char *topic = topic_name(key->topic);
     char owner[64], name[128];
 
     if (key->thread)
@@ -212,8 +236,6 @@ static void label_lanes(struct tracks *tracks, const struct row *row, uint64_t *
         snprintf(owner, sizeof(owner), "%s", key->device->name);
     else
         snprintf(owner, sizeof(owner), "CPU %u", key->cpu);
-    if (key->topic == EVENT_SWITCH)
-        topic = "running";
     for (size_t i = 0; i < row->lanes.count; i++) {
         int size = snprintf(name, sizeof(name), "%s%s%.*s", owner, topic[0] ? ": " : "",
                             (int)strcspn(topic, "_"), topic);

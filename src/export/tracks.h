@@ -33,11 +33,13 @@ struct row_key {
     const struct thread *thread;
     const struct device *device;
     uint16_t cpu;
-    uint8_t topic; /* ROW_MAIN, or the kind of event that the row is for */
+    uint8_t topic; /* one of those below, or the kind of event that the row is for */
 };
 
 enum {
-    ROW_MAIN = EVENT_NONE
+    ROW_MAIN = EVENT_NONE,
+    /* Apart from the slices, as Perfetto would tie an arrow to an instant just before it. */
+    ROW_INSTANTS = EVENT_KIND_COUNT,
 };
 
 void tracks_open(struct tracks *tracks, struct writer *out, const struct model *model);

@@ -211,6 +211,7 @@ def test_cpus_and_threads_have_rows_for_what_the_system_did(system):
     assert slices(events, "app: syscall") == [(3000, 10_000, "fsync")]
     assert slices(events, "app: span") == [(2000, 11_000, "checkout")]
     assert {e["name"] for e in events if e["ph"] == "i"} == {"wake", "syscall_enter", nasty}
+    assert only(events, name="wake")["row"] == "app: events"
     assert slices(timeline("-p", 10, "--from", "5us", system), "CPU 0") == [(5000, 14_000, "app")]
 
 
