@@ -36,6 +36,8 @@ struct disk {
     bool shows_requests;
     bool shows_allocations;
     bool shows_issues;
+    bool shows_completions;
+    bool shows_flush_commands;
     bool flushes_are_writes; /* as before Linux 4.10 */
     struct list awaiting_flush;
 };

@@ -4,6 +4,7 @@
 void link_flush_issued(struct linker *linker, const struct event *event, struct disk *disk,
                        const struct entry *command)
 {
+    disk->shows_flush_commands = true;
     disk->flushes_are_writes = event->block.op == OP_WRITE;
     list_for_each (entry, &disk->awaiting_flush, struct entry, awaiting) {
         bool awaits_tag = entry->stage == ENTRY_QUEUED && disk->shows_allocations;

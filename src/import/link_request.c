@@ -220,6 +220,15 @@ void link_complete(struct linker *linker, const struct event *event, struct disk
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, latest);
     bool names_bios = !entry || entry->stage < ENTRY_ISSUED || !event->block.bytes;
 
+    disk->shows_flush_commands |= place.op == OP_FLUSH;
+    /* Old kernels do not trace the command, so only the bio can show how long a flush took. */
+    if (UNLIKELY(place.op == OP_EMPTY_FLUSH) && !disk->shows_flush_commands && entry &&
+        entry->bio) {
+        link_emit_block(linker, event, place, entry);
+        linker->out[-1].kind = EVENT_BLOCK_BIO_COMPLETE;
+        ledger_remove(&linker->ledger, entry);
+        return;
+    }
     /* The trace has no issue for it, so this is the first sight of its whole range. */
     if (UNLIKELY(!entry || (entry->stage < ENTRY_ISSUED && entry->bytes <= event->block.bytes))) {
         entry = claim(linker, event, place, entry, ENTRY_ISSUED);
