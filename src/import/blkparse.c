@@ -4,6 +4,10 @@
 #include "import/lines.h"
 #include "import/sequence.h"
 
+enum {
+    MAX_PREFIX_BYTES = 128
+};
+
 struct blkparse_line {
     uint32_t cpu;
     uint32_t number; /* zero for a message, and in the kernel's imitation of the format */
@@ -103,10 +107,13 @@ static bool scan_details(struct scan *text, struct block_line *line)
     }
 }
 
-/* People annotate the lines that they paste, after a blank and anything but a digit. */
+/*
+ * People annotate the lines that they paste, after a blank and anything but a digit, and
+ * emphasise them in Markdown.
+ */
 static bool is_remark(struct scan text)
 {
-    if (scan_done(text))
+    if (scan_done(text) || *text.next == '*' || *text.next == '`')
         return true;
     return is_blank(*text.next) && !is_digit(*scan_word(&text).next);
 }
@@ -128,11 +135,26 @@ static bool scan_header(struct scan *text, struct blkparse_line *line)
            scan_u32(text, &line->thread);
 }
 
-bool blkparse_starts_line(struct scan text)
+bool blkparse_find_line(struct scan *text)
 {
+    const char *limit = text->next + MIN(scan_size(*text), MAX_PREFIX_BYTES);
     struct blkparse_line line;
 
-    return scan_header(&text, &line);
+    for (const char *comma = text->next; (comma = memchr(comma, ',', (size_t)(limit - comma)));
+         comma++) {
+        struct scan found = {comma, text->end};
+
+        while (found.next > text->next && is_digit(found.next[-1]))
+            found.next--;
+
+        struct scan rest = found;
+
+        if (scan_header(&rest, &line)) {
+            *text = found;
+            return true;
+        }
+    }
+    return false;
 }
 
 /*
@@ -179,7 +201,8 @@ void blkparse_survey(struct blkparse *blkparse, const struct stream *stream, str
 
     for (struct scan text; lines_next(&lines, &text, &ignored) > 0;) {
         /* The rest may be on the next line. */
-        if (!scan_header(&text, &line) || !scan_kind(&text, &line.action.kind))
+        if (!blkparse_find_line(&text) || !scan_header(&text, &line) ||
+            !scan_kind(&text, &line.action.kind))
             continue;
         events++;
         jumps += follow_numbers(&sequences, &line, window, &since_ns) > 0;
@@ -213,6 +236,18 @@ bool blkparse_read_line(struct blkparse *blkparse, struct scan text, struct wind
     return true;
 }
 
+/* `blkparse -s` heads each program's figures with "name (pid)", or "name (pid, ...)". */
+static bool is_program_heading(struct scan text)
+{
+    const char *open = memrchr(text.next, '(', scan_size(text));
+    uint32_t pid;
+
+    if (!open || open - text.next > COMM_SIZE)
+        return false;
+    text.next = open + 1;
+    return scan_u32(&text, &pid) && (scan_is(text, ")") || scan_is(text, ", ...)"));
+}
+
 bool blkparse_is_summary(struct scan text)
 {
     static const char *const starts[] = {
@@ -221,6 +256,8 @@ bool blkparse_is_summary(struct scan text)
     };
     uint32_t cpu;
 
+    if (is_program_heading(text))
+        return true;
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
         if (scan_text(&text, starts[i]))
             return true;

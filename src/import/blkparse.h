@@ -21,7 +21,9 @@ void blkparse_survey(struct blkparse *blkparse, const struct stream *stream, str
 /* False when the line is not one of blkparse's events. */
 bool blkparse_read_line(struct blkparse *blkparse, struct scan text, struct window *window);
 
-bool blkparse_starts_line(struct scan text);
+/* Moves to what starts as one of its lines, past a prefix such as grep's or a log's. */
+bool blkparse_find_line(struct scan *text);
+
 bool blkparse_is_summary(struct scan text);
 void blkparse_finish(const struct blkparse *blkparse, struct window *window);
 void blkparse_free(struct blkparse *blkparse);

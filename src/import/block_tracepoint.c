@@ -40,8 +40,7 @@ bool block_tracepoint_kind(struct scan name, enum event_kind *kind)
 
 static bool has_error(enum event_kind kind)
 {
-    return kind == EVENT_BLOCK_COMPLETE || kind == EVENT_BLOCK_BIO_COMPLETE ||
-           kind == EVENT_BLOCK_REQUEUE;
+    return kind == EVENT_BLOCK_COMPLETE || kind == EVENT_BLOCK_BIO_COMPLETE;
 }
 
 /* Such a command has no sectors, whatever it transfers. Old kernels show it as a read or a write.
@@ -78,6 +77,9 @@ static bool scan_transfer(struct scan *text, struct block_line *line)
     scan_blanks(text);
     if (text->next < text->end && *text->next != '[')
         scan_word(text);
+    /* A requeue's error is of no use, and Perfetto's converter leaves its bracket open. */
+    if (line->kind == EVENT_BLOCK_REQUEUE)
+        return scan_text(text, "[");
     return has_error(line->kind) ? block_scan_error(text, block)
                                  : block_scan_bracketed(text, &line->comm);
 }

@@ -54,7 +54,7 @@ static bool is_plain(struct scan line)
     unsigned char odd = 0;
 
     for (const char *c = line.next; c < line.end; c++)
-        odd |= (unsigned char)*c >= 0x80 || *c == ESCAPE;
+        odd |= (unsigned char)*c >= 0x80 || *c == ESCAPE || *c == '&';
     return !odd;
 }
 
@@ -72,24 +72,38 @@ static bool skip_colour(struct scan *line)
     return true;
 }
 
+static bool replace_character(struct scan *line, char **out)
+{
+    static const struct {
+        const char *found;
+        char meant; /* zero for nothing */
+    } replacements[] = {
+        {"\xef\xbb\xbf", 0}, /* byte order mark */
+        {"\xe2\x80\x8b", 0}, /* zero-width space */
+        {"\xc2\xa0", ' '},   /* no-break space */
+        {"&nbsp;", ' '},     {"&lt;", '<'}, {"&gt;", '>'},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(replacements); i++) {
+        if (!skip_bytes(line, replacements[i].found))
+            continue;
+        if (replacements[i].meant)
+            *(*out)++ = replacements[i].meant;
+        return true;
+    }
+    return false;
+}
+
 static bool clean(struct lines *lines, struct scan *line)
 {
-    const char *byte_order_mark = "\xef\xbb\xbf";
-    const char *zero_width_space = "\xe2\x80\x8b";
-    const char *no_break_space = "\xc2\xa0";
-
     if (!vec_reserve(&lines->cleaned, scan_size(*line)))
         return false;
 
     char *out = lines->cleaned.items;
 
-    while (line->next < line->end) {
-        if (skip_bytes(line, no_break_space))
-            *out++ = ' ';
-        else if (!skip_bytes(line, byte_order_mark) && !skip_bytes(line, zero_width_space) &&
-                 !skip_colour(line))
+    while (line->next < line->end)
+        if (!replace_character(line, &out) && !skip_colour(line))
             *out++ = *line->next++;
-    }
     *line = (struct scan){lines->cleaned.items, out};
     return true;
 }

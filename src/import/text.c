@@ -132,18 +132,27 @@ static enum verdict read_tracepoint(struct text_reader *text, const struct trace
                                                                           : VERDICT_USED;
 }
 
+static bool read_blkparse(struct text_reader *text, struct scan line, struct window *window)
+{
+    if (!blkparse_read_line(&text->blkparse, line, window))
+        return false;
+    if (!text->format)
+        text->format = "blkparse";
+    return true;
+}
+
 /* VERDICT_MALFORMED is for a line that starts as an event does. */
 static enum verdict read_event(struct text_reader *text, struct scan line, struct window *window)
 {
     struct tracepoint tracepoint;
 
-    if (blkparse_read_line(&text->blkparse, line, window)) {
-        text->format = text->format ? text->format : "blkparse";
+    if (read_blkparse(text, line, window))
         return VERDICT_USED;
-    }
     if (tracepoint_scan(line, &tracepoint))
         return read_tracepoint(text, &tracepoint);
-    return blkparse_starts_line(line) ? VERDICT_MALFORMED : VERDICT_UNRELATED;
+    if (!blkparse_find_line(&line))
+        return VERDICT_UNRELATED;
+    return read_blkparse(text, line, window) ? VERDICT_USED : VERDICT_MALFORMED;
 }
 
 /* Where a terminal may have cut a number or a name in two, a blank would change its meaning. */

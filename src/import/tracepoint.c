@@ -144,6 +144,10 @@ static bool scan_thread(struct scan head, struct tracepoint *tracepoint, bool ha
 
 static void scan_name(struct scan text, struct tracepoint *tracepoint)
 {
+    /* `trace-cmd report --ts-diff` adds the time since the line before. */
+    if (scan_text(&text, "(+"))
+        scan_until(&text, ")", NULL);
+
     struct scan rest = text;
     struct scan name = scan_word(&rest);
     struct scan digits = name;

@@ -1,6 +1,7 @@
 """Traces as text, and trace.dat, which is read through the same code."""
 
 import gzip
+import html
 import subprocess
 import textwrap
 from collections import Counter
@@ -81,6 +82,7 @@ MANGLINGS = {
     "coloured": each_line(lambda line: f"\x1b[1;32m{line}\x1b[0m"),
     "double spaced": each_line(lambda line: line + "\n"),
     "no last newline": lambda content: content.rstrip().encode(),
+    "web page": lambda content: html.escape(content, quote=False).replace(" ", "&nbsp;").encode(),
     "fenced": lambda content: f"```\n...\n{content}...\n^C\n```\n".encode(),
 }
 
@@ -108,6 +110,19 @@ def test_lines_that_a_mail_program_wrapped_are_joined(path, name, width):
     assert (pasted.stdout, pasted.stderr) == (clean.stdout, clean.stderr)
 
 
+@pytest.mark.parametrize(
+    "form", ["sda.txt:12:{}", "Jan  3 10:11:12 db1 sh[7]: {}", "**{}**", "| {} |"]
+)
+def test_blkparse_lines_within_grep_a_log_or_markdown(path, form):
+    lines = [line.strip() for line in recorded("blkparse.txt").splitlines() if " + " in line]
+    path.write_text("".join(f"{line}\n" for line in lines))
+    clean = run("events", "--json", path)
+    path.write_text("".join(form.format(line) + "\n" for line in lines))
+    pasted = run("events", "--json", path)
+    assert (pasted.stdout, pasted.stderr) == (clean.stdout, clean.stderr)
+    assert clean.stdout.count("\n") == len(lines)
+
+
 def test_a_number_cut_in_two_is_not_joined(path):
     start = "app-10 [000] 1.000000: block_bio_queue: 8,0 R"
     path.write_text(f"{start} 8 + 8 [app]\n{start} 123\n456 + 8 [app]\n")
@@ -120,6 +135,14 @@ def test_lines_not_understood_are_counted_with_the_first_ones_number(path):
     path.write_bytes("\r\n".join([lines[0], "", "Any idea?", lines[1], lines[2][:-8]]).encode())
     assert "2 lines were not understood; the first is line 3" in run("ios", path).stderr
     assert lives(path) == [("read", 0, 8, 5, "done")]
+
+
+@pytest.mark.parametrize("options", ["-t", "-s", "-s -h"])
+def test_blkparses_other_options_change_nothing(path, options):
+    command = ["blkparse", "-D", FOREIGN / "blktrace", "-i", "sda", *options.split()]
+    path.write_bytes(subprocess.check_output(command))
+    result = run("ios", path)
+    assert (result.stdout, result.stderr) == (text("ios", FOREIGN / "blktrace/sda"), "")
 
 
 def test_filtered_lines_are_not_taken_for_dropped_events(path):
@@ -147,6 +170,7 @@ def test_a_missing_line_is_a_dropped_event(path):
         ("  <...>-10  (-----) [001] .... {}:", 10, 10, None),
         ("  app-10      1d..1. {}:", 10, 10, "app"),
         ("instance:         app-10  [001] {}:", 10, 10, "app"),
+        ("  app-10  [001] {}: (+20000)", 10, 10, "app"),
         ("  Web Content 2    10 [001] {}: block:", 10, 10, "Web Content 2"),
         ("  app     9/10    [001] {}:          1 block:", 9, 10, "app"),
         ("  app    10 {}: block:", 10, 10, "app"),
@@ -189,6 +213,17 @@ def test_old_and_new_fields(path, issue, complete):
     )
     assert lives(path) == [("write", 64, 8, 40, "done")]
     assert rows("ios", path)[0]["error"] == -5
+
+
+def test_a_requeue_as_perfettos_converter_prints_it(path):
+    steps = ["issue: {} [app]", "requeue: {} [0", "issue: {} [app]", "complete: {} [0]"]
+    path.write_text(
+        "".join(
+            f"app-10 [000] 1.0000{i}0: block_rq_{step.format('8,0 W () 64 + 8')}\n"
+            for i, step in enumerate(steps)
+        )
+    )
+    assert lives(path) == [("write", 64, 8, 30, "done")]
 
 
 def test_the_blk_tracers_lines(path):
