@@ -29,6 +29,14 @@ static inline unsigned histogram_bucket(uint64_t value)
     return shift * HISTOGRAM_STEPS + (unsigned)(value >> shift);
 }
 
+/* The least value in the same step. A power of two, as most sizes are, is one. */
+static inline uint64_t histogram_step_start(uint64_t value)
+{
+    unsigned shift = histogram_bucket(value | HISTOGRAM_STEPS) / HISTOGRAM_STEPS - 1;
+
+    return value >> shift << shift;
+}
+
 /* For histogram_add() alone. */
 RARELY_CALLED bool histogram_add_row(struct histogram *histogram, unsigned row);
 

@@ -123,6 +123,11 @@ def test_figures_that_need_missing_actions_are_not_observed(trace, script):
     assert [device["merge_ratio"], depth["max_on_device"], depth["busy_ns"]] == [None] * 3
 
 
+def test_the_median_size_is_one_that_a_request_can_have(trace):
+    path = trace("0 C R 0 + 1\n1 C R 8 + 256\n2 C R 800 + 2048")
+    assert report(path)["devices"][0]["sizes"]["p50_bytes"] == 128 * 1024
+
+
 def test_queues_and_completions_alone_give_each_bios_latency(trace):
     path = trace("0 Q W 8 + 8\n1 G W 8 + 8\n2 Q W 16 + 8\n3 M W 16 + 8\n70 C W 8 + 16")
     assert lives(path) == [("write", 8, 16, 70, "done")]
@@ -168,6 +173,11 @@ def test_a_write_in_a_flush_sequence_ends_at_its_second_completion(trace, queued
 def test_old_kernels_issue_a_flush_as_a_write(trace):
     path = trace("0 Q FWS\n1 G FWS\n2 I FWS\n3 D FWS\n40 C WS 0\n41 C WS 0")
     assert lives(path) == [("flush", None, 0, 40, "done")]
+
+
+def test_a_flush_whose_command_is_not_traced_keeps_its_latency(trace):
+    path = trace("0 Q FWS\n1 G FWS\n2 I FWS\n900 C WS 0")
+    assert [(io["op"], io["total_ns"]) for io in rows("ios", path)] == [("flush", 900_000)]
 
 
 def test_a_split_that_is_not_in_the_trace_leaves_nothing_open(trace):

@@ -179,7 +179,8 @@ static void write_sizes_and_seeks(struct json *json, const struct device_stats *
     json_unsigned(json, "count", sizes->count);
     json_observed(json, "min_bytes", sizes->count, sizes->min);
     json_observed(json, "mean_bytes", sizes->count, histogram_mean(sizes));
-    json_observed(json, "p50_bytes", sizes->count, histogram_percentile(sizes, 50));
+    json_observed(json, "p50_bytes", sizes->count,
+                  MAX(histogram_step_start(histogram_percentile(sizes, 50)), sizes->min));
     json_observed(json, "max_bytes", sizes->count, sizes->max);
     json_end_object(json);
     json_begin_object(json, "seeks");
