@@ -405,6 +405,7 @@ enum {
     PF_IO_WORKER = 0x10,
     PF_WQ_WORKER = 0x20,
     PF_KTHREAD = 0x200000,
+    TASK_STATE_INTERRUPTIBLE = 0x1,
     TASK_STATE_UNINTERRUPTIBLE = 0x2,
     TASK_STATE_STOPPED = 0xc, /* by a signal or a debugger */
     TASK_STATE_DEAD = 0x80,

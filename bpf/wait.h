@@ -3,9 +3,9 @@
 
 #include "thread.h"
 
-/* Sends the wait as it stands at the event's own time. */
+/* Sends the wait as it stands at the event's own time. `woken_ns` is zero if it still sleeps. */
 static __always_inline void send_wait(struct ring *ring, u32 thread,
-                                      const struct thread_state *state, u32 flags)
+                                      const struct thread_state *state, u64 woken_ns, u32 flags)
 {
     struct event *event = event_begin(ring, EVENT_WAIT, thread);
 
@@ -13,7 +13,7 @@ static __always_inline void send_wait(struct ring *ring, u32 thread,
         return;
 
     u64 off_ns = state->off_ns;
-    u64 wake_ns = state->wake_ns ? state->wake_ns : event->time_ns;
+    u64 wake_ns = woken_ns ? woken_ns : event->time_ns;
 
     /* A thread can be woken while it is still on its way off the CPU. */
     if (wake_ns < off_ns || (state->wait.flags & WAIT_PREEMPTED))
@@ -55,7 +55,7 @@ __noinline int resume_unseen(void)
         return 0;
     ring->notes.call = state->call;
     if (state->off_ns) {
-        send_wait(ring, (u32)task->pid, state, WAIT_END_UNSEEN);
+        send_wait(ring, (u32)task->pid, state, state->wake_ns, WAIT_END_UNSEEN);
         forget_wait(state);
     }
     return 0;

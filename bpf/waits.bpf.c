@@ -82,6 +82,9 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
         (layer_is_on(LAYER_IPC) && state->selected) ||
         (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE) ||
                           state->call.phase == PHASE_DEFERRED))) {
+        /* A wake-up may overtake the switch, but an older one found the thread still running. */
+        if (state->wake_ns + NOTABLE_NS < now)
+            state->wake_ns = 0;
         state->off_ns = now;
         state->wait.flags = flags | (state->wait.flags & WAIT_BY_INTERRUPT);
     }
@@ -114,8 +117,10 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
     if (!state)
         return;
     ring->notes.call = state->call;
-    if (!state->off_ns)
+    if (!state->off_ns) {
+        state->wake_ns = 0;
         return;
+    }
 
     bool preempted = state->wait.flags & WAIT_PREEMPTED;
     u64 runnable_from_ns = preempted ? state->off_ns : state->wake_ns;
@@ -124,7 +129,7 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
         state->wait.occupant = name_occupant(ring, previous, runnable_from_ns);
     if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state) ||
         (layer_is_on(LAYER_IPC) && state->in_ipc))
-        send_wait(ring, (u32)task->pid, state, 0);
+        send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
     forget_wait(state);
 }
 
@@ -317,8 +322,11 @@ int snapshot_sleepers(struct bpf_iter__task *context)
         return 0;
     if (!is_in_call(task, state) && !(state->wait.flags & WAIT_UNINTERRUPTIBLE))
         return 0;
-    if (!state->wake_ns && bpf_ktime_get_ns() > state->off_ns + STACK_AFTER_IO_NS)
+
+    bool asleep = task->__state & (TASK_STATE_INTERRUPTIBLE | TASK_STATE_UNINTERRUPTIBLE);
+
+    if (asleep && bpf_ktime_get_ns() > state->off_ns + STACK_AFTER_IO_NS)
         send_stack(ring, task);
-    send_wait(ring, (u32)task->pid, state, WAIT_UNFINISHED);
+    send_wait(ring, (u32)task->pid, state, asleep ? 0 : state->wake_ns, WAIT_UNFINISHED);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/dirtiers.h"
 #include "analysis/timeline.h"
 #include "base/units.h"
 
@@ -71,6 +72,8 @@ static struct blame assess(const struct account *account, const struct thread *t
 
     if (bio)
         blame.rivals = rivals_on(account->model, bio->device, blame.main.hull, caller, bio);
+    else if (blame.main.longest.reason == REASON_DIRTY_LIMIT)
+        blame.rivals.rival = heaviest_dirtier(account->model, blame.main.hull);
     find_carried(account, caller, &blame);
     return blame;
 }
@@ -143,17 +146,7 @@ static void note_awaited(const struct account *account, const struct call *call,
     }
 }
 
-static const struct process *most_dirty(const struct model *model)
-{
-    const struct process *most = NULL;
-
-    vec_for_each (process, &model_catalog(model)->processes)
-        if ((*process)->dirty_bytes > (most ? most->dirty_bytes : 0))
-            most = *process;
-    return most;
-}
-
-static struct culprit direct_culprit(const struct model *model, const struct blame *blame)
+static struct culprit direct_culprit(const struct blame *blame)
 {
     const struct charge *main = &blame->main.longest;
     const struct device *device = main->bio ? main->bio->device : NULL;
@@ -162,8 +155,7 @@ static struct culprit direct_culprit(const struct model *model, const struct bla
     case STAGE_RUNQUEUE:
         return (struct culprit){.process = main->other ? main->other->process : NULL};
     case STAGE_MEMORY:
-        return (struct culprit){.process =
-                                    main->reason == REASON_DIRTY_LIMIT ? most_dirty(model) : NULL};
+        return (struct culprit){.process = blame->rivals.rival.process};
     case STAGE_THROTTLE:
         return (struct culprit){
             .cgroup = main->reason != REASON_WBT && main->bio ? main->bio->cgroup : NULL};
@@ -181,7 +173,7 @@ static struct culprit direct_culprit(const struct model *model, const struct bla
 }
 
 /* Whoever gave the commit its work, else whoever was in its way, else where it was slow. */
-static struct culprit journal_culprit(const struct model *model, const struct inquiry *inquiry)
+static struct culprit journal_culprit(const struct inquiry *inquiry)
 {
     const struct process *caller = inquiry->call->thread->process;
     const struct blame *last = &inquiry->blames[inquiry->blame_count - 1];
@@ -200,7 +192,7 @@ static struct culprit journal_culprit(const struct model *model, const struct in
         return (struct culprit){0};
     if (rival->process && rival->bytes >= HEAVY_LOAD_BYTES && last->stage != STAGE_STACKING)
         return (struct culprit){.process = rival->process};
-    return direct_culprit(model, last);
+    return direct_culprit(last);
 }
 
 /* In a convoy, the one who let the call in had mostly been waiting too. */
@@ -260,10 +252,10 @@ bool inquire(const struct account *account, const struct call *call, struct inqu
     enum stage cause = inquiry->blames[0].stage;
 
     if (cause == STAGE_JOURNAL)
-        inquiry->culprit = journal_culprit(model, inquiry);
+        inquiry->culprit = journal_culprit(inquiry);
     else if (cause == STAGE_LOCK || cause == STAGE_PEER)
         inquiry->culprit = holder_culprit(inquiry);
     else
-        inquiry->culprit = direct_culprit(model, &inquiry->blames[0]);
+        inquiry->culprit = direct_culprit(&inquiry->blames[0]);
     return complete;
 }

@@ -11,7 +11,7 @@ struct blame {
     enum stage stage;
     uint64_t stage_ns;
     struct main_charge main;
-    struct rivals rivals; /* on the device of the main charge, if it has one */
+    struct rivals rivals; /* on the device of the main charge, or for the dirty limit */
 
     /* Another process whose data or journal work it mostly waited for, if any */
     struct load carried;

@@ -1,5 +1,7 @@
 #include "analysis/block_stats.h"
 
+#include <errno.h>
+
 #include "analysis/io_timing.h"
 #include "base/units.h"
 #include "event/schema.h"
@@ -208,8 +210,8 @@ static void count_completed(struct block_stats *stats, struct device_stats *devi
         op->timed++;
         op->latency_ns += latency_ns;
     }
-    /* Programs probe devices with commands that are expected to fail. */
-    if (io->error && io->op != OP_PASSTHROUGH)
+    /* Programs and filesystems find out what a device can do by trying it. */
+    if (io->error && io->op != OP_PASSTHROUGH && io->error != -EOPNOTSUPP)
         note_mishap(&device->failed, io, 0);
     if (io->op == OP_READ || io->op == OP_WRITE)
         scope_check(&stats->scope, histogram_add(&device->sizes, io->bytes));

@@ -7,6 +7,7 @@ analysis_sources = files(
   'by_index.c',
   'call_stats.c',
   'device_choice.c',
+      'dirtiers.c',
   'explain.c',
   'findings.c',
   'findings_calls.c',

@@ -119,6 +119,14 @@ static bool carries_file_data(const struct bio *bio)
            bio->content == CONTENT_UNKNOWN;
 }
 
+/* A loop device's file is written back long after the loop's own bios were counted. */
+static bool was_counted_above(const struct usage *usage, const struct bio *bio)
+{
+    const struct file *file = bio->repeats_upper && bio->owner_count ? bio->owners[0].file : NULL;
+
+    return file && file->loop && selection_has_whole_device(usage->scope.selection, file->loop);
+}
+
 static void on_bio(void *context, struct bio *bio)
 {
     struct usage *usage = context;
@@ -132,7 +140,7 @@ static void on_bio(void *context, struct bio *bio)
 
     if (selected && wrote && !bio->first_child && !bio->device->lowers.count)
         usage->amplification.disk_bytes += bio->bytes;
-    if (bio->parent)
+    if (bio->parent || was_counted_above(usage, bio))
         return;
 
     uint64_t bytes = selected ? bio->bytes : bytes_selected_beneath(usage, bio);

@@ -227,8 +227,8 @@ static void say_wait(struct sentence out, const struct inquiry *inquiry)
     case STAGE_MEMORY:
         say(out, "in %s", reason_words(main->reason));
         if (culprit)
-            say(out, "; %s has most of the dirty pages, %s", phrase_process(culprit).text,
-                format_size(culprit->dirty_bytes).text);
+            say(out, "; %s had most of the dirty pages, %s", phrase_process(culprit).text,
+                format_size(blame->rivals.rival.bytes).text);
         break;
     case STAGE_THROTTLE:
         say(out, "before it was let through to %s, ", device_words(main->bio).text);

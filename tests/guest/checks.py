@@ -29,6 +29,10 @@ def assert_totals_equal_stat(trace, device, stat):
     }
 
 
+def assert_nothing_attached(guest):
+    guest.run('while [ -n "$(bpftool link show)" ]; do sleep 0.1; done', timeout=20)
+
+
 def assert_all_joined(rows):
     """Every row was followed from start to end, by identity."""
     assert rows

@@ -21,15 +21,16 @@ def pytest_addoption(parser):
         help="guest kernel; may be repeated (default: all)",
     )
     parser.addoption(
-        "--every-kernel",
+        "--thorough",
         action="store_true",
-        help="run tests marked any_kernel on each kernel, not only on the last",
+        help="also run the long tests, and those marked any_kernel on every kernel",
     )
     parser.addoption("--cpus", type=int, default=2, help="guest CPUs, at least 2")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "any_kernel: nothing tested varies with the kernel")
+    config.addinivalue_line("markers", "long: takes minutes, and runs only with --thorough")
 
 
 def chosen_kernels(config):
@@ -42,15 +43,15 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("machine", chosen, indirect=True, scope="session")
 
 
+def is_routine(item, kernel):
+    if item.get_closest_marker("any_kernel") and item.callspec.params["machine"] != kernel:
+        return False
+    return not item.get_closest_marker("long")
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("every_kernel", False):
-        return
-    last = chosen_kernels(config)[-1]
-    items[:] = [
-        item
-        for item in items
-        if not item.get_closest_marker("any_kernel") or item.callspec.params["machine"] == last
-    ]
+    if not config.getoption("thorough", False):
+        items[:] = [item for item in items if is_routine(item, chosen_kernels(config)[-1])]
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ BAD_SECTOR = 0x1234
 def adjustable_disk(storage, size_mb=64, **parameters):
     """A SCSI disk without a write cache, to be slowed with `storage.tune_scsi(delay=N)`."""
     disk = storage.scsi_debug(size_mb, **parameters)
-    storage.tune_queue(disk, write_cache="write through")
+    storage.tune_queue(disk, write_cache="write through", wbt_lat_usec=0)
     return disk
 
 

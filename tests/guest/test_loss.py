@@ -37,6 +37,7 @@ def test_recorded_plus_lost_equals_the_kernels_count(guest, storage, tracer, let
         assert result.returncode == 3 and result.stderr, view
 
 
+@pytest.mark.any_kernel
 def test_ios_across_a_gap_are_not_paired_wrongly(guest, storage, tracer):
     disk = storage.slow_disk(1)
     trace, stop = tracer.new_trace(), guest.flag()
@@ -58,6 +59,7 @@ def test_ios_across_a_gap_are_not_paired_wrongly(guest, storage, tracer):
         assert max(row["total_ns"] for row in certain) <= run.slowest().total_ns
 
 
+@pytest.mark.any_kernel
 def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
     disk = storage.null_blk(irqmode=0, submit_queues=2)
     steps = [f"open {disk} direct", "read threads=2 count=5000 random span=256m quiet"]
@@ -68,6 +70,7 @@ def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
     assert (summary["lost"]["total"], summary["complete"]) == (0, True)
 
 
+@pytest.mark.any_kernel
 def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()

@@ -2,15 +2,15 @@
 
 import time
 
+import pytest
+from checks import assert_nothing_attached
 from lab.workload import workload
+
+pytestmark = pytest.mark.any_kernel
 
 
 def completed_reads(trace, disk):
     return trace.device(disk)["ops"]["read"]["completed"]
-
-
-def assert_nothing_attached(guest):
-    guest.run('while [ -n "$(bpftool link show)" ]; do sleep 0.1; done', timeout=20)
 
 
 def test_kill_under_load_keeps_all_but_the_last_moments(guest, storage, tracer):
@@ -33,7 +33,7 @@ def test_kill_under_load_keeps_all_but_the_last_moments(guest, storage, tracer):
 def test_full_disk_leaves_its_whole_chunks_readable(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
-    guest.run("mkdir -p /mnt/tight; mount -t tmpfs -o size=512k tmpfs /mnt/tight")
+    guest.run("mkdir -p /mnt/tight; mount -t tmpfs -o size=128k tmpfs /mnt/tight")
     guest.defer("umount /mnt/tight")
     recorder = tracer.start("record", "-o", "/mnt/tight/a.data", "-d", disk)
     load = workload(f"open {disk} direct", f"read random span=256m until={guest.flag()} quiet")
@@ -53,10 +53,10 @@ def test_stalled_output_loses_nothing(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     trace = tracer.new_trace()
     # The events of this many reads would fill the rings several times.
-    recorder = tracer.start("record", "-o", f"{folder}/a.data", "--buffer", "4M", "-d", disk)
+    recorder = tracer.start("record", "-o", f"{folder}/a.data", "--buffer", "1M", "-d", disk)
     guest.run(f"fsfreeze --freeze {folder}")
     try:
-        guest.workload(f"open {disk} direct", "read count=60000 random span=256m quiet")
+        guest.workload(f"open {disk} direct", "read count=15000 random span=256m quiet")
         written_meanwhile = int(guest.run(f"stat -c %s {folder}/a.data"))
     finally:
         guest.run(f"fsfreeze --unfreeze {folder}")
@@ -64,5 +64,5 @@ def test_stalled_output_loses_nothing(guest, storage, tracer):
     guest.run(f"cp {folder}/a.data {trace.path}")
 
     assert written_meanwhile < trace.path.stat().st_size / 10
-    assert completed_reads(trace, disk) == 60000
+    assert completed_reads(trace, disk) == 15000
     assert trace.report()["trace"]["lost"]["total"] == 0

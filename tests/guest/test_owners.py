@@ -4,7 +4,7 @@ import pytest
 from checks import owned_bytes, written_by
 from lab.storage import FILESYSTEMS
 from lab.trace import total_bytes, where
-from lab.workload import KIB, MIB
+from lab.workload import KIB, MIB, Run, workload
 
 each_filesystem = pytest.mark.parametrize("kind", FILESYSTEMS)
 
@@ -60,6 +60,7 @@ def test_writers_of_one_file_own_their_ranges(guest, storage, tracer, kind):
     assert owned_bytes(ios, "path") == {file: 576 * KIB}
 
 
+@pytest.mark.any_kernel
 def test_page_changes_owner_once_it_has_been_written(guest, storage, tracer):
     disk = storage.ram_disk()
     file = storage.filesystem("ext4", disk) + "/shared"
@@ -71,6 +72,7 @@ def test_page_changes_owner_once_it_has_been_written(guest, storage, tracer):
 
 
 @each_filesystem
+@pytest.mark.any_kernel
 def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, disk) + "/var/lib/some/database"
@@ -96,6 +98,7 @@ def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
 
 
 @each_filesystem
+@pytest.mark.any_kernel
 def test_buffered_write_is_linked_to_the_io_that_carried_it(storage, tracer, kind):
     folder = storage.filesystem(kind, storage.ram_disk())
     steps = [f"open {folder}/a", "write size=8k", f"open {folder}/b", "write size=16k", "syncfs"]
@@ -144,6 +147,7 @@ def test_swap(guest, storage, tracer):
     assert {io["kind"] for io in where(trace.ios(), op="write")} == {"swap"}
 
 
+@pytest.mark.any_kernel
 def test_renamed_and_deleted_files_keep_their_identity(guest, storage, tracer):
     disk = storage.ram_disk()
     folder = storage.filesystem("ext4", disk)
@@ -168,12 +172,12 @@ def test_renamed_and_deleted_files_keep_their_identity(guest, storage, tracer):
     assert sorted(written_by(trace.report(), "files", "path").values()) == [8192, 16384, 32768]
 
 
-def test_many_dirty_files_are_all_charged_or_counted_as_lost(guest, storage, tracer):
-    count = 10_000
-    folder = storage.filesystem("ext4", storage.ram_disk())
+@pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.long)])
+@pytest.mark.any_kernel
+def test_many_dirty_files_are_all_charged_or_counted_as_lost(guest, storage, tracer, count):
+    folder = storage.filesystem("ext4", storage.null_blk(2048, memory_backed=1))
     with tracer.recording("-d", folder) as trace:
-        run = guest.workload(f"scatter {folder} count={count}")
-        guest.workload("sync")
+        run = Run.parse(guest.run(workload(f"scatter {folder} count={count}", "sync"), 1200))
 
     report = trace.report()
     missing = count - written_by(report, "processes", "pid")[run.pid] // (4 * KIB)

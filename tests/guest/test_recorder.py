@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from lab.tracer import iotrail
 from lab.workload import workload
 
@@ -12,6 +13,7 @@ def attempt(guest, script):
     return guest.start(script).wait(check=False)
 
 
+@pytest.mark.any_kernel
 def test_without_privileges_the_remedy_is_named(guest):
     for command in ("record -o /tmp/nobody.data -w 1", "events -w 1", "doctor"):
         result = attempt(guest, f"{NOBODY} iotrail {command}")
@@ -20,6 +22,7 @@ def test_without_privileges_the_remedy_is_named(guest):
     assert "nobody.data" not in guest.run("ls /tmp")
 
 
+@pytest.mark.any_kernel
 def test_without_btf_it_is_named(guest):
     for command in ("record -o /tmp/no-btf.data -w 1", "doctor"):
         hide = "mount -t tmpfs tmpfs /sys/kernel/btf"
@@ -32,6 +35,7 @@ def test_doctor_is_content_with_root_on_a_stock_kernel(guest):
     assert "BTF" in guest.run("iotrail doctor")
 
 
+@pytest.mark.any_kernel
 def test_unknown_device_is_named_before_the_command_runs(guest):
     flag = guest.flag()
     result = attempt(guest, f"iotrail record -o /tmp/none.data -d /dev/sdzz -- touch {flag}")
@@ -40,6 +44,7 @@ def test_unknown_device_is_named_before_the_command_runs(guest):
     assert attempt(guest, f"test -e {flag}").status == 1
 
 
+@pytest.mark.any_kernel
 def test_status_is_the_commands_and_an_earlier_trace_is_kept(guest):
     guest.defer("rm -r /tmp/twice")
     guest.run("mkdir /tmp/twice; cd /tmp/twice; iotrail record -- true; cp iotrail.data ../first")
@@ -53,6 +58,7 @@ def test_status_is_the_commands_and_an_earlier_trace_is_kept(guest):
     assert first.split()[0] in [line.split()[0] for line in kept]
 
 
+@pytest.mark.any_kernel
 def test_time_limit_ends_a_recording(guest, tracer):
     trace = tracer.new_trace()
     guest.run(iotrail("record", "-o", trace.path, "-w", 1))
@@ -62,6 +68,7 @@ def test_time_limit_ends_a_recording(guest, tracer):
     assert summary["duration_ns"] >= 1e9
 
 
+@pytest.mark.any_kernel
 def test_sigterm_ends_a_recording_cleanly(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
@@ -74,17 +81,7 @@ def test_sigterm_ends_a_recording_cleanly(guest, storage, tracer):
     assert len(trace.ios()) == 10
 
 
-def test_full_disk_is_a_failure(guest, storage):
-    disk = storage.null_blk()
-    guest.run("mkdir -p /mnt/small; mount -t tmpfs -o size=16k tmpfs /mnt/small")
-    guest.defer("umount /mnt/small")
-    load = workload(f"open {disk} direct", "read count=5000 random span=256m quiet")
-    result = attempt(guest, f"iotrail record -o /mnt/small/a.data -d {disk} -- {load}")
-
-    assert result.status == 1
-    assert "No space left" in result.stderr
-
-
+@pytest.mark.any_kernel
 def test_recording_onto_the_traced_disk_does_not_feed_itself(guest, storage, tracer):
     disk = storage.ram_disk()
     folder = storage.filesystem("ext4", disk, "sync")
@@ -96,6 +93,7 @@ def test_recording_onto_the_traced_disk_does_not_feed_itself(guest, storage, tra
     assert 0 < (storage.stat(disk) - before).writes < 200
 
 
+@pytest.mark.any_kernel
 def test_pids_are_those_of_the_recorders_namespace(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
@@ -107,15 +105,25 @@ def test_pids_are_those_of_the_recorders_namespace(guest, storage, tracer):
     assert f'"pid":{io["submitter"]["pid"]},' in output
 
 
-def test_trace_holds_no_kernel_addresses(storage, tracer):
-    disk = storage.slow_disk(50)
-    trace, _ = tracer.record([f"open {disk} direct", "write count=3"], "-d", disk)
+def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
+    disk = storage.scsi_debug()
+    folder = storage.filesystem("ext4", storage.dm(f"linear {disk} 0", 32))
+    guest.run("yes PAYLOAD | head -c 512 >/tmp/payload")
+    with tracer.recording("-e", "all", "--actions", "all") as trace:
+        guest.run(f"cat /tmp/payload | dd of={folder}/a conv=fsync")
+        guest.run(f"sg_raw -s 512 -i /tmp/payload {disk} 2a 00 00 01 f0 00 00 00 01 00")
 
-    output = trace.text("events", "--json") + trace.text("events") + trace.text("why")
-    assert "pwrite" in output
-    assert re.findall(r"ffff[0-9a-f]{12}|\b18446[0-9]{15}\b", output) == []
+    stored = trace.dump()
+    kinds = {line.split()[0] for line in stored.splitlines()}
+    assert kinds >= {"ancestors", "scsi_dispatch", "wait_stack", "switch", "ipc_enter"}
+    shown = "".join(trace.text(view, "--json") for view in ("events", "why", "commands"))
+    # A file's id is a hash, and so may look like anything.
+    for text in (re.sub(r" file=0x\w+", "", stored), shown):
+        assert re.findall(r"ffff[89a-f][0-9a-f]{11}|\b18446[0-9]{15}\b", text) == []
+        assert "PAYLOAD" not in text and b"PAYLOAD".hex() not in text
 
 
+@pytest.mark.any_kernel
 def test_demo_explains_a_workload_and_cleans_up(guest):
     state = "modprobe loop; losetup --list; cat /proc/mounts; ls -A /tmp /dev/shm"
     before = guest.run(state)

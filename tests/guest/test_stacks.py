@@ -60,6 +60,7 @@ def test_owner_reaches_the_lowest_disks(guest, storage, tracer, name):
     assert all(device.name in tree for device in (top, *disks)), tree
 
 
+@pytest.mark.any_kernel
 def test_raid5_members_have_the_owner_or_none(guest, storage, tracer):
     disks = [storage.ram_disk(64) for _ in range(3)]
     array = storage.md(5, disks)
@@ -75,6 +76,7 @@ def test_raid5_members_have_the_owner_or_none(guest, storage, tracer):
     assert written_by(trace.report(), "processes", "pid") == {run.pid: WRITTEN}
 
 
+@pytest.mark.any_kernel
 def test_cgroups_keep_their_counts_beneath_dm_crypt(guest, storage, tracer):
     disk = storage.null_blk()
     top = storage.dm_crypt(disk)

@@ -173,6 +173,32 @@ TEST(sleeps_above_the_block_layer_have_their_reasons)
     }
 }
 
+TEST(dirty_pages_that_were_cleaned_during_the_wait_still_count)
+{
+    for (int owner_known = 0; owner_known <= 1; owner_known++) {
+        struct story *story = story_begin();
+        struct block_event data = write_of(1, 0, MIB / SECTOR_BYTES);
+
+        if (owner_known)
+            TELL(story, RIVAL, DIRTY, .dirty = {DUMP, 0, MIB});
+        TELL(story, APP, DIRTY, .dirty = {DATABASE, 0, 4096});
+        tell_entered(story, APP, CALL_WRITE, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        data.file = DUMP;
+        data.content = CONTENT_DATA;
+        tell_queued(story, FLUSHER, data);
+        tell_issued(story, data);
+        story->now_ns += MS(100);
+        tell_completed(story, data);
+        tell_woken(story, APP, since_ns, "balance_dirty_pages", (struct wait_event){0});
+        tell_returned(story, APP);
+        assert_cause(story, STAGE_MEMORY, owner_known ? "rival" : NULL);
+        story_free(story);
+    }
+}
+
 TEST(time_in_a_gap_is_unknown_rather_than_cpu)
 {
     for (int lossy = 0; lossy <= 1; lossy++) {
@@ -238,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_commit_is_charged_to_whose_data_it_wrote),
         cmocka_unit_test(a_throttled_bio_names_its_cgroup),
         cmocka_unit_test(sleeps_above_the_block_layer_have_their_reasons),
+        cmocka_unit_test(dirty_pages_that_were_cleaned_during_the_wait_still_count),
         cmocka_unit_test(time_in_a_gap_is_unknown_rather_than_cpu),
         cmocka_unit_test(a_hung_call_is_explained_from_a_snapshot),
         cmocka_unit_test(an_aio_call_ends_with_its_bio_however_late_it_is_reaped),

@@ -24,7 +24,7 @@ KERNEL_OPTIONS = (
     "nowatchdog scsi_mod.scan=sync rcupdate.rcu_expedited=1"
 )
 # These change what code costs, so a guest that counts instructions keeps Debian's defaults.
-SHORTCUTS = "mitigations=off audit=0 init_on_alloc=0"
+SHORTCUTS = "mitigations=off audit=0 init_on_alloc=0 norandmaps"
 # Told that string instructions are fast, the kernel copies bytewise, which emulation makes slow.
 CPU_SHORTCUTS = ",erms=off,fsrm=off"
 

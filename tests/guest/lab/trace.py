@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .paths import IOTRAIL
+from .paths import DUMP_TRACE, IOTRAIL
 from .storage import Device
 
 Row = dict[str, Any]
@@ -47,6 +47,11 @@ class Trace:
         if result.returncode != 0:
             raise RuntimeError(f"{result.args}: {result.returncode}\n{result.stderr}")
         return result.stdout
+
+    def dump(self) -> str:
+        """Every stored field, with numbers in hexadecimal."""
+        with self.path.open("rb") as file:
+            return subprocess.check_output([DUMP_TRACE], stdin=file, errors="replace")
 
     def rows(self, view: str, *options: object) -> list[Row]:
         return parse_rows(self.text(view, "--json", *options))
