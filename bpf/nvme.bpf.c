@@ -48,6 +48,11 @@ int nvme_setup(u64 *context)
 {
     const struct request *request = (const struct request *)context[0];
     const struct nvme_command *command = (const struct nvme_command *)context[1];
+
+    /* Some verifiers take any argument of a module's tracepoint to be possibly NULL. */
+    if (!request || !command)
+        return 0;
+
     u32 number = number_of(request);
     struct ring *ring = ring_for(number);
     struct event *event =
@@ -63,7 +68,6 @@ int nvme_setup(u64 *context)
     setup->flags = COMMAND_HAS_BYTES | COMMAND_HAS_DWORDS;
     if (is_passthrough(request->cmd_flags))
         setup->flags |= COMMAND_PASSTHROUGH;
-    setup->controller = controller_of(request);
     /* Only a namespace's queue has data, and its hardware queues count from the second. */
     setup->queue = request->q->queuedata ? request->mq_hctx->queue_num + 1 : 0;
     setup->command_id = command->common.command_id;
@@ -82,6 +86,10 @@ SEC("tp_btf/nvme_complete_rq")
 int nvme_complete(u64 *context)
 {
     const struct request *request = (const struct request *)context[0];
+
+    if (!request)
+        return 0;
+
     u32 number = number_of(request);
     struct ring *ring = ring_for(number);
     struct event *event = ring ? event_begin(ring, EVENT_NVME_COMPLETE, 0) : NULL;

@@ -96,11 +96,16 @@ static __always_inline void send_command_cdb(struct ring *ring, const struct scs
     send_cdb(ring, EVENT_SCSI_CDB, request_of(command), copy, command->cmd_len);
 }
 
-/* Returns NULL if the device is not traced, or the ring is full. */
+/*
+ * Returns NULL if the device is not traced, or the ring is full. Some verifiers take any argument
+ * of a module's tracepoint to be possibly NULL.
+ */
 static __always_inline struct scsi_event *begin_step(const u64 *context, enum event_kind kind,
-                                                     bool with_cdb)
+                                                     const struct scsi_cmnd *command)
 {
-    const struct scsi_cmnd *command = (const struct scsi_cmnd *)context[0];
+    if (!command)
+        return NULL;
+
     const struct scsi_device *device = command->device;
     u32 number = number_of(device);
     struct ring *ring = ring_for(number);
@@ -110,7 +115,8 @@ static __always_inline struct scsi_event *begin_step(const u64 *context, enum ev
 
     u32 thread = kind == EVENT_SCSI_DISPATCH ? acting_thread(ring, context) : 0;
 
-    if (with_cdb)
+    if (kind == EVENT_SCSI_DISPATCH || kind == EVENT_SCSI_TIMEOUT ||
+        (kind == EVENT_SCSI_DONE && command->result))
         send_command_cdb(ring, command);
 
     struct event *event = event_begin(ring, kind, thread);
@@ -180,6 +186,17 @@ int scsi_sent(u64 *context)
     return 0;
 }
 
+static __always_inline void send_unsent_cdb(struct ring *ring, u64 request)
+{
+    const struct scsi_cmnd *command = (const struct scsi_cmnd *)driver_state_of(request);
+    u64 copy[CDB_WORDS];
+
+    if (!bpf_core_field_exists(command->cmnd))
+        return;
+    bpf_core_read(copy, sizeof(copy), &command->cmnd);
+    send_cdb(ring, EVENT_SCSI_CDB, request, copy, PROBE(command, cmd_len));
+}
+
 /* This runs before the device's state is checked, so it sees the commands that get no further. */
 SEC("fentry/scsi_queue_rq")
 int scsi_entry(u64 *context)
@@ -193,20 +210,31 @@ int scsi_entry(u64 *context)
 
     struct scsi_event step = {
         .request = (u64)request,
-        .host = PROBE(device, host, host_no),
-        .channel = PROBE(device, channel),
-        .target = PROBE(device, id),
-        .lun = PROBE(device, lun),
         .state = PROBE(device, sdev_state),
         .flags = is_passthrough(request->cmd_flags) ? COMMAND_PASSTHROUGH : 0,
     };
 
+    /* Each of these reads is a helper call, and the dispatch that follows has them for free. */
+    if (number && step.state == SCSI_STATE_RUNNING) {
+        step.flags |= COMMAND_NO_ADDRESS;
+    } else {
+        step.host = PROBE(device, host, host_no);
+        step.channel = PROBE(device, channel);
+        step.target = PROBE(device, id);
+        step.lun = PROBE(device, lun);
+    }
     step.device =
         number ? number : scsi_device_number(step.host, step.channel, step.target, step.lun);
 
     struct ring *ring = ring_for(step.device);
-    struct event *event =
-        ring ? event_begin(ring, EVENT_SCSI_ENTRY, acting_thread(ring, context)) : NULL;
+
+    if (!ring)
+        return 0;
+    /* It may get no further. Other commands have no CDB yet. */
+    if ((step.flags & COMMAND_PASSTHROUGH) && step.state != SCSI_STATE_RUNNING)
+        send_unsent_cdb(ring, address_of(request));
+
+    struct event *event = event_begin(ring, EVENT_SCSI_ENTRY, acting_thread(ring, context));
 
     if (event) {
         event->scsi = step;
@@ -219,7 +247,7 @@ SEC("tp_btf/scsi_dispatch_cmd_start")
 int scsi_dispatch(u64 *context)
 {
     const struct scsi_cmnd *command = (const struct scsi_cmnd *)context[0];
-    struct scsi_event *step = begin_step(context, EVENT_SCSI_DISPATCH, true);
+    struct scsi_event *step = begin_step(context, EVENT_SCSI_DISPATCH, command);
 
     if (!step)
         return 0;
@@ -227,7 +255,9 @@ int scsi_dispatch(u64 *context)
     step->bytes = command->sdb.length;
     step->buffer = step->bytes ? (u64)command->sdb.table.sgl : 0;
     step->flags = COMMAND_HAS_BYTES;
-    if (is_passthrough(PROBE((struct request *)request_of(command), cmd_flags)))
+    /* A disk's passthrough commands are known by their requests. */
+    if (((step->device & DISKLESS_MASK) || !layer_is_on(LAYER_BLOCK)) &&
+        is_passthrough(PROBE((struct request *)request_of(command), cmd_flags)))
         step->flags |= COMMAND_PASSTHROUGH;
     return end_step(step, EVENT_SCSI_DISPATCH);
 }
@@ -236,7 +266,8 @@ SEC("tp_btf/scsi_dispatch_cmd_error")
 int scsi_refused(u64 *context)
 {
     u32 returned = (u32)context[1];
-    struct scsi_event *step = begin_step(context, EVENT_SCSI_REFUSED, false);
+    struct scsi_event *step =
+        begin_step(context, EVENT_SCSI_REFUSED, (struct scsi_cmnd *)context[0]);
 
     if (step)
         step->refusal = scsi_refusal_of(returned);
@@ -246,7 +277,9 @@ int scsi_refused(u64 *context)
 SEC("tp_btf/scsi_dispatch_cmd_timeout")
 int scsi_timeout(u64 *context)
 {
-    return end_step(begin_step(context, EVENT_SCSI_TIMEOUT, true), EVENT_SCSI_TIMEOUT);
+    const struct scsi_cmnd *command = (const struct scsi_cmnd *)context[0];
+
+    return end_step(begin_step(context, EVENT_SCSI_TIMEOUT, command), EVENT_SCSI_TIMEOUT);
 }
 
 /* The kernel leaves this out for a command that a timeout has taken over. */
@@ -254,7 +287,7 @@ SEC("tp_btf/scsi_dispatch_cmd_done")
 int scsi_done(u64 *context)
 {
     const struct scsi_cmnd *command = (const struct scsi_cmnd *)context[0];
-    struct scsi_event *step = begin_step(context, EVENT_SCSI_DONE, command->result != 0);
+    struct scsi_event *step = begin_step(context, EVENT_SCSI_DONE, command);
 
     if (!step)
         return 0;
@@ -272,7 +305,7 @@ int scsi_complete(u64 *context)
 {
     const struct scsi_cmnd *command = (const struct scsi_cmnd *)context[0];
     u32 good_bytes = (u32)context[1];
-    struct scsi_event *step = begin_step(context, EVENT_SCSI_COMPLETE, false);
+    struct scsi_event *step = begin_step(context, EVENT_SCSI_COMPLETE, command);
 
     if (step) {
         describe_result(step, command);
@@ -284,7 +317,7 @@ int scsi_complete(u64 *context)
 SEC("tp_btf/scsi_eh_wakeup")
 int scsi_recovery(u64 *context)
 {
-    u32 host = ((const struct Scsi_Host *)context[0])->host_no;
+    u32 host = PROBE((const struct Scsi_Host *)context[0], host_no);
     struct ring *ring = this_ring();
     struct event *event = ring ? event_begin(ring, EVENT_SCSI_RECOVERY, 0) : NULL;
 

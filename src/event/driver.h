@@ -56,6 +56,7 @@ enum command_flag {
     COMMAND_HAS_SENSE = 1 << 1,
     COMMAND_HAS_BYTES = 1 << 2,  /* other tools' traces lack these two */
     COMMAND_HAS_DWORDS = 1 << 3, /* NVMe: cdw10 to cdw12 */
+    COMMAND_NO_ADDRESS = 1 << 4,
 };
 
 enum scsi_refusal {
@@ -121,7 +122,6 @@ struct cdb_event {
 struct nvme_event {
     uint64_t request;
     uint32_t device; /* the namespace's disk, or the controller */
-    uint32_t controller;
     uint32_t nsid;
     uint32_t bytes;
     uint32_t cdw10; /* later words may hold addresses */

@@ -37,7 +37,7 @@ NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chose
 NAMES(scsi_state_names, "unknown", "created", "running", "cancel", "deleted", "quiesce", "offline",
       "transport-offline", "blocked", "created-blocked");
 NAMES(data_direction_names, "unknown", "both", "write", "read", "none");
-NAMES(command_flag_names, "passthrough", "has_sense", "has_bytes", "has_dwords");
+NAMES(command_flag_names, "passthrough", "has_sense", "has_bytes", "has_dwords", "no_address");
 NAMES(scsi_refusal_names, "host_busy", "device_busy", "target_busy");
 NAMES(loss_reason_names, "ring_full", "probe_skipped", "table_full", "late", "damage");
 
