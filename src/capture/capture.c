@@ -96,6 +96,16 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
     return status;
 }
 
+static void note_late_objects(struct capture *capture, uint32_t objects)
+{
+    for (size_t index = 0; probe_objects[index].name; index++)
+        if (objects >> index & 1)
+            notes_add_notice(&capture->notes, capture->released_ns,
+                             "the %s layer is traced from %s on, just after its module or its "
+                             "first device came",
+                             probe_objects[index].name, format_duration(elapsed_ns(capture)).text);
+}
+
 static int rescan_if_due(struct capture *capture, struct error *error)
 {
     uint64_t uevents = topology_generation();
@@ -117,7 +127,12 @@ static int rescan_if_due(struct capture *capture, struct error *error)
 
     capture->rescan_after_ns = scanned_ns + RESCAN_REST * (scanned_ns - began_ns);
     scope_mark(&topology, &capture->chosen);
-    return adopt_topology(capture, &topology, error);
+
+    uint32_t loaded = probes_loaded_objects(&capture->probes);
+
+    status = adopt_topology(capture, &topology, error);
+    note_late_objects(capture, probes_loaded_objects(&capture->probes) & ~loaded);
+    return status;
 }
 
 static void collect(struct capture *capture)

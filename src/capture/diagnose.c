@@ -83,6 +83,13 @@ static void check_symbols(struct diagnosis *diagnosis, struct probes *probes)
             "unknown; it takes a kernel built with CONFIG_KALLSYMS=y");
 }
 
+/* As if there were a device of every kind. */
+static int load_every_driver(struct probes *probes, struct error *error)
+{
+    probes->device_flags = UINT16_MAX;
+    return probes_load_due(probes, error);
+}
+
 static void check_probes(struct diagnosis *diagnosis, struct features *features)
 {
     const struct capture_options options = {
@@ -93,7 +100,8 @@ static void check_probes(struct diagnosis *diagnosis, struct features *features)
     struct error error;
 
     if (config_build(&config, &options, features, &no_devices, 1, &error) < 0 ||
-        probes_load(&probes, &config, features, 1, &error) < 0) {
+        probes_load(&probes, &config, features, 1, &error) < 0 ||
+        load_every_driver(&probes, &error) < 0) {
         add(diagnosis, "probes", CHECK_FAILED, "%s", error.text);
     } else {
         for (unsigned layer = LAYER_BLOCK; layer < LAYER_COUNT; layer++)

@@ -22,7 +22,7 @@ struct probe_object {
     /* For one that needs a module's types: it is loaded once this tracepoint or function exists. */
     const char *module;
     const char *hook;
-    uint16_t device_flag; /* where devices are chosen, it also waits for one of this kind */
+    uint16_t device_flag; /* it may also wait for a device of this kind */
 
     const void *(*direct_bytes)(size_t *size); /* a build of it for `direct_reads`, if any */
 };

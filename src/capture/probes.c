@@ -9,6 +9,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "capture/sysfs.h"
 #include "event/schema.h"
 
 #define DEBUG_VARIABLE "IOTRAIL_DEBUG"
@@ -278,7 +279,7 @@ static bool object_is_due(const struct probes *probes, size_t index)
 {
     const struct probe_object *spec = &probe_objects[index];
 
-    if (probes->config->devices_chosen && (spec->device_flag & ~probes->device_flags))
+    if (spec->device_flag & probes->awaited_flags & ~probes->device_flags)
         return false;
     vec_for_each (probe, &probes->list)
         if (probe->object == index && probe->state == PROBE_WAITING)
@@ -288,8 +289,24 @@ static bool object_is_due(const struct probes *probes, size_t index)
     return false;
 }
 
+/*
+ * Many machines have a driver and no device for it, and should not pay for its probes. Whoever
+ * picks out layers, or loads a module meanwhile, may want to see the first device being scanned.
+ */
+static uint16_t flags_to_await(const struct probe_config *config)
+{
+    bool is_general = (config->layers & LAYERS_STORAGE) == LAYERS_STORAGE;
+    uint16_t flags = 0;
+
+    for (const struct probe_object *object = probe_objects; object->name; object++)
+        if (object->device_flag && (config->devices_chosen ||
+                                    (is_general && sysfs_exists("/sys/module/%s", object->module))))
+            flags |= object->device_flag;
+    return flags;
+}
+
 /* Only the first object, or a layer's essential probe, can fail the whole. */
-static int load_due_objects(struct probes *probes, struct error *error)
+int probes_load_due(struct probes *probes, struct error *error)
 {
     for (size_t index = 1; index < probes->objects.count; index++) {
         int code = object_is_due(probes, index) ? load_object(probes, index, error) : 0;
@@ -312,6 +329,7 @@ int probes_load(struct probes *probes, const struct probe_config *config, struct
     *probes = (struct probes){.config = config, .features = features, .cpus = cpus};
     probes->ring_stride =
         sizeof(struct ring) + (config->ring_slots + RING_SLACK_SLOTS) * sizeof(struct event);
+    probes->awaited_flags = flags_to_await(config);
     probes_set_logging();
     if (!list_probes(probes))
         return error_no_memory(error);
@@ -326,12 +344,12 @@ int probes_load(struct probes *probes, const struct probe_config *config, struct
     if (!probes->shared || !probes->rings)
         return error_set(error, -errno, "cannot map the buffers: %s; give a smaller --buffer",
                          strerror(errno));
-    return load_due_objects(probes, error);
+    return probes_load_due(probes, error);
 }
 
 int probes_attach(struct probes *probes, struct error *error)
 {
-    int status = load_due_objects(probes, error);
+    int status = probes_load_due(probes, error);
 
     vec_for_each (probe, &probes->list) {
         if (status < 0 || probe->state != PROBE_LOADED || !hook_exists(probes, probe))
@@ -343,6 +361,15 @@ int probes_attach(struct probes *probes, struct error *error)
             status = give_up(probe, -errno, "the kernel refuses to attach to it", error);
     }
     return status;
+}
+
+uint32_t probes_loaded_objects(const struct probes *probes)
+{
+    uint32_t loaded = 0;
+
+    for (size_t index = 0; index < probes->objects.count; index++)
+        loaded |= (uint32_t)(probes->objects.items[index] != NULL) << index;
+    return loaded;
 }
 
 void probes_detach(struct probes *probes)

@@ -33,7 +33,8 @@ struct probes {
     size_t ring_stride;
     unsigned cpus;
     int doorbell_fd;
-    uint16_t device_flags; /* of all the traced devices; the caller keeps it up to date */
+    uint16_t device_flags;  /* of all the traced devices; the caller keeps it up to date */
+    uint16_t awaited_flags; /* the drivers whose probes wait for such a device */
 
     const struct probe_config *config;
     struct features *features;
@@ -43,6 +44,12 @@ struct probes {
 /* Loads, and attaches nothing. `config` and `features` are borrowed. Close it after a failure. */
 int probes_load(struct probes *probes, const struct probe_config *config, struct features *features,
                 unsigned cpus, struct error *error);
+
+/* Loads the objects whose module or device has come. */
+int probes_load_due(struct probes *probes, struct error *error);
+
+/* A bit for each of probe_objects. */
+uint32_t probes_loaded_objects(const struct probes *probes);
 
 /* Attaches what can be. Call it again when a module may have come. */
 int probes_attach(struct probes *probes, struct error *error);
