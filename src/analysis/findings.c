@@ -209,8 +209,9 @@ static bool find_losses(const struct report *report, finding_list *findings)
 bool findings_gather(const struct report *report, finding_list *findings)
 {
     static bool (*const finders[])(const struct report *, finding_list *) = {
-        find_stuck_calls,    find_device_trouble, find_failed_calls, find_slow_calls,
-        find_slowest_device, find_amplification,  find_losses,
+        find_stuck_calls,    find_command_trouble, find_device_trouble,
+        find_failed_calls,   find_slow_calls,      find_flush_outliers,
+        find_slowest_device, find_amplification,   find_losses,
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(finders); i++)

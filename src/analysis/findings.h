@@ -29,3 +29,5 @@ void finding_append(struct finding *finding, const char *format, ...) PRINTF_LIK
 
 bool find_stuck_calls(const struct report *report, finding_list *findings);
 bool find_slow_calls(const struct report *report, finding_list *findings);
+bool find_command_trouble(const struct report *report, finding_list *findings);
+bool find_flush_outliers(const struct report *report, finding_list *findings);

@@ -8,7 +8,9 @@ struct report *report_new(struct scope scope, uint64_t step_ns)
         return NULL;
     report->scope = scope;
     if (block_stats_observe(&report->block, scope, step_ns) &&
-        usage_observe(&report->usage, scope) && call_stats_observe(&report->calls, scope))
+        usage_observe(&report->usage, scope) && call_stats_observe(&report->calls, scope) &&
+        command_stats_observe(&report->commands, scope) &&
+        flush_overlap_observe(&report->flushes, scope))
         return report;
     report_free(report);
     return NULL;
@@ -21,6 +23,8 @@ bool report_finish(struct report *report, uint32_t actions)
     report->duration_ns = selection_end_ns(report->scope.selection) - report->start_ns;
     usage_finish(&report->usage);
     call_stats_finish(&report->calls);
+    command_stats_finish(&report->commands);
+    flush_overlap_finish(&report->flushes);
     return block_stats_finish(&report->block) && findings_gather(report, &report->findings);
 }
 
@@ -31,6 +35,8 @@ void report_free(struct report *report)
     block_stats_free(&report->block);
     usage_free(&report->usage);
     call_stats_free(&report->calls);
+    command_stats_free(&report->commands);
+    flush_overlap_free(&report->flushes);
     vec_free(&report->findings);
     free(report);
 }

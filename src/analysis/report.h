@@ -3,7 +3,9 @@
 
 #include "analysis/block_stats.h"
 #include "analysis/call_stats.h"
+#include "analysis/command_stats.h"
 #include "analysis/findings.h"
+#include "analysis/flush_overlap.h"
 #include "analysis/usage.h"
 
 struct report {
@@ -11,6 +13,8 @@ struct report {
     struct block_stats block;
     struct usage usage;
     struct call_stats calls;
+    struct command_stats commands;
+    struct flush_overlap flushes;
 
     /* Set by report_finish() */
     uint64_t start_ns; /* of the selected window */

@@ -352,17 +352,45 @@ bool selection_has_bio(const struct selection *selection, const struct bio *bio)
            has_bio_task(selection, bio);
 }
 
-bool selection_has_io(const struct selection *selection, const struct io *io)
+static bool has_io_task(const struct selection *selection, const struct io *io)
 {
-    if (!selection_has_time(selection, io_first_seen_ns(io)) ||
-        !selection_has_extent(selection, io->device, io->sector, io->bytes))
-        return false;
     if (selection_has_thread(selection, io->submitter))
         return true;
     for (uint32_t i = 0; i < io->bio_count; i++)
         if (has_bio_task(selection, io->bios[i]))
             return true;
     return false;
+}
+
+bool selection_has_io(const struct selection *selection, const struct io *io)
+{
+    return selection_has_time(selection, io_first_seen_ns(io)) &&
+           selection_has_extent(selection, io->device, io->sector, io->bytes) &&
+           has_io_task(selection, io);
+}
+
+static bool has_command_extent(const struct selection *selection,
+                               const struct driver_command *command)
+{
+    const struct io *io = command->io;
+
+    return selection_has_extent(selection, command->device, io ? io->sector : NO_SECTOR,
+                                io ? io->bytes : 0);
+}
+
+bool selection_has_command_place(const struct selection *selection,
+                                 const struct driver_command *command)
+{
+    return selection_has_time(selection, command->first_ns) &&
+           has_command_extent(selection, command);
+}
+
+bool selection_has_command(const struct selection *selection, const struct driver_command *command)
+{
+    if (!selection_has_command_place(selection, command))
+        return false;
+    return selection_has_thread(selection, command->sender) ||
+           (command->io && has_io_task(selection, command->io));
 }
 
 /* An event that names no file or device could concern any. */
@@ -374,6 +402,10 @@ static bool has_event_place(const struct selection *selection, const struct even
     if (kind->layer == LAYER_BLOCK && subject->device)
         return selection_has_extent(selection, subject->device, event->block.sector,
                                     event->block.bytes);
+    if (subject->command)
+        return has_command_extent(selection, subject->command);
+    if (kind->layer == LAYER_MD && subject->device)
+        return selection_has_extent(selection, subject->device, NO_SECTOR, 0);
     if (subject->call)
         return selection_has_call_place(selection, subject->call);
     for (const struct field *field = kind->fields; field->name; field++) {

@@ -36,6 +36,7 @@ bool selection_found_tasks(const struct selection *selection);
 bool selection_has_call(const struct selection *selection, const struct call *call);
 bool selection_has_bio(const struct selection *selection, const struct bio *bio);
 bool selection_has_io(const struct selection *selection, const struct io *io);
+bool selection_has_command(const struct selection *selection, const struct driver_command *command);
 bool selection_has_event(const struct selection *selection, const struct event *event,
                          const struct event_subject *subject);
 
@@ -43,6 +44,10 @@ bool selection_has_event(const struct selection *selection, const struct event *
 bool selection_has_time(const struct selection *selection, uint64_t time_ns);
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool selection_has_call_place(const struct selection *selection, const struct call *call);
+
+/* Its starting time too. */
+bool selection_has_command_place(const struct selection *selection,
+                                 const struct driver_command *command);
 
 /* What has no extent, such as a flush, belongs to every partition of its disk. */
 bool selection_has_extent(const struct selection *selection, const struct device *disk,

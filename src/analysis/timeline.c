@@ -213,8 +213,14 @@ static bool held_its_submitter(const struct bio *bio, const void *context)
     const struct sleeper *sleeper = context;
     const struct bio *child = bio->first_child;
 
-    return bio->submitter == sleeper->thread && bio->queue_ns <= sleeper->wait->start_ns && child &&
-           child->submitter == sleeper->thread && child->queue_ns >= sleeper->wait->wake_ns;
+    if (bio->submitter != sleeper->thread || bio->queue_ns > sleeper->wait->start_ns)
+        return false;
+    /* It awaits the flush under way, and then a worker sends its own, or it shares the next. */
+    if ((bio->device->flags & DEVICE_MD) && bio_wants_flush(bio) &&
+        (!child || child->queue_ns >= sleeper->wait->wake_ns))
+        return true;
+    return child && child->submitter == sleeper->thread &&
+           child->queue_ns >= sleeper->wait->wake_ns;
 }
 
 static bool is_journal_write(const struct bio *bio, const void *file)

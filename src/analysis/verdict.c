@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/phrases.h"
+#include "analysis/setbacks.h"
 
 struct sentence {
     char *text;
@@ -198,7 +199,8 @@ static void say_device(struct sentence out, const struct blame *blame)
     else if (bio && bio->bytes)
         say(out, " to serve a %s %s", format_size(bio->bytes).text,
             name_of(&block_op_names, bio->op));
-    if (bio && bio->requeues)
+    /* Where its commands were traced, they tell more. */
+    if (bio && bio->requeues && !bio->commands[BIO_COMMAND_DATA])
         say(out, ", with %s", phrase_count(bio->requeues, "retry", "retries").text);
     if (blame->rivals.all.bios)
         say_rivals(out, &blame->rivals, ", beside");
@@ -267,6 +269,40 @@ static void say_wait(struct sentence out, const struct inquiry *inquiry)
     }
 }
 
+/* The one whose bio the call waited for in the end, itself or through others. May be NULL. */
+static const struct blame *last_on_device(const struct inquiry *inquiry)
+{
+    const struct blame *last = &inquiry->blames[inquiry->blame_count - 1];
+    bool is_below = last->stage == STAGE_DEVICE || last->stage == STAGE_FLUSH ||
+                    last->stage == STAGE_STACKING || last->stage == STAGE_QUEUE;
+
+    return is_below && last->main.longest.bio ? last : NULL;
+}
+
+/* Returns advice that outranks the stage's, or NULL. */
+static const char *say_beneath(struct sentence out, const struct inquiry *inquiry, uint64_t now_ns)
+{
+    const struct blame *blame = last_on_device(inquiry);
+
+    if (!blame)
+        return NULL;
+
+    const struct bio *bio = blame->main.longest.bio;
+    struct slow_member slow = slow_member_above(bio, now_ns);
+    struct setback setback = {SETBACK_NONE};
+
+    if (blame->stage != STAGE_QUEUE)
+        setback = setback_of(bio, blame->stage == STAGE_FLUSH, now_ns);
+    if (setback.kind)
+        say(out, "; %s", setback.words.text);
+    if (slow.member)
+        say(out, "; %s was the slowest member of %s, whose others took at most %s",
+            slow.member->name, slow.array->name, format_duration(slow.others_ns).text);
+    if (setback_advice(setback.kind) || !slow.member || blame->rivals.rival.process)
+        return setback_advice(setback.kind);
+    return "One member holds up the whole array. Check that one's health, path and other users.";
+}
+
 static void write_verdict(struct sentence out, const struct inquiry *inquiry)
 {
     const struct blame *blame = &inquiry->blames[0];
@@ -293,7 +329,6 @@ static void write_verdict(struct sentence out, const struct inquiry *inquiry)
             time.text);
         say_wait(out, inquiry);
     }
-    say(out, ".");
 }
 
 static const char *advise(const struct inquiry *inquiry)
@@ -372,6 +407,12 @@ void verdict_write(struct explanation *explanation, const struct account *accoun
                        account, stage);
     for (size_t i = 1; i < inquiry->blame_count; i++)
         write_link(&explanation->chain[explanation->chain_length++], &inquiry->blames[i]);
-    write_verdict((struct sentence){explanation->verdict, sizeof(explanation->verdict)}, inquiry);
-    explanation->advice = advise(inquiry);
+
+    struct sentence verdict = {explanation->verdict, sizeof(explanation->verdict)};
+
+    write_verdict(verdict, inquiry);
+    explanation->advice = say_beneath(verdict, inquiry, model_audit(account->model)->duration_ns);
+    say(verdict, ".");
+    if (!explanation->advice)
+        explanation->advice = advise(inquiry);
 }

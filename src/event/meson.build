@@ -1,4 +1,14 @@
+event_sources = files(
+  'blktrace.c',
+  'codes.c',
+  'nvme.c',
+  'schema.c',
+  'scsi_commands.c',
+  'scsi_results.c',
+  'vocabulary.c',
+)
+
 event_dep = declare_dependency(
   dependencies: base_dep,
-  link_with: static_library('event', files('blktrace.c', 'schema.c', 'vocabulary.c'), dependencies: base_dep),
+  link_with: static_library('event', event_sources, dependencies: base_dep),
 )

@@ -152,6 +152,8 @@ void on_queue(struct model *model, const struct block_event *event)
         bio->content = event->content < CONTENT_COUNT ? event->content : CONTENT_UNKNOWN;
         bio->cgroup = cgroup_for(model, event->cgroup);
         bio->throttled = prelude && prelude->throttled;
+        if (bio->io_id && (bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)))
+            NOTIFY(model, flush_begun, bio->device, bio->id);
     }
     if (bio && !(prelude && bio_find_parent(model, bio, prelude)) &&
         !bio_find_loop_parent(model, bio, file_for(model, event->file), event->offset)) {

@@ -208,3 +208,13 @@ void devices_free(struct model *model)
     map_free(&model->devices);
     map_free(&model->filesystems);
 }
+
+const struct device *device_member_on(const struct device *upper, const struct device *disk)
+{
+    const struct device *found = NULL;
+
+    vec_for_each (lower, &upper->lowers)
+        if ((*lower)->disk == disk)
+            found = found ? disk : *lower;
+    return found ? found : disk;
+}

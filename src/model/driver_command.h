@@ -1,6 +1,7 @@
 /* A SCSI or NVMe command, with every attempt at it. */
 #pragma once
 
+#include "event/scsi.h"
 #include "model/activity.h"
 
 enum protocol {
@@ -26,11 +27,6 @@ struct attempt {
     uint16_t nvme_status;
 };
 
-struct cdb {
-    uint8_t bytes[CDB_WORDS * sizeof(uint64_t)];
-    uint8_t length; /* zero when not known */
-};
-
 #define NO_BYTES UINT32_MAX
 
 enum {
@@ -41,7 +37,7 @@ struct driver_command {
     uint64_t id;    /* zero while only the block layer has seen it */
     uint64_t io_id; /* or zero */
     struct device *device;
-    struct thread *sender; /* or NULL */
+    struct thread *sender; /* at the top of the stack; or NULL */
     uint8_t protocol;
     uint8_t completion; /* enum completion */
     bool inferred;

@@ -1,5 +1,4 @@
 /* The life of a SCSI or NVMe command, as its driver's events tell it. */
-#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -127,13 +126,8 @@ void on_command_sent(struct model *model, uint64_t token)
 void on_cdb(struct model *model, const struct cdb_event *event)
 {
     struct driver_command *command = find(model, event->request, PROTOCOL_SCSI);
-    struct cdb cdb = {.length = MIN(event->length, sizeof(cdb.bytes))};
+    struct cdb cdb = cdb_of_event(event);
 
-    for (size_t i = 0; i < CDB_WORDS; i++) {
-        uint64_t word = htobe64(event->words[i]);
-
-        memcpy(cdb.bytes + i * sizeof(word), &word, sizeof(word));
-    }
     if (!command || (command->attempt_count && command->cdb.length &&
                      memcmp(&command->cdb, &cdb, sizeof(cdb)) != 0))
         command = begin(model, event->request, PROTOCOL_SCSI);
@@ -355,7 +349,7 @@ void on_scsi_step(struct model *model, const struct event *event)
     if (!command)
         return;
     make_subject(model, command, step->flags);
-    if (event->kind != EVENT_SCSI_COMPLETE)
+    if (event->kind != EVENT_SCSI_COMPLETE && !(step->flags & COMMAND_NO_ADDRESS))
         note_address(command, step);
     /* The request is issued between the entry and the dispatch. */
     if (event->kind != EVENT_SCSI_ENTRY)

@@ -21,6 +21,8 @@ static void join(struct model *model, struct driver_command *command, struct io 
     io->command = command;
     if (command->is_passthrough && command->sent_ns != NO_TIME)
         io->submitter = command->sender;
+    else if (io->bio_count && io->bios[0]->root->submitter)
+        command->sender = io->bios[0]->root->submitter;
     else if (io->submitter)
         command->sender = io->submitter;
     for (uint32_t i = 0; i < io->bio_count; i++) {

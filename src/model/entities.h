@@ -123,5 +123,8 @@ struct thread {
 /* The partition of `disk` that holds `sector`, or `disk`. */
 const struct device *device_at_sector(const struct device *disk, uint64_t sector);
 
+/* The partition of `disk` that `upper` is built on, if it is just one; or `disk`. */
+const struct device *device_member_on(const struct device *upper, const struct device *disk);
+
 /* Whether `lower` is `upper`, a partition of it, or anywhere beneath it. */
 bool device_covers(const struct device *upper, const struct device *lower);

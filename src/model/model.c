@@ -343,6 +343,11 @@ void model_out_of_memory(struct model *model)
     model->out_of_memory = true;
 }
 
+bool model_sees(const struct model *model, enum event_kind kind)
+{
+    return model->chosen[kind] && kind_is_chosen(kind, model->info.layers, model->info.actions);
+}
+
 const struct trace_info *model_info(const struct model *model)
 {
     return &model->info;

@@ -26,6 +26,9 @@ struct observer {
     void (*io)(void *context, const struct io *io);
     void (*call)(void *context, struct call *call);
     void (*command)(void *context, struct driver_command *command);
+
+    /* A device begins to flush its cache, for the I/O that will have this id. */
+    void (*flush_begun)(void *context, const struct device *device, uint64_t io_id);
 };
 
 struct model_options {
@@ -77,6 +80,9 @@ int model_finish(struct model *model, struct error *error);
 
 /* For an observer that ran out of memory: makes model_feed() or model_finish() fail. */
 void model_out_of_memory(struct model *model);
+
+/* Whether events of this kind were recorded, and are not passed over. */
+bool model_sees(const struct model *model, enum event_kind kind);
 
 const struct trace_info *model_info(const struct model *model);
 const struct audit *model_audit(const struct model *model);

@@ -191,6 +191,8 @@ static void issue(struct model *model, struct io *io, const struct block_event *
     bool is_flush = is_flush_command(io->op, io->flags);
 
     take_bios(model, io, event, first);
+    if (is_flush && io->issue_ns == NO_TIME)
+        NOTIFY(model, flush_begun, io->device, io->id);
     io->issue_ns = MIN(io->issue_ns, model->now_ns);
     io->requeued = false;
     if (!is_flush)

@@ -27,7 +27,7 @@ struct pages {
 };
 
 /* Each callback has its own list, as most observers want only one or two. */
-#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command)
+#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command) X(flush_begun)
 #define DECLARE_LIST(callback) VEC(struct observer) callback;
 
 struct observers {

@@ -5,12 +5,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/command_words.h"
 #include "analysis/io_timing.h"
-#include "analysis/phrases.h"
 
 enum {
     MAX_DEPTH = 24,
     MAX_TOP_BIOS = 100, /* in each part of the tree */
+    MAX_COMMANDS = 8,   /* of one request */
+    MAX_ATTEMPTS_SHOWN = 8,
 };
 
 struct tree {
@@ -64,6 +66,80 @@ static void end_line(struct tree *tree)
     tree->visit(tree->context, &tree->line);
 }
 
+static void add_outcome(struct tree *tree, const struct driver_command *command,
+                        const struct attempt *attempt)
+{
+    if (attempt->end == ATTEMPT_OPEN)
+        add_trouble(tree, name_of(&completion_names, command->completion));
+    else if (!attempt_is_good(attempt))
+        add_trouble(tree, phrase_attempt(command, attempt).text);
+}
+
+/* Of many, the first few and the last. */
+static void walk_attempts(struct tree *tree, struct branch parent,
+                          const struct driver_command *command)
+{
+    for (uint32_t i = 0; i < command->attempt_count; i++) {
+        const struct attempt *attempt = &command->attempts[i];
+        bool is_last = i + 1 == command->attempt_count;
+        uint64_t from_ns = MIN(attempt->dispatch_ns, attempt->end_ns);
+
+        if (i + 1 >= MAX_ATTEMPTS_SHOWN && !is_last)
+            continue;
+        begin_line(tree, branch_below(parent, !is_last),
+                   (struct tree_span){from_ns, from_ns, attempt->end_ns});
+        add_label(tree, "attempt %u", is_last ? command->retries + 1 : i + 1);
+        add_outcome(tree, command, attempt);
+        end_line(tree);
+    }
+}
+
+static void walk_command(struct tree *tree, struct branch branch,
+                         const struct driver_command *command, bool is_flush)
+{
+    struct short_text name = command_type_name(command_type_of(command));
+    struct block_range range = command_range(command);
+    const struct attempt *last = last_attempt(command);
+    uint64_t latency_ns = command_latency_ns(command, tree->now_ns);
+
+    begin_line(
+        tree, branch,
+        (struct tree_span){command->first_ns, last ? command->attempts->dispatch_ns : NO_TIME,
+                           latency_ns == NO_TIME ? NO_TIME : command->first_ns + latency_ns});
+    tree->line.is_flush = is_flush;
+    add_label(tree, "%s %s", command->protocol == PROTOCOL_SCSI ? "SCSI" : "NVMe",
+              name.text[0] ? name.text : "command");
+    if (range.is_known)
+        add_label(tree, ", LBA %" PRIu64 " + %u", range.lba, range.blocks);
+    if (command->good_bytes && command->good_bytes < command->bytes && command_failed(command))
+        add_label(tree, ", %s good", format_size(command->good_bytes).text);
+    if (command->recoveries)
+        add_label(tree, ", through the error handler");
+    if (command->attempt_count == 1)
+        add_outcome(tree, command, last);
+    else if (!last)
+        add_trouble(tree, command_failed(command) ? command_status(command).text : "not sent");
+    if (!last && command->protocol == PROTOCOL_SCSI)
+        add_label(tree, ", device %s", name_of(&scsi_state_names, command->scsi.entry_state));
+    end_line(tree);
+    if (command->attempt_count > 1)
+        walk_attempts(tree, branch, command);
+}
+
+/* A request that completes in parts takes a command for each. `last` may be NULL. */
+static void walk_commands(struct tree *tree, struct branch parent,
+                          const struct driver_command *last, bool is_flush)
+{
+    const struct driver_command *commands[MAX_COMMANDS];
+    size_t count = 0;
+
+    for (; last && count < MAX_COMMANDS; last = last->earlier)
+        if (last->id)
+            commands[count++] = last;
+    while (count--)
+        walk_command(tree, branch_below(parent, count), commands[count], is_flush);
+}
+
 static void walk_request(struct tree *tree, struct branch branch, const struct bio *bio)
 {
     uint64_t end_ns = bio->data_done_ns != NO_TIME ? bio->data_done_ns : bio->complete_ns;
@@ -74,15 +150,19 @@ static void walk_request(struct tree *tree, struct branch branch, const struct b
     if (bio->requeues)
         add_label(tree, ", requeued %s", phrase_count(bio->requeues, "time", "times").text);
     end_line(tree);
+    walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
 }
 
-static void walk_flush(struct tree *tree, struct branch branch, const struct flush_leg *flush)
+static void walk_flush(struct tree *tree, struct branch branch, const struct bio *bio, size_t leg)
 {
+    const struct flush_leg *flush = &bio->flushes[leg];
+
     begin_line(tree, branch,
                (struct tree_span){flush->issue_ns, flush->issue_ns, flush->complete_ns});
     tree->line.is_flush = true;
     add_label(tree, "request %" PRIu64 ", cache flush", flush->io_id);
     end_line(tree);
+    walk_commands(tree, branch, bio->commands[leg], true);
 }
 
 static void label_bio(struct tree *tree, const struct bio *bio)
@@ -117,12 +197,13 @@ static void walk_bio(struct tree *tree, struct branch branch, const struct bio *
     label_bio(tree, bio);
     end_line(tree);
     if (bio->flushes[0].io_id)
-        walk_flush(tree, branch_below(branch, has_request || flushes_after || child),
-                   &bio->flushes[0]);
+        walk_flush(tree, branch_below(branch, has_request || flushes_after || child), bio, 0);
     if (has_request)
         walk_request(tree, branch_below(branch, flushes_after || child), bio);
+    else if (!bio->flushes[0].io_id)
+        walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
     if (flushes_after)
-        walk_flush(tree, branch_below(branch, child), &bio->flushes[1]);
+        walk_flush(tree, branch_below(branch, child), bio, 1);
     for (; child; child = child->next_sibling)
         walk_bio(tree, branch_below(branch, child->next_sibling), child);
 }

@@ -1,6 +1,8 @@
 #include "output/event_rows.h"
 
 #include "event/schema.h"
+#include "output/command_rows.h"
+#include "output/driver_args.h"
 #include "output/event_args.h"
 #include "output/table_text.h"
 
@@ -19,6 +21,7 @@ enum {
     BYTES,
     FLAGS,
     ERROR,
+    CDB,
     ARGS,
     COLUMN_COUNT
 };
@@ -43,6 +46,37 @@ static void write_flags_text(struct writer *out, const void *data)
         write_char(out, '-');
 }
 
+struct row {
+    const struct event *event;
+    const struct event_subject *subject;
+    struct event_args args;
+};
+
+static bool is_step_of_command(const struct row *row)
+{
+    return row->subject->command && !event_kinds[row->event->kind].action;
+}
+
+static void write_args_json(struct json *json, const char *key, const void *data)
+{
+    const struct row *row = data;
+
+    if (is_step_of_command(row))
+        driver_args_write_json(json, key, row->event, row->subject);
+    else
+        event_args_write_json(json, key, &row->args);
+}
+
+static void write_args_text(struct writer *out, const void *data)
+{
+    const struct row *row = data;
+
+    if (is_step_of_command(row))
+        driver_args_write_text(out, row->event, row->subject);
+    else
+        event_args_write_text(out, &row->args);
+}
+
 static const struct column columns[COLUMN_COUNT] = {
     [TIME] = {"time_ns", "TIME", 12},
     [CPU] = {"cpu", "CPU", 3},
@@ -58,13 +92,8 @@ static const struct column columns[COLUMN_COUNT] = {
     [BYTES] = {"bytes", "BYTES", 7},
     [FLAGS] = {"flags", "FLAGS", 0, write_flags_json, write_flags_text},
     [ERROR] = {"error"},
-    [ARGS] = {"args", "", 0, event_args_write_json, event_args_write_text},
-};
-
-struct row {
-    const struct event *event;
-    const struct event_subject *subject;
-    struct event_args args;
+    [CDB] = {"cdb", ""},
+    [ARGS] = {"args", "", 0, write_args_json, write_args_text},
 };
 
 static bool is_about_a_plug(unsigned kind)
@@ -126,6 +155,9 @@ static void fill_block_cells(struct cell *cells, const struct row *row)
     cells[BYTES] = cell_observed(CELL_UNSIGNED, has_io, block->bytes);
     cells[FLAGS] = cell_nested(block);
     cells[ERROR] = cell_number(CELL_SIGNED, completes(event) ? (uint64_t)(int64_t)block->error : 0);
+    cells[CDB] = (struct cell){CELL_ABSENT};
+    if (has_io && block->op == OP_PASSTHROUGH)
+        cells[CDB] = row->subject->command ? cell_cdb(&row->subject->command->cdb) : cell_null();
     if (!block_has_args(row))
         cells[ARGS].type = CELL_ABSENT;
 }
@@ -143,11 +175,11 @@ static void fill_cells(struct cell *cells, const struct row *row)
     cells[COMM] = cell_string(thread ? thread->comm : NULL);
     cells[LAYER] = cell_string(name_of(&layer_names, kind->layer));
     cells[EVENT] = cell_string(kind->name);
-    cells[ARGS] = cell_nested(&row->args);
+    cells[ARGS] = cell_nested(row);
     if (kind->action)
         fill_block_cells(cells, row);
     else
-        for (size_t i = ACTION; i <= ERROR; i++)
+        for (size_t i = ACTION; i <= CDB; i++)
             cells[i] = (struct cell){CELL_ABSENT};
 }
 
@@ -227,7 +259,8 @@ void event_table_write(struct event_table *events, const struct model *model,
     struct cell cells[COLUMN_COUNT];
 
     if (events->table.format == FORMAT_TEXT && events->table.started &&
-        event_kinds[event->kind].action && subject->device && has_sector(event)) {
+        event_kinds[event->kind].action && subject->device && has_sector(event) &&
+        event->block.op != OP_PASSTHROUGH) {
         write_block_line(events, &row);
         return;
     }

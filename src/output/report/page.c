@@ -18,6 +18,8 @@ static const struct {
     {section_files, section_files},
     {section_cgroups, section_cgroups},
     {section_amplification_text, section_amplification_json},
+    {section_commands, section_commands},
+    {section_flush_overlap, section_flush_overlap},
     {section_devices_text, section_devices_json},
 };
 

@@ -31,6 +31,8 @@ void section_devices_json(const struct page *page);
 void section_amplification_text(const struct page *page);
 void section_amplification_json(const struct page *page);
 void section_calls(const struct page *page);
+void section_commands(const struct page *page);
+void section_flush_overlap(const struct page *page);
 void section_processes(const struct page *page);
 void section_files(const struct page *page);
 void section_cgroups(const struct page *page);
