@@ -50,6 +50,9 @@ static void note_passthrough(struct block_line *line, uint32_t bytes, bool has_c
     struct block_event *block = &line->block;
     bool nowhere = !block->sector || block->sector == NO_SECTOR;
 
+    /* Its completion counts whole sectors all the same. */
+    if (block->op == OP_OTHER && block->sector == NO_SECTOR)
+        block->bytes = 0;
     if (block->bytes || line->kind == EVENT_BLOCK_SPLIT || line->kind == EVENT_BLOCK_BIO_COMPLETE ||
         (block->flags & BLOCK_PREFLUSH))
         return;

@@ -1,8 +1,15 @@
 /* What the parts of the linker share. */
 #pragma once
 
+#include "event/codes.h"
 #include "import/ledger.h"
 #include "import/window.h"
+
+/* A CPU's latest issue; or, with an NVMe command, the one that is to follow. */
+struct handover {
+    struct event issue;
+    uint64_t command;
+};
 
 struct linker {
     struct window *window;
@@ -15,6 +22,11 @@ struct linker {
 
     /* The latest bio that asked a stacked device for a flush. */
     struct entry *flush_parent;
+
+    bool has_commands; /* the format can hold them */
+    struct handover handovers[256];
+    struct block_range range; /* of the latest CDB */
+    struct map command_disks; /* by SCSI device, and by NVMe command */
 };
 
 static inline struct event *link_emit(struct linker *linker, const struct event *event)
@@ -98,6 +110,12 @@ void link_issue(struct linker *linker, const struct event *event, struct disk *d
 void link_requeue(struct linker *linker, const struct event *event);
 void link_request_merge(struct linker *linker, const struct event *event);
 void link_complete(struct linker *linker, const struct event *event, struct disk *disk);
+
+/* link_command.c */
+void link_command(struct linker *linker, const struct event *event);
+
+/* `issue` is as it was emitted. */
+void link_note_issue(struct linker *linker, const struct event *issue);
 
 /* link_flush.c */
 void link_flush_issued(struct linker *linker, const struct event *event, struct disk *disk,

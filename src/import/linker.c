@@ -77,6 +77,8 @@ static inline void link_block(struct linker *linker, const struct event *event, 
         break;
     case EVENT_BLOCK_ISSUE:
         link_issue(linker, event, disk);
+        if (linker->has_commands)
+            link_note_issue(linker, linker->out - 1);
         break;
     case EVENT_BLOCK_COMPLETE:
         /* blktrace has one letter for the end of a bio and that of a request. */
@@ -110,7 +112,12 @@ static inline void link_block(struct linker *linker, const struct event *event, 
 static void pass_on(struct linked_source *linked, const struct event *event)
 {
     struct linker *linker = &linked->linker;
+    enum layer layer = event_kinds[event->kind].layer;
 
+    if (layer == LAYER_SCSI || layer == LAYER_NVME) {
+        link_command(linker, event);
+        return;
+    }
     if (event->kind == EVENT_LOST) {
         linker->after_gap = true;
         linker->gap_end_ns = MAX(linker->gap_end_ns, event->time_ns + event->lost.duration_ns);
@@ -224,6 +231,7 @@ static void linked_close(struct source *source)
     linked->reader->close(linked->reader);
     window_free(linked->linker.window);
     ledger_free(&linked->linker.ledger);
+    map_free(&linked->linker.command_disks);
     free(linked->output);
     free(linked->name);
     free(linked);
@@ -245,6 +253,7 @@ static void describe(struct linked_source *linked)
 
     *info = (struct trace_info){.actions = ACTIONS_ALL, .links_inferred = true};
     linked->reader->describe(linked->reader, info);
+    linked->linker.has_commands = info->layers & (LAYER_BIT(LAYER_SCSI) | LAYER_BIT(LAYER_NVME));
     /* blkparse's dumps count events from zero, but leave the clock's note as it was. */
     if (window->wall_ns)
         info->started_ns =

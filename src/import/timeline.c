@@ -119,7 +119,7 @@ static bool starts_stack(const struct tracepoint *tracepoint)
 enum verdict timeline_add(struct timeline *timeline, const struct tracepoint *tracepoint)
 {
     static enum verdict (*const readers[])(struct timeline *, const struct tracepoint *) = {
-        read_block, waits_add, syscalls_add};
+        read_block, waits_add, syscalls_add, commands_add};
     struct cpu_state *cpu = find_cpu(timeline, tracepoint->cpu);
     enum verdict verdict = VERDICT_UNRELATED;
 
@@ -211,4 +211,5 @@ void timeline_free(struct timeline *timeline)
         vec_free(&((struct thread_state *)entry->value)->stack);
     map_free_with_values(&timeline->threads);
     vec_free(&timeline->cpus);
+    commands_free(timeline);
 }

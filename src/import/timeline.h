@@ -47,6 +47,8 @@ struct timeline {
     VEC(struct cpu_state) cpus;
     struct thread_state *stack_owner;
     size_t finished_threads;
+    struct map commands;
+    uint64_t command_count;
 
     uint64_t events; /* those of use */
     bool has_switches;
@@ -79,6 +81,10 @@ void timeline_free(struct timeline *timeline);
 /* NULL for the idle thread, and when the import has failed. */
 struct thread_state *timeline_thread(struct timeline *timeline, uint32_t thread);
 void timeline_name(struct timeline *timeline, uint32_t thread, struct scan comm);
+
+/* commands.c */
+enum verdict commands_add(struct timeline *timeline, const struct tracepoint *tracepoint);
+void commands_free(struct timeline *timeline);
 
 /* waits.c */
 enum verdict waits_add(struct timeline *timeline, const struct tracepoint *tracepoint);
