@@ -1,25 +1,29 @@
 /*
- * A log of version 3 for `fio --read_iolog`: the bios, as they were queued; or, for a device with
- * no queue events, its requests as they were issued.
+ * A log for `fio --read_iolog`: the bios, as they were queued; or, for a device with no queue
+ * events, its requests as they were issued. It is made of blktrace's records, since fio 3.33
+ * drops the discards of a text log.
  *
  * Replaying a device and one beneath it would do each I/O twice. Which lie beneath which may show
  * only late in a trace, so the steps wait in a temporary file until its end.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/phrases.h"
 #include "base/map.h"
 #include "base/temporary.h"
+#include "event/blktrace.h"
 #include "export/exporter.h"
+
+/* fio replays onto the device that a record names, unless it is redirected. */
+#define NO_SUCH_DISK DEVICE_NUMBER(0, 1)
 
 struct step {
     uint64_t time_ns;
     uint64_t sector;
     uint32_t bytes;
     uint32_t device; /* by index */
-    uint16_t op;
+    uint8_t op;
     bool is_request;
 };
 
@@ -28,7 +32,6 @@ struct fio_device {
     uint64_t unreplayable;
     bool has_bios;
     bool is_beneath; /* another that is selected */
-    char file[64];
 };
 
 struct fio_exporter {
@@ -38,26 +41,14 @@ struct fio_exporter {
     FILE *steps;
     VEC(struct fio_device) devices;
     struct map requeued; /* requests whose next issue is a repeat */
+    bool wrote_discard;
     bool out_of_memory;
 };
 
-static const char *action_of(unsigned op)
+static bool can_replay(enum block_op op)
 {
-    switch (op) {
-    case OP_READ:
-        return "read";
-    case OP_WRITE:
-    case OP_WRITE_ZEROES:
-    case OP_WRITE_SAME:
-        return "write";
-    case OP_DISCARD:
-    case OP_SECURE_ERASE:
-        return "trim";
-    case OP_FLUSH:
-        return "sync";
-    default:
-        return NULL;
-    }
+    return op == OP_READ || op == OP_WRITE || op == OP_WRITE_ZEROES || op == OP_WRITE_SAME ||
+           op == OP_DISCARD || op == OP_SECURE_ERASE || op == OP_FLUSH;
 }
 
 static void add_step(struct fio_exporter *fio, struct step step)
@@ -71,10 +62,10 @@ static void add_io(struct fio_exporter *fio, const struct event *event, uint32_t
     const struct block_event *block = &event->block;
     bool is_request = event->kind == EVENT_BLOCK_ISSUE;
 
-    /* fio has no flag for it: a write that asks for a flush first is two steps. */
+    /* fio would take a write that asks for a flush first as only the flush. */
     if (block->op == OP_FLUSH || (block->flags & BLOCK_PREFLUSH))
         add_step(fio, (struct step){event->time_ns, 0, 0, device, OP_FLUSH, is_request});
-    if (!action_of(block->op))
+    if (!can_replay(block->op))
         fio->devices.items[device].unreplayable++;
     else if (block->bytes)
         add_step(fio, (struct step){event->time_ns, block->sector, block->bytes, device, block->op,
@@ -135,43 +126,37 @@ static void observe_event(void *context, const struct event *event,
         observe_request(fio, event, subject->device);
 }
 
-/* Not the device's own path, so that a replay that forgets to redirect it destroys nothing. */
-static void name_file(struct fio_device *device, const char *name)
+static void write_step(FILE *log, const struct step *step, uint32_t sequence)
 {
-    snprintf(device->file, sizeof(device->file), "scratch-%s", name);
-    for (char *c = device->file; *c; c++)
-        if (*c <= ' ' || *c > '~' || *c == '/' || *c == ',' || *c == ':')
-            *c = '-';
+    /* fio takes a time of zero for none. */
+    struct event event = {step->time_ns + 1, .kind = EVENT_BLOCK_QUEUE};
+    struct blktrace_record record;
+
+    event.block = (struct block_event){
+        .device = NO_SUCH_DISK,
+        .sector = step->sector,
+        .bytes = step->bytes,
+        .op = step->op,
+        .flags = step->op == OP_FLUSH ? BLOCK_EMPTY | BLOCK_PREFLUSH : 0,
+    };
+    blktrace_record_of(&event, &record);
+    record.sequence = sequence;
+    fwrite_unlocked(&record, sizeof(record), 1, log);
 }
 
-static void write_for_each_file(const struct fio_exporter *fio, uint64_t time_us,
-                                const char *action)
+static uint64_t write_steps(struct fio_exporter *fio)
 {
-    vec_for_each (device, &fio->devices)
-        if (device->file[0])
-            fprintf(fio->log, "%" PRIu64 " %s %s\n", time_us, device->file, action);
-}
-
-static uint64_t write_steps(const struct fio_exporter *fio)
-{
-    uint64_t count = 0, first_ns = 0, time_us = 0;
+    uint64_t count = 0;
     struct step step;
 
-    fputs("fio version 3 iolog\n", fio->log);
-    write_for_each_file(fio, 0, "add");
-    write_for_each_file(fio, 0, "open");
     while (fread_unlocked(&step, sizeof(step), 1, fio->steps) == 1) {
         const struct fio_device *device = &fio->devices.items[step.device];
 
         if (device->is_beneath || (step.is_request && device->has_bios))
             continue;
-        if (!count++)
-            first_ns = step.time_ns;
-        time_us = (step.time_ns - first_ns) / NS_PER_US;
-        fprintf(fio->log, "%" PRIu64 " %s %s %" PRIu64 " %" PRIu32 "\n", time_us, device->file,
-                action_of(step.op), step.sector * SECTOR_BYTES, step.bytes);
+        write_step(fio->log, &step, (uint32_t)++count);
+        fio->wrote_discard |= step.op == OP_DISCARD || step.op == OP_SECURE_ERASE;
     }
-    write_for_each_file(fio, time_us, "close");
     return count;
 }
 
@@ -185,25 +170,19 @@ static void add_note(struct export_outcome *outcome, uint64_t count, const char 
                  phrase_count(count, singular, plural).text);
 }
 
-static void choose_devices(struct fio_exporter *fio, struct export_outcome *outcome)
+static void tell_what_is_left_out(const struct fio_exporter *fio, struct export_outcome *outcome)
 {
-    const struct catalog *catalog = model_catalog(fio->job->model);
-    uint64_t files = 0, beneath = 0, unreplayable = 0;
+    uint64_t devices = 0, beneath = 0, unreplayable = 0;
 
-    for (size_t i = 0; i < fio->devices.count; i++) {
-        struct fio_device *device = &fio->devices.items[i];
-
+    vec_for_each (device, &fio->devices) {
         unreplayable += device->unreplayable;
-        if (device->is_beneath) {
+        if (device->is_beneath)
             beneath += device->steps;
-        } else if (device->steps) {
-            name_file(device, catalog->devices.items[i]->name);
-            files++;
-        }
+        else
+            devices += device->steps > 0;
     }
-    add_note(outcome, files > 1 ? files : 0, "",
-             "devices are in the log, each as scratch-NAME, and --replay_redirect sends them all "
-             "to one (choose with -d)");
+    add_note(outcome, devices > 1 ? devices : 0, "",
+             "devices are in the log, and are replayed as one (choose with -d)");
     add_note(outcome, beneath, "operation that began on a lower device was left out",
              "operations that began on lower devices were left out");
     add_note(outcome, unreplayable, "I/O of a kind that fio cannot replay was left out",
@@ -220,8 +199,12 @@ static int fio_finish(struct exporter *exporter, const char *quoted_path,
     if (ferror(fio->steps) || fseek(fio->steps, 0, SEEK_SET) != 0)
         return error_set(error, -EIO,
                          "cannot write a temporary file; set TMPDIR to a folder with more room");
-    choose_devices(fio, outcome);
     outcome->count = write_steps(fio);
+    if (fio->wrote_discard)
+        snprintf(outcome->note, sizeof(outcome->note),
+                 "the log has discards, so fio before 3.34 ignores --direct, and the page cache "
+                 "regroups the reads and writes");
+    tell_what_is_left_out(fio, outcome);
     snprintf(outcome->next, sizeof(outcome->next),
              "fio --name=replay --direct=1 --read_iolog=%s --replay_redirect=SCRATCH_DEVICE",
              quoted_path);
@@ -255,4 +238,4 @@ static int fio_open(struct export_job *job, struct exporter **exporter, struct e
 }
 
 const struct export_format fio_format = {"fio", "operation", "queue events (Q) or issues (D)",
-                                         .is_text = true, .open = fio_open};
+                                         .open = fio_open};

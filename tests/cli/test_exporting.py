@@ -85,41 +85,41 @@ def test_files_of_an_earlier_export_do_not_mix_in(tmp_path, path):
     assert len(rows("events", tmp_path / "out.blktrace.0")) == 1
 
 
+FLUSH = ("flush", 0, 0)
+
+
 def steps(log):
-    return [tuple(line.split()[2:]) for line in log.splitlines() if len(line.split()) == 5]
+    """(op, sector, sectors) of each record, as blkparse reads them."""
+    with log.open() as stream:
+        command = ["blkparse", "-q", "-i", "-", "-f", "%D %a %d %S %n\n"]
+        lines = subprocess.check_output(command, stdin=stream, text=True).splitlines()
+    ops = {"R": "read", "W": "write", "D": "discard", "FW": "flush"}
+    fields = [line.split() for line in lines]
+    assert {(device, action) for device, action, *_ in fields} == {("0,1", "Q")}
+    return [(ops[op], int(sector), int(count)) for _, _, op, sector, count in fields]
 
 
-def test_the_fio_log_has_flushes_as_steps_of_their_own(path):
+def test_the_fio_log_has_flushes_as_steps_of_their_own(tmp_path, path):
     path.write_text(blkparse("0 Q R 8 + 8\n5 Q FWFS 16 + 1\n6 Q FWS\n1007 Q D 64 + 64"))
-    log = text("export", "--format", "fio", "-o", "-", path)
-    assert steps(log) == [
-        ("read", "4096", "4096"),
-        ("sync", "0", "0"),
-        ("write", "8192", "512"),
-        ("sync", "0", "0"),
-        ("trim", "32768", "32768"),
-    ]
-    assert log.splitlines()[-2].startswith("1007 scratch-8-0 ")
+    log = export("fio", tmp_path / "log", path)
+    assert steps(log) == [("read", 8, 8), FLUSH, ("write", 16, 1), FLUSH, ("discard", 64, 64)]
+    assert rows("events", log)[-1]["time_ns"] == 1007_000
 
 
-def test_the_fio_log_has_each_io_once_however_many_layers_it_crossed():
-    result = run("export", "--format", "fio", "-o", "-", "-d", "254:0", RECORDED)
-    reads = [("read", str(409600 + 4096 * i), "4096") for i in range(3)]
-    assert steps(result.stdout) == [("write", "0", "262144"), ("sync", "0", "0"), *reads]
+def test_the_fio_log_has_each_io_once_however_many_layers_it_crossed(tmp_path):
+    result = run("export", "--format", "fio", "-o", tmp_path / "log", "-d", "254:0", RECORDED)
+    reads = [("read", 800 + 8 * i, 8) for i in range(3)]
+    assert steps(tmp_path / "log") == [("write", 0, 512), FLUSH, *reads]
     assert "1 operation that began on a lower device was left out" in result.stderr
 
 
-def test_the_fio_log_has_requests_only_where_there_are_no_bios(path):
+def test_the_fio_log_has_requests_only_where_there_are_no_bios(tmp_path, path):
+    read = ("read", 8, 8)
     requests = "0 D R 8 + 8\n1 R R 8 + 8\n2 D R 8 + 8\n3 C R 8 + 8\n4 D FN\n5 D R 8 + 8"
     path.write_text(blkparse(requests))
-    read = ("read", "4096", "4096")
-    assert steps(text("export", "--format", "fio", "-o", "-", path)) == [
-        read,
-        ("sync", "0", "0"),
-        read,
-    ]
+    assert steps(export("fio", tmp_path / "requests", path)) == [read, FLUSH, read]
     path.write_text(blkparse("0 D W 64 + 8\n1 Q R 8 + 8\n2 D R 8 + 8"))
-    assert steps(text("export", "--format", "fio", "-o", "-", path)) == [read]
+    assert steps(export("fio", tmp_path / "bios", path)) == [read]
 
 
 def test_a_failed_export_leaves_the_earlier_file(tmp_path, path):

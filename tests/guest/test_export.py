@@ -9,6 +9,8 @@ from lab.trace import where
 # What a bio is, to a replay
 STEP = ("op", "sector", "bytes")
 
+pytestmark = pytest.mark.any_kernel
+
 
 def queued(trace, device):
     events = where(trace.block_events(), device=device, action="Q")
@@ -28,15 +30,23 @@ def test_fio_replays_a_filesystems_io_in_order(guest, storage, tracer):
     with tracer.recording("-d", original) as trace:
         guest.workload(f"open {folder}/a", "write size=64k count=10 fsync", "evict", "read count=5")
         guest.run(f"fstrim --length 16M {folder}")
-    log = trace.path.with_suffix(".log")
-    trace.text("export", "--format", "fio", "-o", log)
-    before = storage.stat(scratch)
-    with tracer.recording("-d", scratch) as replay:
+    steps = queued(trace, original)
+    steps = steps[: [step[0] for step in steps].index("discard") + 1]
+    discard_ns = where(trace.block_events(), action="Q", op="discard")[0]["time_ns"]
+
+    def replay(name, *window):
+        log = trace.path.with_suffix(f".{name}.log")
+        trace.text("export", "--format", "fio", "-o", log, *window)
         guest.run(f"fio --name=replay --direct=1 --read_iolog={log} --replay_redirect={scratch}")
 
-    steps = queued(trace, original)
+    # Debian 12's fio ignores --direct in a log with discards, so one is replayed apart.
+    before = storage.stat(scratch)
+    with tracer.recording("-d", scratch) as replayed:
+        replay("data", "--to", f"{discard_ns}ns")
+        replay("discard", "--from", f"{discard_ns}ns", "--to", f"{discard_ns + 1}ns")
+
     assert {step[0] for step in steps} == {"read", "write", "flush", "discard"}
-    assert queued(replay, scratch) == steps
+    assert queued(replayed, scratch) == steps
     written = sum(step[2] for step in steps if step[0] == "write")
     assert (storage.stat(scratch) - before).write_sectors * 512 == written
 
@@ -52,7 +62,8 @@ def test_btt_reads_the_reports_figures_from_the_export(guest, storage, tracer, t
 
     for name in ("q2g", "d2c", "q2c"):
         ours = trace.device(disk)["latency"][name]
-        *seconds, count = re.search(rf"^{name.upper()} +(.*)", figures, re.M)[1].split()
+        # btt takes null_blk's major number for dm's.
+        *seconds, count = re.search(rf"^{name.upper()}(?:dm)? +(.*)", figures, re.M)[1].split()
         assert int(count) == ours["count"] > 50
         assert [float(each) * 1e9 for each in seconds] == pytest.approx(
             [ours["min_ns"], ours["mean_ns"], ours["max_ns"]], abs=1.5
