@@ -82,6 +82,15 @@ static bool report_failed_ios(const struct device_stats *device, finding_list *f
     return true;
 }
 
+/* Without completions everything looks unfinished, and another tool may have left them out. */
+static bool is_stuck(const struct report *report, const struct device_stats *device)
+{
+    if (device->pending.age_ns < STUCK_NS || !report_has_action(report, 'C'))
+        return false;
+    return !model_info(report->scope.model)->links_inferred ||
+           device_stats_total(device).completed.count;
+}
+
 static bool find_device_trouble(const struct report *report, finding_list *findings)
 {
     unsigned stuck = 0;
@@ -90,9 +99,8 @@ static bool find_device_trouble(const struct report *report, finding_list *findi
     vec_for_each (record, &report->block.devices.records) {
         const struct device_stats *device = *record;
 
-        /* Without completions in the trace, everything looks unfinished. */
-        if (device->pending.age_ns >= STUCK_NS && report_has_action(report, 'C') &&
-            stuck++ < MAX_DEVICES_NAMED && !report_stuck_ios(device, findings))
+        if (is_stuck(report, device) && stuck++ < MAX_DEVICES_NAMED &&
+            !report_stuck_ios(device, findings))
             return false;
         if (device->failed.count && failing++ < MAX_DEVICES_NAMED &&
             !report_failed_ios(device, findings))

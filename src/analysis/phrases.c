@@ -64,6 +64,13 @@ const char *loss_remedy(enum loss_reason reason)
     }
 }
 
+const char *loss_remedy_in(const struct model *model, enum loss_reason reason)
+{
+    if (reason == LOSS_RING_FULL && model_info(model)->links_inferred)
+        return "give the tracer larger buffers (blktrace -b, trace-cmd -b, perf -m)";
+    return loss_remedy(reason);
+}
+
 struct short_text error_name(int64_t error)
 {
     const char *name = error < 0 && error >= -MAX_ERRNO ? strerrorname_np((int)-error) : NULL;

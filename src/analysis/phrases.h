@@ -18,5 +18,8 @@ struct phrase phrase_count(uint64_t count, const char *singular, const char *plu
 struct phrase phrase_loss(enum loss_reason reason, uint64_t count, const char *what);
 const char *loss_remedy(enum loss_reason reason);
 
+/* The same, for a trace that may be another tool's. */
+const char *loss_remedy_in(const struct model *model, enum loss_reason reason);
+
 /* "EIO" for -EIO. */
 struct short_text error_name(int64_t error);

@@ -203,7 +203,7 @@ static void print_warnings(const struct view *view)
     vec_for_each (loss, &audit->losses)
         log_line(log, LOG_WARNING, "%s; %s",
                  phrase_loss(loss->reason, loss->count, loss->what ? loss->what : "").text,
-                 loss_remedy(loss->reason));
+                 loss_remedy_in(view->model, loss->reason));
     if (trace_ends_abruptly(view->model))
         log_line(log, LOG_WARNING, "the trace is cut short, or still being recorded; %s",
                  loss_remedy(LOSS_DAMAGE));

@@ -32,6 +32,28 @@ static bool has_seen(const struct linked_source *linked, enum event_kind kind)
     return linked->kinds_seen[kind / 64] >> kind % 64 & 1;
 }
 
+/* Many kernels do not trace the end of a bio on dm or md. */
+static void tell_of_silent_devices(const struct linker *linker)
+{
+    const struct disk *example = NULL;
+    size_t count = 0;
+
+    map_for_each (entry, &linker->ledger.disks) {
+        const struct disk *disk = entry->value;
+
+        if (disk->shows_completions || !(disk->shows_bios || disk->shows_requests))
+            continue;
+        if (!count++ || disk->number < example->number)
+            example = disk;
+    }
+    if (count)
+        window_notice(
+            linker->window,
+            "the trace has no completions (C) on %u,%u%s, so all I/O there is shown as pending",
+            DEVICE_MAJOR(example->number), DEVICE_MINOR(example->number),
+            count > 1 ? " and other devices" : "");
+}
+
 static void tell_what_is_missing(struct linked_source *linked)
 {
     struct window *window = linked->linker.window;
@@ -50,6 +72,8 @@ static void tell_what_is_missing(struct linked_source *linked)
                       "the trace has no queue events (Q), so latencies start at a "
                       "request's %s, and its submitter may be a kernel thread",
                       inserts ? "insert (I) or issue (D)" : "issue (D)");
+    if (completions)
+        tell_of_silent_devices(&linked->linker);
     if (inserts && completions && !issues)
         window_notice(window, "the trace has no issues (D), so time in the queue cannot be told "
                               "from time on the device");
@@ -81,11 +105,13 @@ static inline void link_block(struct linker *linker, const struct event *event, 
             link_note_issue(linker, linker->out - 1);
         break;
     case EVENT_BLOCK_COMPLETE:
+        disk->shows_completions = true;
         /* blktrace has one letter for the end of a bio and that of a request. */
         if (disk->shows_requests || !disk->shows_bios || !link_bio_complete(linker, event, disk))
             link_complete(linker, event, disk);
         break;
     case EVENT_BLOCK_BIO_COMPLETE:
+        disk->shows_completions = true;
         link_bio_complete(linker, event, disk);
         break;
     case EVENT_BLOCK_BACK_MERGE:

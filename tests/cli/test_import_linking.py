@@ -180,6 +180,21 @@ def test_a_flush_whose_command_is_not_traced_keeps_its_latency(trace):
     assert [(io["op"], io["total_ns"]) for io in rows("ios", path)] == [("flush", 900_000)]
 
 
+@pytest.mark.parametrize("completion, stuck", [("", False), ("@253,0 9 C W 8 + 8", True)])
+def test_a_device_without_completions_is_not_called_stuck(trace, completion, stuck):
+    path = trace(
+        f"""
+        @253,0 0 Q W 0 + 8
+        @253,0 1 Q W 8 + 8
+        {completion}
+        60000000 D R 0 + 8
+        60000001 C R 0 + 8
+        """
+    )
+    assert ("pending" in [finding["kind"] for finding in report(path)["findings"]]) == stuck
+    assert ("no completions (C) on 253,0" in run("report", path).stderr) != stuck
+
+
 def test_a_split_that_is_not_in_the_trace_leaves_nothing_open(trace):
     path = trace("0 Q R 0 + 16\n1 D R 0 + 8\n2 D R 8 + 8\n10 C R 0 + 8\n20 C R 8 + 8")
     assert sorted(lives(path)) == [("read", 0, 8, 9, "done"), ("read", 8, 8, 20, "done")]

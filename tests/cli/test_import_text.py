@@ -159,6 +159,7 @@ def test_a_missing_line_is_a_dropped_event(path):
     lines = recorded("blkparse.txt").splitlines(keepends=True)
     path.write_text("".join(lines[:20] + lines[22:]))
     assert report(path)["trace"]["lost"]["total"] == 2
+    assert "blktrace -b" in run("report", path).stderr
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ static void write_warnings(struct json *json, const struct model *model)
     vec_for_each (loss, &model_audit(model)->losses)
         write_warning(json,
                       phrase_loss(loss->reason, loss->count, loss->what ? loss->what : "").text,
-                      loss_remedy(loss->reason));
+                      loss_remedy_in(model, loss->reason));
     if (trace_ends_abruptly(model))
         write_warning(json, "the trace is cut short", loss_remedy(LOSS_DAMAGE));
     json_end_array(json);
