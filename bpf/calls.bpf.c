@@ -4,6 +4,7 @@
 #include <linux/aio_abi.h>
 
 #include "call.h"
+#include "marks.h"
 
 enum {
     MAX_AIO_BATCH = 1024,
@@ -334,6 +335,7 @@ int call_exit(u64 *context)
     if (!ring)
         return 0;
     notice_missed_switch(ring, task);
+    notice_mark((int64_t)context[1]);
     if (ring->notes.call.phase == PHASE_NONE)
         return 0;
 

@@ -67,12 +67,12 @@ __noinline int read_mark(u64 path)
  * For a call's exit, by when the kernel has read the path, so that its page is in memory. Every
  * process's marks count, selected or not.
  */
-static __always_inline void notice_mark(int64_t result)
+static __always_inline int notice_mark(int64_t result)
 {
     u64 path = result == -ERROR_NOT_A_DIRECTORY ? find_mark_path() : 0;
 
-    if (path) {
-        learn_current(true);
-        read_mark(path);
-    }
+    if (!path)
+        return 0;
+    learn_current(true);
+    return read_mark(path);
 }

@@ -37,6 +37,8 @@ static bool go_together(const struct charge *a, const struct charge *b)
     bool by_other =
         reason_stage(a->reason) == STAGE_RUNQUEUE || reason_stage(a->reason) == STAGE_LOCK;
 
+    if (reason_stage(a->reason) == STAGE_PEER)
+        return a->other == b->other;
     return a->reason == b->reason &&
            (a->bio ? a->bio->device : NULL) == (b->bio ? b->bio->device : NULL) &&
            (!by_other ||

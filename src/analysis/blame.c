@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/dirtiers.h"
+#include "analysis/peer_chain.h"
 #include "analysis/timeline.h"
 #include "base/units.h"
 
@@ -175,7 +176,7 @@ static struct culprit direct_culprit(const struct blame *blame)
 /* Whoever gave the commit its work, else whoever was in its way, else where it was slow. */
 static struct culprit journal_culprit(const struct inquiry *inquiry)
 {
-    const struct process *caller = inquiry->call->thread->process;
+    const struct process *caller = inquiry->blames[0].thread->process;
     const struct blame *last = &inquiry->blames[inquiry->blame_count - 1];
     const struct load *rival = &last->rivals.rival;
 
@@ -221,41 +222,63 @@ static bool is_in_chain(const struct inquiry *inquiry, const struct thread *thre
     return false;
 }
 
+static struct culprit find_culprit(const struct inquiry *inquiry)
+{
+    enum stage cause = inquiry->blames[0].stage;
+
+    if (cause == STAGE_JOURNAL)
+        return journal_culprit(inquiry);
+    if (cause == STAGE_LOCK || cause == STAGE_PEER)
+        return holder_culprit(inquiry);
+    return direct_culprit(&inquiry->blames[0]);
+}
+
+struct inquiry inquiry_from(const struct inquiry *inquiry, size_t first)
+{
+    struct inquiry rest = {inquiry->call, .blame_count = inquiry->blame_count - first};
+
+    memcpy(rest.blames, &inquiry->blames[first], rest.blame_count * sizeof(struct blame));
+    rest.culprit = find_culprit(&rest);
+    return rest;
+}
+
 bool inquire(const struct account *account, const struct call *call, struct inquiry *inquiry,
              struct explanation *explanation)
 {
     const struct model *model = account->model;
     const struct process *caller = call->thread->process;
+    const struct file *file = call->file;
     struct account link = {model};
     bool complete = true;
 
     inquiry->call = call;
+    inquiry->cycle = NULL;
     inquiry->blames[0] = assess(account, call->thread, caller);
     note_awaited(account, call, explanation);
     for (inquiry->blame_count = 1; inquiry->blame_count <= MAX_CHAIN; inquiry->blame_count++) {
+        struct blame *blame = &inquiry->blames[inquiry->blame_count];
+        const struct blame *previous = blame - 1;
         struct account next = {model};
-        const struct thread *thread =
-            follow(account, &inquiry->blames[inquiry->blame_count - 1], call->file, &next);
+        const struct thread *thread = follow(account, previous, file, &next);
 
         account_free(&link);
         link = next;
         account = &link;
         complete &= !link.out_of_memory;
-        if (!thread || !link.total_ns || is_in_chain(inquiry, thread))
+        if (thread && chain_closes_at(inquiry, thread))
+            inquiry->cycle = thread;
+        if (!thread || !link.total_ns || inquiry->cycle || is_in_chain(inquiry, thread))
             break;
-        inquiry->blames[inquiry->blame_count] = assess(&link, thread, caller);
+        /* From here on it is the peer's own I/O, on the peer's file. */
+        if (previous->stage == STAGE_PEER)
+            caller = thread->process;
+        *blame = assess(&link, thread, caller);
+        if (previous->stage == STAGE_PEER)
+            file = blamed_wait(blame) ? blamed_wait(blame)->call_file : NULL;
         explanation->inferred |= link.inferred;
         note_awaited(&link, call, explanation);
     }
     account_free(&link);
-
-    enum stage cause = inquiry->blames[0].stage;
-
-    if (cause == STAGE_JOURNAL)
-        inquiry->culprit = journal_culprit(inquiry);
-    else if (cause == STAGE_LOCK || cause == STAGE_PEER)
-        inquiry->culprit = holder_culprit(inquiry);
-    else
-        inquiry->culprit = direct_culprit(&inquiry->blames[0]);
+    inquiry->culprit = find_culprit(inquiry);
     return complete;
 }

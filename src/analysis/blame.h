@@ -24,7 +24,11 @@ struct inquiry {
     struct blame blames[1 + MAX_CHAIN]; /* the call's own, then each link of the chain */
     size_t blame_count;
     struct culprit culprit;
+    const struct thread *cycle; /* the earlier one that the last link waits for, or NULL */
 };
+
+/* The links from `first` on, as if that thread had been the one asked about. */
+struct inquiry inquiry_from(const struct inquiry *inquiry, size_t first);
 
 /* Also fills in the explanation's awaited bios, and may set `inferred`. False without memory. */
 bool inquire(const struct account *account, const struct call *call, struct inquiry *inquiry,

@@ -1,5 +1,6 @@
 #include "analysis/explain.h"
 
+#include "analysis/peer_chain.h"
 #include "analysis/timeline.h"
 #include "analysis/verdict.h"
 
@@ -22,6 +23,8 @@ bool explain_call(const struct model *model, const struct call *call,
     bool complete = inquire(&account, call, &inquiry, explanation) && !account.out_of_memory;
 
     explanation->culprit = inquiry.culprit;
+    explanation->cycle = inquiry.cycle != NULL;
+    explanation->ends_in_storage = chain_ends_in_storage(&inquiry);
     verdict_write(explanation, &account, &inquiry);
     account_free(&account);
     return complete;

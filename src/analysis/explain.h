@@ -30,6 +30,8 @@ struct explanation {
     char verdict[512];  /* one sentence */
     const char *advice; /* what to try, or NULL */
     bool inferred;
+    bool cycle;           /* the last link waits for the call's thread, or for an earlier link */
+    bool ends_in_storage; /* of a wait for a peer */
 
     /* The others' bios that it waited for longest. Valid until the model is fed again. */
     struct bio *awaited[MAX_AWAITED];

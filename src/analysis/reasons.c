@@ -172,8 +172,33 @@ static enum reason kind_of_lock(const struct stack *stack)
     return REASON_LOCK;
 }
 
+static enum reason reason_of_peer_wait(const struct wait *wait)
+{
+    static const struct {
+        enum reason with_peer;
+        enum reason without;
+    } reasons[CHANNEL_COUNT] = {
+        [CHANNEL_SEVERAL] = {REASON_PEER, REASON_IDLE},
+        [CHANNEL_PIPE] = {REASON_PEER_PIPE, REASON_PIPE},
+        [CHANNEL_UNIX_SOCKET] = {REASON_PEER_UNIX, REASON_SOCKET},
+        [CHANNEL_SOCKET] = {REASON_PEER_SOCKET, REASON_SOCKET},
+        [CHANNEL_FUTEX] = {REASON_PEER_FUTEX, REASON_IDLE},
+        [CHANNEL_MESSAGE_QUEUE] = {REASON_PEER_MESSAGE, REASON_IDLE},
+        [CHANNEL_SEMAPHORE] = {REASON_PEER_SEMAPHORE, REASON_IDLE},
+        [CHANNEL_SHARED_MEMORY] = {REASON_PEER, REASON_IDLE},
+    };
+    const struct thread *peer = wait->waker ? wait->waker : wait->holder;
+    unsigned channel = wait->channel < CHANNEL_COUNT ? wait->channel : CHANNEL_SEVERAL;
+
+    return peer && !(peer->process->flags & TASK_KERNEL) ? reasons[channel].with_peer
+                                                         : reasons[channel].without;
+}
+
 enum reason reason_of_sleep(const struct wait *wait)
 {
+    if (wait->for_peer)
+        return reason_of_peer_wait(wait);
+
     enum reason reason = reason_of_stack(wait->stack);
 
     if (outranks(reason))

@@ -23,6 +23,13 @@
     X(TRANSACTION,   JOURNAL,  "a btrfs commit") \
     X(DIRTY_LIMIT,   MEMORY,   "dirty-page throttling") \
     X(RECLAIM,       MEMORY,   "memory reclaim") \
+    X(PEER,          PEER,     "another process") \
+    X(PEER_PIPE,     PEER,     "a pipe") \
+    X(PEER_UNIX,     PEER,     "a Unix socket") \
+    X(PEER_SOCKET,   PEER,     "a socket") \
+    X(PEER_FUTEX,    PEER,     "a futex") \
+    X(PEER_MESSAGE,  PEER,     "a message queue") \
+    X(PEER_SEMAPHORE, PEER,    "a semaphore") \
     X(CGROUP_LIMIT,  THROTTLE, "the cgroup's io.max") \
     X(IO_COST,       THROTTLE, "the cgroup's iocost or latency target") \
     X(WBT,           THROTTLE, "writeback throttling") \
@@ -38,6 +45,7 @@
     X(PIPE,          SLEEP,    "the other end of a pipe") \
     X(SOCKET,        SLEEP,    "the other end of a socket") \
     X(TIMER,         SLEEP,    "a timer") \
+    X(IDLE,          SLEEP,    "a timer, or something that the trace does not show") \
     X(DELEGATED,     UNKNOWN,  "a kernel worker") /* whose own waits then stand for it */
 // clang-format on
 

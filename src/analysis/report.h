@@ -6,6 +6,7 @@
 #include "analysis/command_stats.h"
 #include "analysis/findings.h"
 #include "analysis/flush_overlap.h"
+#include "analysis/interrupts.h"
 #include "analysis/usage.h"
 
 struct report {
@@ -15,6 +16,8 @@ struct report {
     struct call_stats calls;
     struct command_stats commands;
     struct flush_overlap flushes;
+    struct task_times tasks;
+    struct interrupts interrupts;
 
     /* Set by report_finish() */
     uint64_t start_ns; /* of the selected window */

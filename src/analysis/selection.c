@@ -203,7 +203,7 @@ static bool has_file(const struct selection *selection, const struct file *file)
     return false;
 }
 
-static bool tree_reaches_selection(const struct selection *selection, const struct bio *top)
+bool selection_has_bio_place(const struct selection *selection, const struct bio *top)
 {
     for (const struct bio *bio = top; bio; bio = bio_next_in_tree(top, bio))
         if (selection_has_extent(selection, bio->device, bio->sector, bio->bytes))
@@ -216,7 +216,7 @@ bool selection_has_call_place(const struct selection *selection, const struct ca
     if (selection->all_devices || (file_has_place(call->file) && has_file(selection, call->file)))
         return true;
     vec_for_each (bio, &call->bios)
-        if (tree_reaches_selection(selection, *bio))
+        if (selection_has_bio_place(selection, *bio))
             return true;
     /* With no file to go by: sync is about every device, and the probes chose the rest. */
     return !file_has_place(call->file) &&
@@ -292,6 +292,11 @@ static bool has_task(const struct selection *selection, const struct thread *thr
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
 {
     return selection->all_tasks || (thread && has_task(selection, thread, thread->process, NULL));
+}
+
+bool selection_has_all_threads(const struct selection *selection)
+{
+    return selection->all_tasks;
 }
 
 bool selection_found_tasks(const struct selection *selection)
@@ -424,6 +429,31 @@ static bool has_event_place(const struct selection *selection, const struct even
     return true;
 }
 
+/*
+ * Besides its own thread, an event may concern one that it acts on. Marks and interrupts are
+ * recorded whichever processes were chosen, and are hidden only by choosing again.
+ */
+static bool concerns_selection(const struct selection *selection, const struct event *event)
+{
+    uint32_t other;
+
+    switch (event->kind) {
+    case EVENT_SWITCH:
+        other = event->sched.next;
+        break;
+    case EVENT_WAKE:
+        other = event->sched.target;
+        break;
+    case EVENT_SIGNAL_SEND:
+        other = event->signal.target;
+        break;
+    default:
+        return selection->tasks_as_recorded &&
+               (event_is_mark(event) || event_kinds[event->kind].layer == LAYER_IRQ);
+    }
+    return other && selection_has_thread(selection, model_find_thread(selection->model, other));
+}
+
 bool selection_has_event(const struct selection *selection, const struct event *event,
                          const struct event_subject *subject)
 {
@@ -434,5 +464,6 @@ bool selection_has_event(const struct selection *selection, const struct event *
     if (!selection->all_devices && !has_event_place(selection, event, subject))
         return false;
     return selection_has_thread(selection, subject->thread) ||
-           (subject->bio && has_bio_task(selection, subject->bio));
+           (subject->bio && has_bio_task(selection, subject->bio)) ||
+           concerns_selection(selection, event);
 }

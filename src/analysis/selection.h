@@ -43,11 +43,15 @@ bool selection_has_event(const struct selection *selection, const struct event *
 /* The parts, for views that apply only some of them. */
 bool selection_has_time(const struct selection *selection, uint64_t time_ns);
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
+bool selection_has_all_threads(const struct selection *selection);
 bool selection_has_call_place(const struct selection *selection, const struct call *call);
 
 /* Its starting time too. */
 bool selection_has_command_place(const struct selection *selection,
                                  const struct driver_command *command);
+
+/* Whether it, or a bio made from it, is on a selected device. */
+bool selection_has_bio_place(const struct selection *selection, const struct bio *top);
 
 /* What has no extent, such as a flush, belongs to every partition of its disk. */
 bool selection_has_extent(const struct selection *selection, const struct device *disk,

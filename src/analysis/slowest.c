@@ -227,30 +227,73 @@ struct slow_call *slow_call_new(const struct model *model, struct call *call)
     return NULL;
 }
 
+/* Takes `slow` over, even when it fails. */
+static bool adopt(struct slowest *slowest, struct slow_call *slow)
+{
+    if (map_put(&slowest->by_id, slow->call->id, CONTAINER_OF(slow, struct kept, slow)) &&
+        keep(slowest, slow))
+        return true;
+    free_kept(slowest, slow);
+    return false;
+}
+
 static bool keep_call(struct slowest *slowest, struct call *call)
 {
     struct slow_call *slow = slow_call_new(slowest->model, call);
 
-    if (!slow)
+    if (!slow || !adopt(slowest, slow))
         return false;
 
     struct kept *kept = CONTAINER_OF(slow, struct kept, slow);
 
-    if (!map_put(&slowest->by_id, call->id, kept) || !keep(slowest, slow)) {
-        free_kept(slowest, slow);
-        return false;
-    }
     if (call_direction(call->type) == CALL_WRITES && !(call->flags & CALL_DIRECT))
         for_bios_during(slowest->model, (struct span){call->start_ns, call->end_ns}, catch_up,
                         &(struct catch_up){slowest, kept});
     return true;
 }
 
+static bool is_in_span(const struct slowest *slowest, const struct call *call)
+{
+    return !slowest->options.spans || marks_cover_call(slowest->options.spans, call);
+}
+
+static bool is_worth_listing(const struct slowest *slowest, const struct slow_call *slow)
+{
+    const struct selection *selection = slowest->options.selection;
+
+    if (slowest->options.only_id || slow->explanation.cycle)
+        return true;
+    if (!slow->explanation.ends_in_storage)
+        return false;
+    vec_for_each (bio, &slow->awaited)
+        if (selection_has_bio_place(selection, *bio))
+            return true;
+    return selection_has_call_place(selection, slow->call);
+}
+
+static void on_peer_call(void *context, struct call *call)
+{
+    struct slowest *slowest = context;
+    const struct selection *selection = slowest->options.selection;
+
+    if (!slowest->options.with_peers || !is_slow_enough(slowest, call) ||
+        !selection_has_time(selection, call->start_ns) ||
+        !selection_has_thread(selection, call->thread) || !is_in_span(slowest, call))
+        return;
+
+    struct slow_call *slow = slow_call_new(slowest->model, call);
+
+    if (slow && !is_worth_listing(slowest, slow))
+        slow_call_release(slow);
+    else if (!slow || !adopt(slowest, slow))
+        model_out_of_memory(slowest->model);
+}
+
 static void on_call(void *context, struct call *call)
 {
     struct slowest *slowest = context;
 
-    if (!selection_has_call(slowest->options.selection, call))
+    if (!selection_has_call(slowest->options.selection, call) || !is_in_span(slowest, call))
         return;
     slowest->seen++;
     if (is_slow_enough(slowest, call) && !keep_call(slowest, call))
@@ -262,7 +305,8 @@ struct slowest *slowest_new(struct model *model, const struct slowest_options *o
     struct slowest *slowest = calloc(1, sizeof(*slowest));
 
     if (!slowest ||
-        !model_observe(model, &(struct observer){slowest, .bio = on_bio, .call = on_call})) {
+        !model_observe(model, &(struct observer){slowest, .bio = on_bio, .call = on_call,
+                                                 .peer_call = on_peer_call})) {
         free(slowest);
         return NULL;
     }

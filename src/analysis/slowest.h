@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/explain.h"
-#include "analysis/selection.h"
+#include "analysis/marks.h"
 
 struct slow_call {
     struct call *call;
@@ -29,6 +29,8 @@ struct slowest_options {
     size_t top;
     uint64_t min_ns;
     uint64_t only_id; /* zero for any */
+    bool with_peers;  /* also waits for other processes that end in storage, or in a cycle */
+    const struct marks *spans; /* only the calls within these, unless NULL; borrowed */
 };
 
 struct slowest;
@@ -43,5 +45,5 @@ struct slow_call *const *slowest_calls(struct slowest *slowest, size_t *count);
 /* Forgets the calls that were kept. */
 void slowest_clear(struct slowest *slowest);
 
-/* How many selected calls there were, kept or not. */
+/* How many selected storage calls there were, kept or not. */
 uint64_t slowest_calls_seen(const struct slowest *slowest);

@@ -4,6 +4,7 @@
 #include "analysis/bio_time.h"
 #include "base/units.h"
 #include "model/evidence.h"
+#include "model/peers.h"
 
 /* From a completion to the wake-up that it causes. Longer than this, someone else took part. */
 #define COMPLETION_NS (100 * NS_PER_US)
@@ -236,6 +237,7 @@ static void charge_sleep(struct walk *walk, const struct wait *wait, struct span
     bool is_blocked = wait->flags & (WAIT_IO | WAIT_UNINTERRUPTIBLE);
     struct bio *bio;
 
+    walk->account->inferred |= stage == STAGE_PEER && wait->peer_inferred;
     if (reason == REASON_DELEGATED && wait->waker) {
         delegate(walk, wait->waker, span);
     } else if ((stage == STAGE_UNKNOWN || stage == STAGE_QUEUE || stage == STAGE_THROTTLE) &&
@@ -302,6 +304,14 @@ static void walk_stint(struct walk *walk)
         charge_wait(walk, wait.flags & WAIT_END_UNSEEN ? REASON_UNKNOWN : REASON_RUNNABLE,
                     span_clip(rest, wait.wake_ns, wait.end_ns), &wait, wait.occupant);
         rest.from_ns = MAX(rest.from_ns, wait.end_ns);
+    }
+
+    struct wait open;
+
+    if (span_ns(rest) && thread_open_peer_wait(walk->account->model, thread, &open) &&
+        open.start_ns < rest.to_ns) {
+        charge_sleep(walk, &open, span_clip(rest, open.start_ns, NO_TIME));
+        rest.to_ns = open.start_ns;
     }
     /* A wait is sent when it ends, so of a call that is still open the last may be missing. */
     if (walk->call && walk->call->end_ns == NO_TIME)

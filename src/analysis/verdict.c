@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/phrases.h"
+#include "analysis/peer_chain.h"
 #include "analysis/setbacks.h"
 
 struct sentence {
@@ -108,6 +108,8 @@ static void write_note(struct sentence out, const struct account *account, enum 
         return;
     if (stage == STAGE_RUNQUEUE && charge->other)
         say(out, "behind %s", phrase_process(charge->other->process).text);
+    else if (stage == STAGE_PEER)
+        say(out, "%s", phrase_peer_wait(charge).text);
     else if (charge->bio &&
              (stage == STAGE_DEVICE || stage == STAGE_FLUSH || stage == STAGE_STACKING))
         say(out, "%s", device_words(charge->bio).text);
@@ -119,7 +121,18 @@ static void write_note(struct sentence out, const struct account *account, enum 
         say(out, "%s", reason_words(charge->reason));
 }
 
-static void write_link(struct chain_link *link, const struct blame *blame)
+/* A wait for I/O does not say which call it was in, and a peer may have left that call by now. */
+static void say_peer(struct sentence out, struct chain_link *link, const struct blame *blame)
+{
+    const struct wait *wait = blamed_wait(blame);
+    struct phrase call = phrase_blamed_call(blame);
+
+    link->call_type = wait ? wait->call_type : blame->main.longest.call_type;
+    say(out, "%s%s%s%s ", phrase_peer(blame->thread).text, *call.text ? ", in " : "", call.text,
+        *call.text ? "," : "");
+}
+
+static void write_link(struct chain_link *link, const struct blame *blame, bool is_peer)
 {
     struct sentence out = {link->text, sizeof(link->text)};
     const struct charge *main = &blame->main.longest;
@@ -129,8 +142,12 @@ static void write_link(struct chain_link *link, const struct blame *blame)
     *link = (struct chain_link){thread, main->call_type, blame->stage, blame->total_ns};
     if (link->call_type == CALL_UNKNOWN && thread->call)
         link->call_type = thread->call->type;
-    say(out, "%s ",
-        thread->process->flags & TASK_KERNEL ? thread->comm : phrase_process(thread->process).text);
+    if (is_peer)
+        say_peer(out, link, blame);
+    else if (thread->process->flags & TASK_KERNEL)
+        say(out, "%s ", thread->comm);
+    else
+        say(out, "%s ", phrase_process(thread->process).text);
     if (main->bio && blame->stage != STAGE_UNKNOWN) {
         say(out, "waited %s for ", format_duration(blame->io_ns).text);
         if (blame->carried.process && !blame->carried_is_journal)
@@ -143,6 +160,8 @@ static void write_link(struct chain_link *link, const struct blame *blame)
         say_place(out, main);
     } else if (blame->stage == STAGE_CPU) {
         say(out, "was running for %s", time.text);
+    } else if (blame->stage == STAGE_PEER) {
+        say(out, "waited %s %s", time.text, phrase_peer_wait(main).text);
     } else if (blame->stage == STAGE_RUNQUEUE) {
         say(out, "waited %s for a CPU", time.text);
     } else if (blame->stage == STAGE_UNKNOWN) {
@@ -226,6 +245,9 @@ static void say_wait(struct sentence out, const struct inquiry *inquiry)
     case STAGE_JOURNAL:
         say_journal(out, inquiry);
         break;
+    case STAGE_PEER:
+        say(out, "%s", phrase_peer_wait(main).text);
+        break;
     case STAGE_MEMORY:
         say(out, "in %s", reason_words(main->reason));
         if (culprit)
@@ -303,6 +325,46 @@ static const char *say_beneath(struct sentence out, const struct inquiry *inquir
     return "One member holds up the whole array. Check that one's health, path and other users.";
 }
 
+static void say_cycle(struct sentence out, const struct inquiry *inquiry)
+{
+    size_t first = 0;
+
+    while (inquiry->blames[first].thread != inquiry->cycle)
+        first++;
+    say(out, ". These wait for each other in a cycle:");
+    for (size_t i = first; i < inquiry->blame_count; i++)
+        say(out, " %s ->", phrase_peer(inquiry->blames[i].thread).text);
+    say(out, " %s", phrase_peer(inquiry->cycle).text);
+}
+
+/* What the last of the peers was waiting for itself. */
+static void say_chain_end(struct sentence out, const struct inquiry *inquiry)
+{
+    size_t index = chain_past_peers(inquiry);
+
+    if (inquiry->cycle)
+        say_cycle(out, inquiry);
+    if (index == inquiry->blame_count)
+        return;
+
+    struct inquiry rest = inquiry_from(inquiry, index);
+    const struct blame *blame = &rest.blames[0];
+    struct phrase call = phrase_blamed_call(blame);
+    struct short_text time = format_duration(blame->stage_ns);
+
+    if (index > 1)
+        say(out, ", and through it for %s", phrase_peer(blame->thread).text);
+    if (blame->stage == STAGE_CPU) {
+        say(out, ", which was running for %s", time.text);
+    } else if (blame->stage != STAGE_UNKNOWN) {
+        say(out, ", which%s%s%s waited %s ", *call.text ? ", in " : "", call.text,
+            *call.text ? "," : "", time.text);
+        say_wait(out, &rest);
+    } else if (*call.text) {
+        say(out, ", which was in %s", call.text);
+    }
+}
+
 static void write_verdict(struct sentence out, const struct inquiry *inquiry)
 {
     const struct blame *blame = &inquiry->blames[0];
@@ -329,13 +391,15 @@ static void write_verdict(struct sentence out, const struct inquiry *inquiry)
             time.text);
         say_wait(out, inquiry);
     }
+    if (blame->stage == STAGE_PEER)
+        say_chain_end(out, inquiry);
 }
 
 static const char *advise(const struct inquiry *inquiry)
 {
     const struct blame *blame = &inquiry->blames[0];
     const struct process *culprit = inquiry->culprit.process;
-    bool by_another = culprit && culprit != inquiry->call->thread->process;
+    bool by_another = culprit && culprit != blame->thread->process;
 
     switch (blame->main.longest.reason) {
     case REASON_NO_EVIDENCE:
@@ -398,6 +462,20 @@ static const char *advise(const struct inquiry *inquiry)
     return NULL;
 }
 
+static const char *advise_past_peers(const struct inquiry *inquiry,
+                                     const struct explanation *explanation)
+{
+    if (inquiry->cycle)
+        return "This looks like a deadlock. Take locks in one order, and do not have both ends of "
+               "a channel wait at once.";
+    if (!explanation->ends_in_storage)
+        return advise(inquiry);
+
+    struct inquiry rest = inquiry_from(inquiry, chain_past_peers(inquiry));
+
+    return advise(&rest);
+}
+
 void verdict_write(struct explanation *explanation, const struct account *account,
                    const struct inquiry *inquiry)
 {
@@ -406,7 +484,8 @@ void verdict_write(struct explanation *explanation, const struct account *accoun
             write_note((struct sentence){explanation->notes[stage], sizeof(explanation->notes[0])},
                        account, stage);
     for (size_t i = 1; i < inquiry->blame_count; i++)
-        write_link(&explanation->chain[explanation->chain_length++], &inquiry->blames[i]);
+        write_link(&explanation->chain[explanation->chain_length++], &inquiry->blames[i],
+                   inquiry->blames[i - 1].stage == STAGE_PEER);
 
     struct sentence verdict = {explanation->verdict, sizeof(explanation->verdict)};
 
@@ -414,5 +493,5 @@ void verdict_write(struct explanation *explanation, const struct account *accoun
     explanation->advice = say_beneath(verdict, inquiry, model_audit(account->model)->duration_ns);
     say(verdict, ".");
     if (!explanation->advice)
-        explanation->advice = advise(inquiry);
+        explanation->advice = advise_past_peers(inquiry, explanation);
 }

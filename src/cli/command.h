@@ -27,6 +27,7 @@ struct command {
     const char *description;
     const char *examples; /* lines of "command  # comment" */
     unsigned takes;       /* enum takes */
+    uint32_t live_layers; /* traced unless -e is given; zero for storage */
 
     /* Its own options, if any, write into a copy of `defaults`. */
     const struct option_spec *options;

@@ -52,6 +52,8 @@ static const char *operands_of(const struct command *command, size_t form)
         return " [DEVICE...] [-- COMMAND [ARGUMENTS]]";
     if (command->takes & TAKES_FILE)
         return NULL;
+    if (command->takes & TAKES_TEXT)
+        return " TEXT";
     return command->takes & TAKES_DEVICES ? " [DEVICE...]" : "";
 }
 

@@ -160,6 +160,11 @@ static int add_operand(struct invocation *invocation, const struct command *comm
         return option_words(word, &invocation->devices, error);
     if (command->takes & TAKES_FILE)
         return option_words(word, &invocation->files, error);
+    if ((command->takes & TAKES_TEXT) && invocation->text)
+        return error_set(error, -EINVAL, "%s takes one word; put the text in quotes",
+                         command->name);
+    if (command->takes & TAKES_TEXT)
+        return option_text(word, &invocation->text, error);
     if (command->takes & TAKES_LIVE)
         return error_set(error, -EINVAL,
                          "'%s' is not a block device; to run it as a command, put -- before it",
@@ -215,6 +220,8 @@ int invocation_parse(struct invocation *invocation, const struct command *comman
     for (size_t i = 0; i < operands.count && !status; i++)
         status = add_operand(invocation, command, operands.items[i], error);
     vec_free(&operands);
+    if (!invocation->layers && !invocation->files.count)
+        invocation->layers = command->live_layers;
     if (invocation->help)
         return 0;
     return status ? status : check_together(invocation, command, error);

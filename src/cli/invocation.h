@@ -12,6 +12,7 @@ enum takes {
     TAKES_JSON = 1 << 2,
     TAKES_CSV = 1 << 3,
     TAKES_DEVICES = 1 << 4, /* of what TAKES_LIVE gives, only devices and -w */
+    TAKES_TEXT = 1 << 5,    /* one word */
     TAKES_SOURCE = TAKES_LIVE | TAKES_FILE,
     TAKES_LIST = TAKES_SOURCE | TAKES_JSON | TAKES_CSV,
 };
@@ -22,6 +23,7 @@ typedef VEC(int) pid_list;
 struct invocation {
     word_list files; /* none when tracing live */
     char **command;  /* what follows "--" */
+    const char *text;
     const char *user;
     uint64_t duration_ns;
     uint64_t ring_bytes;

@@ -177,13 +177,16 @@ int view_list(struct view *view, struct table *table, const struct observer *obs
     return status;
 }
 
+uint32_t view_layers(const struct view *view)
+{
+    return view->input.source->info.layers & chosen_events(view->context->invocation).layers;
+}
+
 uint32_t view_actions(const struct view *view)
 {
-    const struct trace_info *info = &view->input.source->info;
-    struct model_options chosen = chosen_events(view->context->invocation);
-
-    return info->layers & chosen.layers & LAYER_BIT(LAYER_BLOCK) ? info->actions & chosen.actions
-                                                                 : 0;
+    if (!(view_layers(view) & LAYER_BIT(LAYER_BLOCK)))
+        return 0;
+    return view->input.source->info.actions & chosen_events(view->context->invocation).actions;
 }
 
 const char *view_trace_path(const struct view *view)

@@ -41,7 +41,8 @@ static inline struct scope view_scope(const struct view *view)
     return (struct scope){view->model, view->selection};
 }
 
-/* The ACTION_BITs that were both recorded and asked for. */
+/* The LAYER_BITs and the ACTION_BITs that were both recorded and asked for. */
+uint32_t view_layers(const struct view *view);
 uint32_t view_actions(const struct view *view);
 
 /* The trace's name, for a command that the reader may copy; NULL if it cannot be read again. */

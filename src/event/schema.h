@@ -52,6 +52,24 @@ extern const struct kind event_kinds[EVENT_KIND_COUNT];
 /* Whether a recording of these layers and actions would hold the kind. */
 bool kind_is_chosen(enum event_kind kind, uint32_t layers, uint32_t actions);
 
+/* Whether events of any kind may be missing from its time up to gap_end_ns(). */
+static inline bool event_is_gap(const struct event *event)
+{
+    return event->kind == EVENT_LOST &&
+           (event->lost.reason == LOSS_RING_FULL || event->lost.reason == LOSS_DAMAGE);
+}
+
+static inline uint64_t gap_end_ns(const struct event *gap)
+{
+    return gap->time_ns + (gap->lost.duration_ns & INT64_MAX) + 1;
+}
+
+static inline bool event_is_mark(const struct event *event)
+{
+    return event->kind == EVENT_MARK || event->kind == EVENT_SPAN_BEGIN ||
+           event->kind == EVENT_SPAN_END;
+}
+
 static inline bool field_is_blob(const struct field *field)
 {
     return field->type >= FIELD_TEXT;

@@ -138,6 +138,7 @@ struct call {
     uint8_t flags;      /* enum call_flag, of the entry and the exit */
     uint8_t completion; /* enum completion */
     bool inferred;
+    bool on_channel; /* a pipe, socket, futex or System V object, not storage */
     struct thread *thread;
     struct file *file;      /* or NULL; see call_path() */
     struct file *directory; /* where a relative path starts, or NULL */

@@ -73,6 +73,7 @@ struct process {
     uint32_t pid; /* zero when not known */
     char comm[COMM_SIZE + 1];
     uint8_t flags;          /* enum task_flag */
+    bool has_threads;       /* besides its leader */
     struct process *parent; /* when first seen, or NULL */
     struct cgroup *cgroup;  /* or NULL */
     uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
@@ -89,10 +90,17 @@ struct wait {
     const struct stack *stack;
     struct file *file;
     uint64_t offset;
+    const struct file *call_file; /* of the storage call that it is part of, or NULL */
     uint16_t waker_cpu;
     uint8_t flags;     /* enum wait_flag */
     uint8_t hint;      /* enum wait_hint */
     uint8_t call_type; /* of the call that it is part of, or CALL_UNKNOWN */
+    bool in_storage_call;
+
+    /* With the ipc layer */
+    bool for_peer;      /* an ordinary sleep outside storage, which another thread may end */
+    bool peer_inferred; /* its waker or holder is a guess */
+    uint8_t channel;    /* enum ipc_channel */
 };
 
 struct stack {
@@ -117,6 +125,7 @@ struct thread {
     bool asleep;     /* the last of `waits` is a snapshot */
     struct call *call;
     struct call *working_for;
+    struct call *peer_call;
     const struct stack *next_stack;
 };
 

@@ -7,12 +7,18 @@ enum {
     MAX_GAPS = 1024
 };
 
+static uint64_t earliest_start(const struct model *model, const struct list *calls)
+{
+    const struct call *oldest = list_item(calls->first, struct call, open);
+
+    return oldest ? oldest->start_ns : model->now_ns;
+}
+
 /* Nothing that ended before this can matter to a call. */
 uint64_t evidence_horizon(const struct model *model)
 {
-    const struct call *oldest = list_item(model->open_calls.first, struct call, open);
-
-    return oldest ? oldest->start_ns : model->now_ns;
+    return MIN(earliest_start(model, &model->open_calls),
+               earliest_start(model, &model->peers.open_calls));
 }
 
 static void drop_oldest(struct model *model)

@@ -15,6 +15,7 @@ model_dep = declare_dependency(
       'model.c',
       'owners.c',
       'pages.c',
+      'peers.c',
       'requests.c',
       'stacking.c',
       'tasks.c',

@@ -48,15 +48,13 @@ void model_count_loss(struct model *model, enum loss_reason reason, struct blob 
         free(loss.what);
 }
 
-static void on_lost(struct model *model, const struct lost_event *event)
+static void on_lost(struct model *model, const struct event *event)
 {
-    bool is_gap = event->reason == LOSS_RING_FULL || event->reason == LOSS_DAMAGE;
-
-    model_count_loss(model, event->reason, event->what, event->count);
-    if (is_gap)
-        evidence_note_gap(model, event->duration_ns);
+    model_count_loss(model, event->lost.reason, event->lost.what, event->lost.count);
+    if (event_is_gap(event))
+        evidence_note_gap(model, event->lost.duration_ns);
     /* Whichever of these stays open may be the one whose end was skipped. */
-    if (event->reason == LOSS_PROBE_SKIPPED)
+    if (event->lost.reason == LOSS_PROBE_SKIPPED)
         list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
             bio->inferred = true;
 }
@@ -178,6 +176,12 @@ static void apply_thread_event(struct model *model, const struct event *event)
     case EVENT_WAIT_STACK:
         on_wait_stack(model, event->text.text);
         break;
+    case EVENT_IPC_ENTER:
+        on_ipc_enter(model, event);
+        break;
+    case EVENT_IPC_EXIT:
+        on_ipc_exit(model, &event->ipc);
+        break;
     case EVENT_TASK:
         on_task(model, model->subject.thread, event);
         break;
@@ -216,7 +220,7 @@ static void apply_event(struct model *model, const struct event *event)
         on_mount(model, &event->mount);
         break;
     case EVENT_LOST:
-        on_lost(model, &event->lost);
+        on_lost(model, event);
         break;
     case EVENT_NOTICE:
         on_notice(model, event->text.text);
@@ -281,6 +285,7 @@ int model_finish(struct model *model, struct error *error)
 {
     model->subject = (struct event_subject){0};
     /* Calls first: their explanations need the bios that are still in flight. */
+    peers_finish(model);
     calls_finish(model);
     driver_commands_finish(model);
     requests_finish(model);

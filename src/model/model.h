@@ -29,6 +29,9 @@ struct observer {
 
     /* A device begins to flush its cache, for the I/O that will have this id. */
     void (*flush_begun)(void *context, const struct device *device, uint64_t io_id);
+
+    /* A call on a pipe, socket, futex or System V object that slept, or has not returned. */
+    void (*peer_call)(void *context, struct call *call);
 };
 
 struct model_options {

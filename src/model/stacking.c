@@ -143,7 +143,9 @@ bool bio_find_parent(struct model *model, struct bio *bio, const struct prelude 
         }
     }
 
-    struct bio *parent = from ? bio_at(model, from->disk, sector, bio->op) : NULL;
+    /* The device may have been described anew since the remap, and a bio is not its own parent. */
+    struct bio *parent =
+        from && from->disk != bio->device ? bio_at(model, from->disk, sector, bio->op) : NULL;
 
     if (parent) {
         bio->inferred = true;

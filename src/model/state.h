@@ -27,11 +27,30 @@ struct pages {
 };
 
 /* Each callback has its own list, as most observers want only one or two. */
-#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command) X(flush_begun)
+#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command) X(flush_begun) X(peer_call)
 #define DECLARE_LIST(callback) VEC(struct observer) callback;
 
 struct observers {
     CALLBACKS(DECLARE_LIST)
+};
+
+enum {
+    LOCAL_SENDS = 64
+};
+
+/* A send on a network socket whose other end is on this machine. */
+struct local_send {
+    struct thread *thread;
+    uint64_t from_ns;
+    uint64_t to_ns;
+    uint16_t cpu;
+};
+
+struct peers {
+    struct map channels;
+    struct list open_calls;
+    struct local_send local_sends[LOCAL_SENDS]; /* the latest ones */
+    size_t local_send_count;
 };
 
 struct model {
@@ -68,6 +87,7 @@ struct model {
     struct list open_calls;
     struct list open_commands;
     struct pages pages;
+    struct peers peers;
 
     DEQUE(struct bio *) ended_bios;
     uint64_t ended_bios_dropped_ns; /* the latest end among them, or zero */
@@ -220,6 +240,12 @@ void calls_finish(struct model *model);
 void on_wait(struct model *model, const struct wait_event *event);
 void on_wait_stack(struct model *model, struct blob frames);
 void waits_trim(struct model *model, struct thread *thread);
+
+/* peers.c */
+void on_ipc_enter(struct model *model, const struct event *event);
+void on_ipc_exit(struct model *model, const struct ipc_event *event);
+void peers_note_wait(struct model *model, struct wait *wait);
+void peers_finish(struct model *model);
 
 /* evidence.c */
 uint64_t evidence_horizon(const struct model *model);

@@ -66,6 +66,7 @@ void on_task(struct model *model, struct thread *thread, const struct event *eve
 
     process->pid = task->pid;
     process->flags |= task->flags;
+    process->has_threads |= !leads;
     if (leads || !leader->named)
         memcpy(process->comm, task->comm, COMM_SIZE);
     if (task->cgroup)

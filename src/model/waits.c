@@ -43,10 +43,13 @@ void on_wait(struct model *model, const struct wait_event *event)
         .flags = event->flags,
         .hint = event->hint,
         .call_type = call ? call->type : CALL_UNKNOWN,
+        .call_file = call ? call->file : NULL,
+        .in_storage_call = call != NULL,
     };
 
     wait.start_ns = wait.wake_ns - MIN(event->asleep_ns, wait.wake_ns);
     thread->next_stack = NULL;
+    peers_note_wait(model, &wait);
     if (!last)
         thread->waits_known_from_ns = MIN(thread->waits_known_from_ns, wait.start_ns);
     if (last && wait.start_ns < last->end_ns && thread->asleep) {

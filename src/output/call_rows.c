@@ -27,6 +27,7 @@ enum {
     ADVICE,
     IOS,
     CHAIN,
+    CYCLE,
     COMPLETION,
     INFERRED,
     COLUMN_COUNT
@@ -51,6 +52,7 @@ static void write_chain(struct json *json, const char *key, const void *data)
         json_begin_object(json, NULL);
         json_string(json, "comm", thread->comm[0] ? thread->comm : NULL);
         json_observed(json, "pid", thread->process->pid, thread->process->pid);
+        json_observed(json, "tid", thread->tid, thread->tid);
         json_string(json, "call",
                     link->call_type != CALL_UNKNOWN ? name_of(&call_type_names, link->call_type)
                                                     : NULL);
@@ -99,6 +101,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [ADVICE] = {"advice"},
     [IOS] = {"ios", .write_json = write_ios},
     [CHAIN] = {"chain", .write_json = write_chain},
+    [CYCLE] = {"cycle"},
     [COMPLETION] = {"completion"},
     [INFERRED] = {"inferred"},
 };
@@ -139,6 +142,7 @@ void call_table_write(struct table *table, const struct slow_call *slow)
         [ADVICE] = cell_string(explanation->advice),
         [IOS] = cell_nested(slow),
         [CHAIN] = cell_nested(explanation),
+        [CYCLE] = cell_number(CELL_BOOL, explanation->cycle),
         [COMPLETION] = cell_string(name_of(&completion_names, call->completion)),
         [INFERRED] = cell_number(CELL_BOOL, call->inferred || explanation->inferred),
     };

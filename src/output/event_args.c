@@ -1,9 +1,13 @@
 #include "output/event_args.h"
 
+#include <inttypes.h>
+
+#include "analysis/phrases.h"
 #include "event/schema.h"
 #include "output/digits.h"
 #include "output/escape.h"
 #include "output/table_formats.h"
+#include "output/terminal.h"
 
 #define IS_FIELD(field, member) ((field)->offset == offsetof(struct event, member))
 
@@ -23,6 +27,16 @@ static bool number_is_observed(const struct event *event, const struct field *fi
         return !IS_FIELD(field, call.result) || !(event->call.flags & CALL_NO_RESULT);
     case EVENT_WAIT:
         return !IS_FIELD(field, wait.offset) || event->wait.file;
+    case EVENT_SYSCALL_ENTER:
+        return event->syscall.syscall == SYSCALL_UNKNOWN;
+    case EVENT_IPC_ENTER:
+        if (IS_FIELD(field, ipc.id))
+            return event->ipc.channel != CHANNEL_FUTEX && event->ipc.object;
+        return field_get(event, field);
+    case EVENT_EXIT:
+        return IS_FIELD(field, proc.signal) == (event->proc.signal != 0);
+    case EVENT_RECLAIM_END:
+        return event->memory.reclaim != RECLAIM_KSWAPD;
     default:
         return true;
     }
@@ -85,6 +99,8 @@ static struct cell field_cell(const struct event_args *args, const struct field 
     if (field->type == FIELD_STRING) {
         const char *text = (const char *)args->event + field->offset;
 
+        if (!*text)
+            return cell_null();
         return (struct cell){CELL_TEXT, (uint32_t)strnlen(text, field->size), .data = text};
     }
     if (!field_is_blob(field))
@@ -149,6 +165,24 @@ static void write_value(struct writer *out, const struct field *field, const str
         write_unsigned(out, cell->number);
 }
 
+/* What text adds to a bare number: a thread's, a signal's or an error's name. */
+static void write_gloss(struct writer *out, const struct event_args *args,
+                        const struct field *field)
+{
+    uint64_t value =
+        field_is_blob(field) || field->type == FIELD_STRING ? 0 : field_get(args->event, field);
+    const struct thread *thread;
+    const char *signal;
+
+    if (field->type == FIELD_THREAD && (thread = model_find_thread(args->model, (uint32_t)value)))
+        print(out, "(%s)", thread->comm);
+    else if (field->type == FIELD_SIGNED && (int64_t)value < 0 && !strcmp(field->name, "result"))
+        print(out, "(%s)", error_name((int64_t)value).text);
+    else if (field->size == 1 && !strcmp(field->name, "signal") &&
+             (signal = sigabbrev_np((int)value)))
+        print(out, "(SIG%s)", signal);
+}
+
 /* Text leaves out a zero that stands for nothing, or for the usual. */
 static bool says_nothing(const struct event *event, const struct field *field)
 {
@@ -172,11 +206,18 @@ void event_args_write_text(struct writer *out, const void *data)
 
         struct cell cell = field_cell(args, field, scratch);
 
+        if (args->event->kind == EVENT_SWITCH && field->type == FIELD_THREAD &&
+            !args->event->sched.next)
+            write_literal(out, "next=idle ");
         if (cell.type == CELL_NULL)
             continue;
         write_literal(out, field->name);
         write_char(out, '=');
-        write_value(out, field, &cell);
+        if (args->event->kind == EVENT_PAGE_FAULT && IS_FIELD(field, memory.address))
+            print(out, "%#" PRIx64, cell.number);
+        else
+            write_value(out, field, &cell);
+        write_gloss(out, args, field);
         write_char(out, ' ');
     }
 }

@@ -1,6 +1,7 @@
 /*
  * make_trace [CHOICE...] <EVENTS >TRACE: turns lines of "TIME THREAD KIND FIELD=VALUE..." into a
- * trace. Enumerations and flags go by name, and text in hex. A CHOICE is "devices" or "tasks".
+ * trace. Enumerations and flags go by name, and text in hex. A CHOICE is "devices", "tasks" or
+ * "system", for all layers.
  */
 #include <err.h>
 #include <stdio.h>
@@ -91,8 +92,12 @@ int main(int argc, char **argv)
     char *line = NULL;
     size_t capacity = 0;
 
-    for (int i = 1; i < argc; i++)
-        *(strcmp(argv[i], "devices") == 0 ? &info.devices_chosen : &info.tasks_chosen) = true;
+    for (int i = 1; i < argc; i++) {
+        info.devices_chosen |= strcmp(argv[i], "devices") == 0;
+        info.tasks_chosen |= strcmp(argv[i], "tasks") == 0;
+        if (strcmp(argv[i], "system") == 0)
+            info.layers = LAYERS_ALL;
+    }
 
     int status = trace_writer_open(STDOUT_FILENO, &info, &writer, &error);
 

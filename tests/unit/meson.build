@@ -14,8 +14,10 @@ unit_tests = {
   'flight': [traces_dep],
   'model': [story_dep],
   'output': [output_dep],
+  'peers': [story_dep],
   'ring': [capture_dep, bpf_dep],
   'store': [traces_dep],
+  'system': [story_dep],
   'trigger': [analysis_dep, model_dep],
 }
 

@@ -39,7 +39,7 @@ void tell(struct story *story, uint32_t thread, enum event_kind kind, struct eve
     story->now_ns += NS_PER_US;
 }
 
-static void name_thread(struct story *story, uint32_t thread, const char *comm)
+void tell_named(struct story *story, uint32_t thread, const char *comm)
 {
     struct task_event task = {.process = thread, .pid = thread, .tid = thread};
 
@@ -50,14 +50,15 @@ static void name_thread(struct story *story, uint32_t thread, const char *comm)
 
 struct story *story_begin(void)
 {
-    const struct trace_info info = {.layers = LAYERS_STORAGE, .actions = ACTIONS_ALL};
+    const struct trace_info info = {.layers = LAYERS_ALL, .actions = ACTIONS_ALL};
     struct story *story = calloc(1, sizeof(*story));
 
     assert_non_null(story);
     story->model = model_new(&info, &(struct model_options){LAYERS_ALL, ACTIONS_ALL});
     assert_non_null(story->model);
     assert_true(
-        model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call}));
+        model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call,
+                                                       .peer_call = keep_call}));
 
     TELL(story, 0, DEVICE, .device = {DISK, .sectors = 1 << 30, .name = blob_of("sda")});
     TELL(story, 0, DEVICE, .device = {OTHER_DISK, .sectors = 1 << 30, .name = blob_of("sdb")});
@@ -69,10 +70,10 @@ struct story *story_begin(void)
     TELL(story, 0, MOUNT, .mount = {DISK, DISK, "ext4", blob_of("/data"), blob_of("/")});
     TELL(story, 0, FILE, .file = {DATABASE, 11, DISK, 0, blob_of("/data/db")});
     TELL(story, 0, FILE, .file = {DUMP, 12, DISK, FILE_PATH_RELATIVE, blob_of("/dump")});
-    name_thread(story, APP, "app");
-    name_thread(story, RIVAL, "rival");
-    name_thread(story, FLUSHER, "kworker/u4:0");
-    name_thread(story, JBD2, "jbd2/sda-8");
+    tell_named(story, APP, "app");
+    tell_named(story, RIVAL, "rival");
+    tell_named(story, FLUSHER, "kworker/u4:0");
+    tell_named(story, JBD2, "jbd2/sda-8");
     return story;
 }
 

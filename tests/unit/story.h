@@ -49,6 +49,9 @@ void tell(struct story *story, uint32_t thread, enum event_kind kind, struct eve
 #define TELL(story, thread, kind, ...) \
     tell(story, thread, EVENT_##kind, (struct event){__VA_ARGS__})
 
+/* It leads a process of its own. Those below APP are the kernel's. */
+void tell_named(struct story *story, uint32_t thread, const char *comm);
+
 /* A write of `sectors` on DISK, whose request's token is the bio's plus REQUEST_TOKENS. */
 enum {
     REQUEST_TOKENS = 1000

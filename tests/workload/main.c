@@ -41,6 +41,12 @@ static const struct verb verbs[] = {
     {"say", process_say, "WORD: prints it on standard error"},
     {"post", process_post, "PATH: creates it"},
     {"await", process_await, "PATH: waits until it exists"},
+    {"access", process_access, "PATH: looks for it in vain, as a mark does"},
+    {"getppid", process_getppid, "count=N"},
+    {"touch", process_touch, "size=N [passes=N]: writes to each page of new memory"},
+    {"chain", peers_chain,
+     "pipe|unix|tcp|futex|message|semaphore: asks a proxy, which asks a server, which syncs"},
+    {"deadlock", peers_deadlock, "two threads take two mutexes in opposite orders"},
 };
 
 #define VERB_COUNT (sizeof(verbs) / sizeof(verbs[0]))

@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -98,4 +100,34 @@ void process_await(struct step *step)
 
     while (access(path, F_OK) < 0)
         usleep(AWAIT_POLL_US);
+}
+
+void process_access(struct step *step)
+{
+    const char *path = step_word(step, 0);
+
+    if (access(path, F_OK) == 0)
+        errx(1, "%s exists", path);
+}
+
+void process_getppid(struct step *step)
+{
+    for (int64_t left = step_number(step, "count", 1); left > 0; left--)
+        getppid();
+}
+
+void process_touch(struct step *step)
+{
+    size_t size = (size_t)step_number(step, "size", 0);
+    size_t page = (size_t)getpagesize();
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct timing timing = timing_start("touch", (int64_t)memory, (int64_t)size);
+
+    if (memory == MAP_FAILED)
+        err(1, "%s", step->verb);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    for (int64_t left = step_number(step, "passes", 1); left > 0; left--)
+        for (size_t at = 0; at < size; at += page)
+            memset(memory + at, (int)left, sizeof(long));
+    timing_finish(&timing, 0);
 }

@@ -29,5 +29,11 @@ void process_sleep(struct step *step);
 void process_say(struct step *step);
 void process_post(struct step *step);
 void process_await(struct step *step);
+void process_access(struct step *step);
+void process_getppid(struct step *step);
+void process_touch(struct step *step);
+
+void peers_chain(struct step *step);
+void peers_deadlock(struct step *step);
 
 #endif

@@ -30,12 +30,23 @@ static void print_rows(const struct context *context, const struct answer *answe
         call_table_write(&table, answer->calls[i]);
 }
 
+static bool has_peer_waits(const struct answer *answer)
+{
+    for (size_t i = 0; i < answer->count; i++)
+        if (answer->calls[i]->call->on_channel)
+            return true;
+    return false;
+}
+
 static void print_list(const struct view *view, const struct answer *answer)
 {
     struct writer *out = view->context->out;
     const char *path = view_trace_path(view);
 
-    if (answer->count == answer->seen)
+    if (has_peer_waits(answer))
+        print_line(out, "The slowest of %s on storage, and of the waits for other processes:",
+                   phrase_count(answer->seen, "call", "calls").text);
+    else if (answer->count == answer->seen)
         print_line(out, "%s, slowest first:", phrase_count(answer->seen, "call", "calls").text);
     else
         print_line(out, "The %s slowest of %s calls:", format_count(answer->count).text,
@@ -51,11 +62,7 @@ static void print_list(const struct view *view, const struct answer *answer)
 
 static const char *reason_for_no_calls(const struct view *view)
 {
-    const struct invocation *invocation = view->context->invocation;
-    uint32_t layers =
-        model_info(view->model)->layers & (invocation->layers ? invocation->layers : LAYERS_ALL);
-
-    if (!(layers & LAYER_BIT(LAYER_CALLS)))
+    if (!(view_layers(view) & LAYER_BIT(LAYER_CALLS)))
         return "the trace has only the layers below calls; 'iotrail record' captures calls too";
     return "no selected process read, wrote or synced a file on the selected devices";
 }
@@ -89,7 +96,11 @@ static int print_answer(const struct view *view, struct slowest *slowest, struct
         return error_set(context->error, -ENOENT,
                          "the selection has no call %" PRIu64 "; 'iotrail why' shows the ids",
                          settings->call_id);
-    if (!answer.seen && !answer.count)
+    if (settings->span && !answer.seen && !answer.count)
+        log_line(context->log, LOG_NOTE,
+                 "no call was made within a span named '%s'; 'iotrail marks' lists the spans",
+                 settings->span);
+    else if (!answer.seen && !answer.count)
         print_ios_instead(view, ios);
     else if (!answer.count)
         log_line(context->log, LOG_NOTE, "of %s, none took %s or longer",
@@ -109,11 +120,13 @@ static int print_answer(const struct view *view, struct slowest *slowest, struct
 int show_why(struct view *view)
 {
     const struct why_settings *settings = view->context->settings;
-    struct slowest_options options = {view->selection, settings->top, settings->min_ns,
-                                      settings->call_id};
+    struct marks spans = {view_scope(view), settings->span};
+    struct slowest_options options = {view->selection,    settings->top,
+                                      settings->min_ns,   settings->call_id,
+                                      .with_peers = true, .spans = settings->span ? &spans : NULL};
     struct slowest *slowest = slowest_new(view->model, &options);
     struct slow_ios ios = {0};
-    bool allocated = slowest;
+    bool allocated = slowest && (!settings->span || marks_observe(&spans));
 
     if (allocated && invocation_format(view->context->invocation) == FORMAT_TEXT)
         allocated = slow_ios_observe(&ios, view_scope(view), MIN(settings->top, MAX_IOS_INSTEAD),
@@ -123,6 +136,7 @@ int show_why(struct view *view)
 
     if (!status)
         status = print_answer(view, slowest, &ios);
+    marks_finish(&spans);
     ranking_free(&ios.ranking);
     slowest_free(slowest);
     return status;
@@ -142,6 +156,8 @@ static const struct option_spec options[] = {
      "how many calls to show (default 10)"},
     {"min", 0, "TIME", option_duration, offsetof(struct why_settings, min_ns),
      "only calls that took this long, such as 10ms"},
+    {"span", 0, "NAME", option_text, offsetof(struct why_settings, span),
+     "only calls within an application's spans of this name, which may have * and ?"},
     {"call", 0, "ID", option_positive, offsetof(struct why_settings, call_id),
      "one call, drawn as a tree down to its requests"},
     {0},

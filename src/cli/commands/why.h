@@ -6,6 +6,7 @@
 struct why_settings {
     uint64_t top;
     uint64_t min_ns;
+    const char *span;
     uint64_t call_id;
 };
 

@@ -21,6 +21,9 @@ static const struct {
     {section_commands, section_commands},
     {section_flush_overlap, section_flush_overlap},
     {section_devices_text, section_devices_json},
+    {section_cpus, section_cpus},
+    {section_threads_text, NULL},
+    {section_interrupts, section_interrupts},
 };
 
 void page_write_text(struct page page)
@@ -37,7 +40,8 @@ void page_write_json(struct page page)
     json_begin_object(&json, NULL);
     json_unsigned(&json, "schema", SCHEMA);
     for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-        sections[i].json(&page);
+        if (sections[i].json)
+            sections[i].json(&page);
     json_end_object(&json);
     json_end_line(&json);
 }

@@ -36,6 +36,9 @@ void section_flush_overlap(const struct page *page);
 void section_processes(const struct page *page);
 void section_files(const struct page *page);
 void section_cgroups(const struct page *page);
+void section_cpus(const struct page *page);
+void section_threads_text(const struct page *page);
+void section_interrupts(const struct page *page);
 
 /* The parts of a device's section */
 void device_fields_json(const struct page *page, const struct device_stats *device);

@@ -8,7 +8,7 @@ from .workload import Run, workload
 
 KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Call Trace:|Kernel panic")
 CLEANUP_TIMEOUT = 30
-SYSCALL_NUMBERS = {"pread": 17, "pwrite": 18, "fsync": 74}
+SYSCALL_NUMBERS = {"pread": 17, "pwrite": 18, "fsync": 74, "clock_nanosleep": 230}
 
 
 class Guest:
