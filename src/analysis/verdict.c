@@ -221,7 +221,9 @@ static void say_device(struct sentence out, const struct blame *blame)
     /* Where its commands were traced, they tell more. */
     if (bio && bio->requeues && !bio->commands[BIO_COMMAND_DATA])
         say(out, ", with %s", phrase_count(bio->requeues, "retry", "retries").text);
-    if (blame->rivals.all.bios)
+    if (blame->main.count > 1 && blame->rivals.own.bios == blame->rivals.all.bios)
+        say(out, ", with no other process's I/O on it");
+    else if (blame->rivals.all.bios)
         say_rivals(out, &blame->rivals, ", beside");
     else
         say(out, ", with nothing else on the device");

@@ -3,7 +3,7 @@
 import pytest
 from checks import assert_all_joined, assert_explained_by, owned_bytes, written_by
 from faults import adjustable_disk
-from lab.trace import total_bytes, where
+from lab.trace import where
 from lab.workload import KIB, MIB, MS
 
 
@@ -62,12 +62,11 @@ def test_major_faults_are_calls(guest, storage, tracer):
 
     assert min(own.total_ns for own in run.named("touch")[:3]) > 100 * MS
     faults = where(trace.calls(), api="fault")
-    assert [(call["path"], call["offset"]) for call in faults] == [
-        (file, offset * KIB) for offset in (16, 20, 24)
-    ]
-    for call in faults:
+    assert [call["path"] for call in faults] == [file] * 3
+    for call, offset in zip(faults, (16, 20, 24)):
         assert_explained_by(call, "device")
-        assert total_bytes(trace.ios_of(call)) == 4 * KIB
+        (io,) = trace.ios_of(call)
+        assert (io["owners"][0]["offset"], io["bytes"]) == (offset * KIB, 4 * KIB)
 
 
 @pytest.mark.parametrize("api", ["io_uring", "aio"])

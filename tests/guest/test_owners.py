@@ -4,7 +4,7 @@ import pytest
 from checks import owned_bytes, written_by
 from lab.storage import FILESYSTEMS
 from lab.trace import total_bytes, where
-from lab.workload import KIB, MIB, Run, workload
+from lab.workload import KIB, MIB, SECTOR, Run, workload
 
 each_filesystem = pytest.mark.parametrize("kind", FILESYSTEMS)
 
@@ -16,10 +16,10 @@ def data_writes(trace, disk):
 def owned_pages(ios):
     """The process that owns each written page, by offset."""
     return {
-        offset: owner["comm"]
+        offset - offset % (4 * KIB): owner["comm"]
         for io in ios
         for owner in io["owners"]
-        for offset in range(owner["offset"], owner["offset"] + owner["bytes"], 4 * KIB)
+        for offset in range(owner["offset"], owner["offset"] + owner["bytes"], SECTOR)
     }
 
 

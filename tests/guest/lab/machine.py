@@ -222,8 +222,9 @@ class Machine:
     def _command_line(self, channel: int) -> list[str]:
         share = "security_model=none,multidevs=remap"
         cpu = "max,la57=off" + ("" if self._icount else CPU_SHORTCUTS)
+        # With a thread per CPU, QEMU 7.2 can run stale code while the kernel patches a tracepoint.
         options = f"""
-            -accel tcg -cpu {cpu} -smp {self.cpus} -m 2G
+            -accel tcg,thread=single -cpu {cpu} -smp {self.cpus} -m 2G
             -nodefaults -nic none -display none -no-reboot -serial stdio
             -initrd initramfs
             -virtfs local,path=/,mount_tag=host,readonly=on,{share}
