@@ -21,6 +21,16 @@ struct rows {
 struct rows device_rows SEC(".maps");
 struct rows cgroup_rows SEC(".maps");
 
+/* A second part of some rows of `device_rows`, which takes no hashing to find. */
+uint32_t quick_devices[QUICK_SLOTS];
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, QUICK_SLOTS);
+    __type(key, u32);
+    __type(value, struct totals);
+} quick_rows SEC(".maps");
+
 /* What the kernel will have forgotten of a request or a bio by the time that it ends. */
 struct progress {
     u64 start_ns; /* it also tells a request from an earlier one at the same address */
@@ -158,9 +168,57 @@ static __always_inline void recall_request(u64 address, struct progress *io)
         ADD(requests_in_parts, -1);
 }
 
+static __always_inline uint64_t *quick_bucket(uint64_t *buckets, u64 steps)
+{
+    /* The mask changes nothing, but shows the verifier a bound and the alignment. */
+    return (uint64_t *)((char *)buckets + (summary_config.quick_offsets[steps] & 0x78));
+}
+
+/*
+ * Nearly every request is a plain read or write that succeeds whole and soon. This counts those in
+ * half the instructions, and returns false for the rest.
+ */
+static __always_inline bool count_quickly(const u64 *context)
+{
+    const struct request *request = (const struct request *)context[0];
+    u64 bytes = context[2];
+
+    if (!summary_config.quick || ONCE(requests_in_parts) || context[1] ||
+        bytes != request->__data_len || (request->rq_flags & config.flush_sequence_flag))
+        return false;
+
+    /* The kernel's number for a read is 0, and for a write 1. */
+    u32 writes = (uint8_t)request->cmd_flags;
+    u32 device = disk_number(request->q->disk);
+    u32 slot = quick_slot(device, writes);
+
+    barrier_var(slot);
+    if (writes > 1 || quick_devices[slot & (QUICK_SLOTS - 1)] != device)
+        return false;
+
+    struct totals *row = bpf_map_lookup_elem(&quick_rows, &slot);
+    u64 ns = bpf_ktime_get_ns() - request->start_time_ns;
+    /* Zero wraps around, and a request without a start time seems as old as the machine. */
+    u64 size_steps = (bytes - 1) / FIRST_SIZE_BYTES;
+    u64 time_steps = (ns - 1) / (FIRST_DURATION_US * 1000ULL);
+
+    barrier_var(size_steps);
+    barrier_var(time_steps);
+    if (!row || size_steps >= QUICK_STEPS || time_steps >= QUICK_STEPS)
+        return false;
+    ADD(row->bytes, bytes);
+    ADD(*quick_bucket(row->sizes, size_steps), 1);
+    ADD(row->request.sum_ns, ns);
+    ADD(*quick_bucket(row->request.buckets, time_steps), 1);
+    return true;
+}
+
 SEC("tp_btf/block_rq_complete")
 int count_request(u64 *context)
 {
+    if (count_quickly(context))
+        return 0;
+
     const struct request *request = (const struct request *)context[0];
     u32 device = disk_number(request->q->disk);
     u32 op = op_of(request->cmd_flags);

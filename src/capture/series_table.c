@@ -88,7 +88,7 @@ static struct kept_series *add_series(struct series_table *table, const struct s
 
     const struct series **slot = &table->series.items[place];
 
-    memmove(slot + 1, slot, (table->series.count - 1 - place) * sizeof(*slot));
+    memmove(slot + 1, slot, (table->series.count - 1 - place) * sizeof(const struct series *));
     kept->series = *labels;
     kept->series.cgroup = cgroup;
     *slot = &kept->series;

@@ -17,6 +17,7 @@
 #include "bpf/summary.skel.h"
 
 #define CGROUP_INTERVAL_NS (5 * NS_PER_S)
+#define NO_QUICK_DEVICE UINT32_MAX /* zero stands for a queue without a disk */
 
 struct summary {
     struct summary_options options;
@@ -54,6 +55,45 @@ static bool is_counted(const struct summary *summary, const struct block_device 
            (summary->options.stacked || !(device->flags & DEVICE_BIO_BASED));
 }
 
+static uint32_t row_quick_slot(uint64_t key)
+{
+    return quick_slot(row_device(key), row_op(key) == OP_WRITE);
+}
+
+static uint32_t *quick_device_for(const struct summary *summary, uint64_t key)
+{
+    return &summary->probes->bss->quick_devices[row_quick_slot(key)];
+}
+
+static bool may_be_quick(uint64_t key)
+{
+    return !row_cgroup(key) && (row_op(key) == OP_READ || row_op(key) == OP_WRITE);
+}
+
+static bool has_quick_slot(const struct summary *summary, uint64_t key)
+{
+    return may_be_quick(key) && *quick_device_for(summary, key) == row_device(key);
+}
+
+/* A row whose slot is taken just costs more to count in. */
+static void give_quick_slot(const struct summary *summary, uint64_t key)
+{
+    if (may_be_quick(key) && *quick_device_for(summary, key) == NO_QUICK_DEVICE)
+        *quick_device_for(summary, key) = row_device(key);
+}
+
+static void take_quick_slot_back(struct summary *summary, uint64_t key)
+{
+    uint32_t slot = row_quick_slot(key);
+
+    if (!has_quick_slot(summary, key))
+        return;
+    *quick_device_for(summary, key) = NO_QUICK_DEVICE;
+    memset(summary->per_cpu, 0, summary->cpus * sizeof(*summary->per_cpu));
+    bpf_map_update_elem(bpf_map__fd(summary->probes->maps.quick_rows), &slot, summary->per_cpu,
+                        BPF_ANY);
+}
+
 /* A counter that starts at zero shows its first increase, such as a disk's first error. */
 static void make_rows(struct summary *summary, const struct block_device *device)
 {
@@ -64,8 +104,9 @@ static void make_rows(struct summary *summary, const struct block_device *device
         uint64_t key = row_key(device->number, ops[i], 0);
 
         /* In a full table, the probe counts what it cannot place. */
-        bpf_map_update_elem(bpf_map__fd(summary->probes->maps.device_rows), &key, summary->per_cpu,
-                            BPF_NOEXIST);
+        if (bpf_map_update_elem(bpf_map__fd(summary->probes->maps.device_rows), &key,
+                                summary->per_cpu, BPF_NOEXIST) == 0)
+            give_quick_slot(summary, key);
     }
 }
 
@@ -98,6 +139,15 @@ static bool list_keys(const struct bpf_map *rows, row_keys *keys)
     return true;
 }
 
+static bool add_cpus(struct summary *summary, int rows, const void *key, struct totals *sum)
+{
+    if (bpf_map_lookup_elem(rows, key, summary->per_cpu) < 0)
+        return false;
+    for (size_t cpu = 0; cpu < summary->cpus; cpu++)
+        totals_add(sum, &summary->per_cpu[cpu]);
+    return true;
+}
+
 static bool read_row(struct summary *summary, uint64_t key, const struct map *cgroup_paths)
 {
     const struct block_device *device = topology_device(&summary->topology, row_device(key));
@@ -108,16 +158,21 @@ static bool read_row(struct summary *summary, uint64_t key, const struct map *cg
         .device = device && device->sectors ? device->name : NULL,
         .cgroup = row_cgroup(key) ? map_get(cgroup_paths, row_cgroup(key)) : NULL,
     };
+    int quick_rows = bpf_map__fd(summary->probes->maps.quick_rows);
+    uint32_t slot = row_quick_slot(key);
 
-    if (bpf_map_lookup_elem(rows, &key, summary->per_cpu) < 0)
+    give_quick_slot(summary, key);
+    /* Part of a row would make its counters go down. */
+    if (!add_cpus(summary, rows, &key, &reading.totals) ||
+        (has_quick_slot(summary, key) && !add_cpus(summary, quick_rows, &slot, &reading.totals)))
         return true;
-    for (size_t cpu = 0; cpu < summary->cpus; cpu++)
-        totals_add(&reading.totals, &summary->per_cpu[cpu]);
 
     enum row_fate fate = series_table_take(&summary->table, &reading, summary->read_ns);
 
-    if (fate == ROW_RETIRED)
+    if (fate == ROW_RETIRED) {
+        take_quick_slot_back(summary, key);
         bpf_map_delete_elem(rows, &key);
+    }
     return fate != ROW_NO_MEMORY;
 }
 
@@ -210,6 +265,7 @@ static int configure(struct summary *summary, struct error *error)
 {
     const struct summary_options *options = &summary->options;
     struct summary_bpf *probes = summary->probes;
+    struct summary_config *config = &probes->rodata->summary_config;
     struct features *features;
     int status = features_open(&features, error);
 
@@ -217,8 +273,16 @@ static int configure(struct summary *summary, struct error *error)
         return status;
     config_describe_kernel(&probes->rodata_config->config, features);
     features_close(features);
-    probes->rodata->summary_config =
-        (struct summary_config){options->by_cgroup, options->device_time, summary->chosen.count};
+    *config = (struct summary_config){
+        .quick = !options->by_cgroup && !options->device_time,
+        .by_cgroup = options->by_cgroup,
+        .device_time = options->device_time,
+        .devices_chosen = summary->chosen.count,
+    };
+    for (unsigned steps = 1; steps < QUICK_STEPS; steps++)
+        config->quick_offsets[steps] = (uint8_t)((32 - __builtin_clz(steps)) * sizeof(uint64_t));
+    for (size_t slot = 0; slot < QUICK_SLOTS; slot++)
+        probes->bss->quick_devices[slot] = NO_QUICK_DEVICE;
     bpf_map__set_max_entries(probes->maps.device_rows, (uint32_t)options->max_series);
     if (options->by_cgroup)
         bpf_map__set_max_entries(probes->maps.cgroup_rows, (uint32_t)options->max_series);
