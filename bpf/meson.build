@@ -15,7 +15,7 @@ bpf_flags = [
 ] + (get_option('werror') ? ['-Werror'] : [])
 
 # Each is loaded on its own. Its skeleton embeds it.
-bpf_objects = ['storage', 'storage_direct', 'scsi', 'nvme', 'md', 'summary', 'system']
+bpf_objects = ['storage', 'storage_direct', 'scsi', 'nvme', 'md', 'summary', 'system', 'system_direct']
 
 bpf_skeletons = []
 foreach name : bpf_objects

@@ -39,6 +39,13 @@ static bool module_is_absent(struct features *features, const struct probe *prob
             !features_has_function(features, probe->spec->module, probe->hook));
 }
 
+static const char *remedy_for(struct features *features, const char *module)
+{
+    if (module && features_has_module(features, module) && !features_may_use_module_types())
+        return "it is in a module, which takes root or CAP_SYS_ADMIN";
+    return "it takes a kernel that has and allows it";
+}
+
 static void check_layer(struct diagnosis *diagnosis, const struct probes *probes, enum layer layer)
 {
     const char *name = name_of(&layer_names, layer);
@@ -53,9 +60,8 @@ static void check_layer(struct diagnosis *diagnosis, const struct probes *probes
             continue;
         if (probe->state == PROBE_MISSING) {
             if (strcmp(said, spec->cost) != 0)
-                add(diagnosis, name, CHECK_LIMITED,
-                    "%s cannot be traced (%s), so %s; it takes a kernel that has and allows it",
-                    probe->hook, probe->problem, spec->cost);
+                add(diagnosis, name, CHECK_LIMITED, "%s cannot be traced (%s), so %s; %s",
+                    probe->hook, probe->problem, spec->cost, remedy_for(probes->features, module));
             said = spec->cost;
         } else if (module && module_is_absent(probes->features, probe)) {
             if (strcmp(said, module) != 0)

@@ -215,18 +215,26 @@ void features_enumerators(struct features *features,
     }
 }
 
-int features_check_privileges(struct error *error)
+static bool has_capability(unsigned capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[2] = {0};
 
     syscall(SYS_capget, &header, sets);
+    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
 
-    uint64_t held = (uint64_t)sets[1].effective << 32 | sets[0].effective;
-    bool has_bpf = held & (1ULL << CAP_BPF);
-    bool has_perfmon = held & (1ULL << CAP_PERFMON);
+bool features_may_use_module_types(void)
+{
+    return has_capability(CAP_SYS_ADMIN);
+}
 
-    if ((held & (1ULL << CAP_SYS_ADMIN)) || (has_bpf && has_perfmon))
+int features_check_privileges(struct error *error)
+{
+    bool has_bpf = has_capability(CAP_BPF);
+    bool has_perfmon = has_capability(CAP_PERFMON);
+
+    if (has_capability(CAP_SYS_ADMIN) || (has_bpf && has_perfmon))
         return 0;
     return error_set(error, -EPERM,
                      "tracing needs root, or CAP_BPF and CAP_PERFMON, and this process lacks %s; "

@@ -35,3 +35,6 @@ void features_enumerators(struct features *features,
 
 /* Zero if this process may load tracing programs. */
 int features_check_privileges(struct error *error);
+
+/* A typed probe in a module needs a handle on its BTF, which takes CAP_SYS_ADMIN. */
+bool features_may_use_module_types(void);

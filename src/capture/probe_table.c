@@ -7,6 +7,7 @@
 #include "bpf/storage.skel.h"
 #include "bpf/storage_direct.skel.h"
 #include "bpf/system.skel.h"
+#include "bpf/system_direct.skel.h"
 #include "capture/system_probes.h"
 
 #define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
@@ -91,6 +92,6 @@ const struct probe_object probe_objects[] = {
     {"scsi", scsi_bpf__elf_bytes, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
     {"nvme", nvme_bpf__elf_bytes, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
     {"md", md_bpf__elf_bytes, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
-    {"system", system_bpf__elf_bytes, system_specs},
+    {"system", system_bpf__elf_bytes, system_specs, .direct_bytes = system_direct_bpf__elf_bytes},
     {0},
 };

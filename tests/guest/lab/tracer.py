@@ -10,6 +10,12 @@ from .machine import Job, Result
 from .trace import Trace
 from .workload import Run, workload
 
+# Runs what follows as nobody, with just what tracing needs.
+WITH_CAPABILITIES = (
+    "setpriv --reuid=65534 --regid=65534 --clear-groups "
+    "--inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"
+)
+
 
 def iotrail(*words: object) -> str:
     return shlex.join(["iotrail", *map(str, words)])
