@@ -20,7 +20,8 @@ function themeButton() {
 function showHeader() {
     const {trace, window, zone} = data.summary;
     const lengthNs = window.to_ns - window.from_ns;
-    const title = `${formatDuration(lengthNs)} of I/O${trace.host ? ` on ${trace.host}` : ''}`;
+    const hasHost = trace.host && trace.host !== '(none)';  // the kernel's word for no name
+    const title = `${formatDuration(lengthNs)} of I/O${hasHost ? ` on ${trace.host}` : ''}`;
     const started = wallClock(window.from_ns)?.split('.')[0];
     const facts = [
         started && `${started} ${zone ?? ''}`,

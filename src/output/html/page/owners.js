@@ -48,8 +48,7 @@ function showOwners(section, top, {count, rows}, columns, remark = '') {
     fill(section, top, table.element, make('p', 'remark note', cut, remark));
     followView(() => {
         most = largest(rows.map(trafficInView));
-        table.show(rows.filter(owner => !isNarrowed() || mayBeInView(owner))
-                       .sort((a, b) => trafficInView(b) - trafficInView(a)));
+        table.show(rows.filter(mayBeInView).sort((a, b) => trafficInView(b) - trafficInView(a)));
     });
 }
 

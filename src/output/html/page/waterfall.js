@@ -125,5 +125,5 @@ function callDetail(call) {
 
 /** @param {string|null} text */
 function advice(text) {
-    return text && make('p', 'advice', make('b', '', 'Try '), text);
+    return text && make('p', 'advice', make('b', '', 'Try: '), text);
 }
