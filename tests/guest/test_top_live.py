@@ -1,0 +1,36 @@
+"""`top` on a terminal, while it traces."""
+
+import re
+import time
+
+import pytest
+
+TMUX = "tmux -f /dev/null -S /tmp/top.socket"
+
+
+def wait_for_screen(guest, pattern):
+    deadline = time.monotonic() + 60
+    while not re.search(pattern, screen := guest.run(f"{TMUX} capture-pane -p"), re.S):
+        assert time.monotonic() < deadline, f"no {pattern!r} in\n{screen}"
+        time.sleep(0.3)
+
+
+@pytest.mark.any_kernel
+def test_a_call_is_stuck_and_then_the_slowest(guest, storage):
+    disk = storage.dm(f"linear {storage.null_blk()} 0")
+    guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
+    guest.defer(f"{TMUX} kill-server; umount -l /dev/pts")
+    script = f"iotrail top -i 0.5 -d {disk}; echo status $?; sleep 600"
+    guest.run(f"LANG=C.UTF-8 {TMUX} new-session -d -x 80 -y 24 '{script}'")
+    wait_for_screen(guest, "LIVE")
+
+    storage.dmsetup("suspend", disk)
+    try:
+        job = guest.start_workload("name victim", f"open {disk} direct", "write")
+        wait_for_screen(guest, rf"STUCK.*pwrite +victim \({job.pid}\) +stacking +{disk.name}")
+    finally:
+        storage.dmsetup("resume", disk)
+    wait_for_screen(guest, rf"^(?!.*STUCK).*SLOWEST[^\n]*\n +[\d.]+s pwrite +victim \({job.pid}\)")
+
+    guest.run(f"{TMUX} send-keys q")
+    wait_for_screen(guest, r"Tracing.*Totals.* 0 missed.*status 0")
