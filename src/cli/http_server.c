@@ -202,7 +202,11 @@ int http_server_open(const union socket_address *address, const struct http_page
                      struct http_server **result, struct error *error)
 {
     struct http_server *server = calloc(1, sizeof(*server));
-    int listener = server ? listen_at(server, *address, error) : error_no_memory(error);
+
+    if (!server)
+        return error_no_memory(error);
+
+    int listener = listen_at(server, *address, error);
 
     if (listener < 0) {
         free(server);
