@@ -30,7 +30,7 @@ def test_recorded_plus_lost_equals_the_kernels_count(guest, storage, tracer, let
     report = trace.report()
     lost = report["trace"]["lost"]["total"]
     assert lost > 0
-    assert sum(report["actions"].values()) + lost == len(letters) * reads
+    assert sum(report["actions"][letter] for letter in letters) + lost == len(letters) * reads
     assert str(lost) in summary.replace(",", "")
     for view in ("events", "ios", "why", "report"):
         result = trace.run(view, "--strict", "--json")

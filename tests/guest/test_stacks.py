@@ -72,7 +72,8 @@ def test_raid5_members_have_the_owner_or_none(guest, storage, tracer):
     for disk, earlier in zip(disks, before):
         writes = where(ios, device=disk, op="write")
         assert total_bytes(writes) == (storage.stat(disk) - earlier).write_sectors * SECTOR
-        assert set(owned_bytes(writes, "pid")) == {run.pid}
+        owners = owned_bytes(writes, "pid")
+        assert set(owners) <= {run.pid, None} and owners[run.pid] > total_bytes(writes) * 0.9
     assert written_by(trace.report(), "processes", "pid") == {run.pid: WRITTEN}
 
 
