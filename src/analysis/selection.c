@@ -30,6 +30,8 @@ struct selection {
     bool all_devices;
     bool all_tasks;
     bool tasks_as_recorded;
+    bool
+        all_io; /* without queue events no I/O has a process, and hiding it all would help nobody */
     struct device_cache *cache;
 };
 
@@ -59,6 +61,7 @@ struct selection *selection_new(struct model *model, const struct selection_opti
         .all_devices = !options->device_count && !info->devices_chosen,
         .all_tasks = !tasks_given && !info->tasks_chosen,
         .tasks_as_recorded = !tasks_given && info->tasks_chosen,
+        .all_io = !tasks_given && !model_sees(model, EVENT_BLOCK_QUEUE),
         .cache = calloc(1, sizeof(struct device_cache)),
     };
     if (!options->to_ns)
@@ -359,7 +362,7 @@ bool selection_has_bio(const struct selection *selection, const struct bio *bio)
 
 static bool has_io_task(const struct selection *selection, const struct io *io)
 {
-    if (selection_has_thread(selection, io->submitter))
+    if (selection->all_io || selection_has_thread(selection, io->submitter))
         return true;
     for (uint32_t i = 0; i < io->bio_count; i++)
         if (has_bio_task(selection, io->bios[i]))
@@ -464,6 +467,7 @@ bool selection_has_event(const struct selection *selection, const struct event *
     if (!selection->all_devices && !has_event_place(selection, event, subject))
         return false;
     return selection_has_thread(selection, subject->thread) ||
+           (selection->all_io && event_kinds[event->kind].layer == LAYER_BLOCK) ||
            (subject->bio && has_bio_task(selection, subject->bio)) ||
            concerns_selection(selection, event);
 }

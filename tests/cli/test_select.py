@@ -53,6 +53,8 @@ def test_recorded_selection_is_the_default_and_can_be_replaced(path):
     shop_story(chosen_task="selected").write(path, chosen=["tasks"])
     assert_selects(path, [], WORKER)
     assert_selects(path, ["-p", 200], BACKUP)
+    # Without queue events no I/O has a process, so all of it is shown.
+    assert len(rows("events", "-e", "block", "--actions", "C", path)) == 15
 
 
 def test_report_covers_all_io_on_the_selected_devices(shop):

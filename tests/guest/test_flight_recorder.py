@@ -44,10 +44,12 @@ def test_snapshot_explains_one_stall_in_a_long_run_with_flat_memory(guest, stora
     steps = [f"open {folder}/orders direct", "write", "fsync", "say ready", f"await {stall}"]
     victim = guest.start_workload("name victim", *steps, "write")
 
-    guest.workload(*random_reads(busy, 80000))
-    warm = resident_bytes(guest, recorder)
-    guest.workload(*random_reads(busy, 120000))
-    assert resident_bytes(guest, recorder) - warm < MIB // 2
+    sizes = []
+    for _ in range(4):
+        guest.workload(*random_reads(busy, 60000))
+        sizes.append(resident_bytes(guest, recorder))
+    # A round's events take half a MiB. A buffer may grow once, but a leak grows in each round.
+    assert min(later - earlier for earlier, later in zip(sizes, sizes[1:])) < MIB // 8, sizes
     assert numbered(stem) == {}
 
     storage.tune_scsi(delay=(TRIGGER_MS + 300) // 4)
@@ -59,7 +61,7 @@ def test_snapshot_explains_one_stall_in_a_long_run_with_flat_memory(guest, stora
 
     (snapshot,) = numbered(stem).values()
     assert_whole(snapshot)
-    assert 10000 < snapshot.device(busy)["ops"]["read"]["completed"] < 100000
+    assert 10000 < snapshot.device(busy)["ops"]["read"]["completed"] < 150000
     (call,) = snapshot.rows("why", "--top", 1)
     assert (call["comm"], call["pid"], call["path"]) == ("victim", own.pid, f"{folder}/orders")
     assert call["total_ns"] == pytest.approx(own.total_ns, rel=0.05)

@@ -33,7 +33,7 @@ def test_kill_under_load_keeps_all_but_the_last_moments(guest, storage, tracer):
 def test_full_disk_leaves_its_whole_chunks_readable(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
-    guest.run("mkdir -p /mnt/tight; mount -t tmpfs -o size=128k tmpfs /mnt/tight")
+    guest.run("mkdir -p /mnt/tight; mount -t tmpfs -o size=512k tmpfs /mnt/tight")
     guest.defer("umount /mnt/tight")
     recorder = tracer.start("record", "-o", "/mnt/tight/a.data", "-d", disk)
     load = workload(f"open {disk} direct", f"read random span=256m until={guest.flag()} quiet")

@@ -117,8 +117,8 @@ def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
     kinds = {line.split()[0] for line in stored.splitlines()}
     assert kinds >= {"ancestors", "scsi_dispatch", "wait_stack", "switch", "ipc_enter"}
     shown = "".join(trace.text(view, "--json") for view in ("events", "why", "commands"))
-    # A file's id is a hash, and so may look like anything.
-    for text in (re.sub(r" file=0x\w+", "", stored), shown):
+    # A file's id is a hash, and so may look like anything. All ones is "no sector".
+    for text in (re.sub(r" file=0x\w+| sector=0xf{16}", "", stored), shown):
         assert re.findall(r"ffff[89a-f][0-9a-f]{11}|\b18446[0-9]{15}\b", text) == []
         assert "PAYLOAD" not in text and b"PAYLOAD".hex() not in text
 

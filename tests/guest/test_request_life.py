@@ -147,8 +147,9 @@ def test_flags_are_shown(guest, storage, tracer):
     steps = [f"open {disk} direct dsync", "write", "fsync", f"open {disk}", "read size=64k"]
     trace, _ = tracer.record(steps, "-d", disk)
 
-    write, flush, read, *_ = where(trace.block_events(), action="Q")
-    assert (write["op"], flush["op"], read["op"]) == ("write", "flush", "read")
+    queued = where(trace.block_events(), action="Q")
+    write, flush, read = (where(queued, op=op)[0] for op in ("write", "flush", "read"))
+    assert "preflush" in flush["flags"]
     assert "fua" in write["flags"] and "sync" in write["flags"]
     assert "readahead" in read["flags"] and "fua" not in read["flags"]
 
