@@ -272,9 +272,10 @@ void blkparse_finish(const struct blkparse *blkparse, struct window *window)
                               "be filtered, and dropped events cannot be counted");
     if (blkparse->passed_over)
         window_notice(window,
-                      "%s lines were passed over: sleeps for a request (S), bounces (B) "
+                      "%s %s passed over: sleeps for a request (S), bounces (B) "
                       "or zone plugs",
-                      format_count(blkparse->passed_over).text);
+                      format_count(blkparse->passed_over).text,
+                      blkparse->passed_over == 1 ? "line was" : "lines were");
 }
 
 void blkparse_free(struct blkparse *blkparse)

@@ -259,9 +259,10 @@ static bool blktrace_fill(struct reader *reader, struct window *window)
         if (!blktrace->heap_size) {
             if (blktrace->passed_over)
                 window_notice(window,
-                              "%s records were passed over: sleeps for a request (S), "
+                              "%s %s passed over: sleeps for a request (S), "
                               "bounces (B), zone plugs or driver data",
-                              format_count(blktrace->passed_over).text);
+                              format_count(blktrace->passed_over).text,
+                              blktrace->passed_over == 1 ? "record was" : "records were");
             return false;
         }
 

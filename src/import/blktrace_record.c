@@ -79,6 +79,15 @@ bool record_decode(const char *start, size_t available, struct record *record)
     return record->fields.cpu < MAX_IMPORTED_CPUS;
 }
 
+size_t record_distance(const char *start, size_t available)
+{
+    size_t size = 1;
+
+    while (!*start && size < available && !start[size])
+        size++;
+    return size;
+}
+
 static bool buffer(struct stream *stream, size_t wanted, struct window *window)
 {
     if (!window->failure)
@@ -99,7 +108,8 @@ bool record_seek(struct stream *stream, struct record *record, struct window *wi
             return true;
         }
         /* A blktrace that is killed leaves zeros at the end of its files. */
-        skipped |= *stream->next++ != 0;
+        skipped |= *stream->next != 0;
+        stream->next += record_distance(stream->next, stream_available(stream));
     }
     if (stream->damage || skipped)
         window_damage(window,

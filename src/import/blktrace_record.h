@@ -19,6 +19,9 @@ bool record_is_recognised(const char *start, size_t size);
 /* False when no record starts there. `size` may be more than is at hand. */
 bool record_decode(const char *start, size_t available, struct record *record);
 
+/* How much to skip where no record starts: one byte, or a whole run of zeros. */
+size_t record_distance(const char *start, size_t available);
+
 bool record_seek(struct stream *stream, struct record *record, struct window *window);
 
 /*

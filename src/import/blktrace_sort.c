@@ -72,7 +72,7 @@ static int deal(struct stream *stream, struct piles *piles, struct error *error)
     int status;
 
     while ((status = stream_fill(stream, longest, error)) == 0 && stream_available(stream)) {
-        size_t size = 1;
+        size_t size = record_distance(stream->next, stream_available(stream));
 
         if (record_decode(stream->next, stream_available(stream), &record)) {
             key = sequence_key(record.fields.device, record.fields.cpu);

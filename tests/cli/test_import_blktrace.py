@@ -113,7 +113,7 @@ def test_zeros_after_the_last_record_are_no_damage(path):
 
 def test_records_without_a_use_are_counted(path):
     path.write_bytes(record(1, 0, "S") + record(2, 1, "D") + record(3, 2, "C"))
-    assert "1 records were passed over" in run("report", path).stderr
+    assert "1 record was passed over" in run("report", path).stderr
 
 
 def test_a_machine_with_more_files_than_may_be_open_by_default(tmp_path):
