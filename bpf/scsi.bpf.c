@@ -210,6 +210,7 @@ int scsi_entry(u64 *context)
 
     struct scsi_event step = {
         .request = (u64)request,
+        .bio = (u64)request->bio,
         .state = PROBE(device, sdev_state),
         .flags = is_passthrough(request->cmd_flags) ? COMMAND_PASSTHROUGH : 0,
     };
@@ -317,12 +318,16 @@ int scsi_complete(u64 *context)
 SEC("tp_btf/scsi_eh_wakeup")
 int scsi_recovery(u64 *context)
 {
-    u32 host = PROBE((const struct Scsi_Host *)context[0], host_no);
+    const struct Scsi_Host *host = (const struct Scsi_Host *)context[0];
     struct ring *ring = this_ring();
-    struct event *event = ring ? event_begin(ring, EVENT_SCSI_RECOVERY, 0) : NULL;
+
+    if (!host || !ring)
+        return 0;
+
+    struct event *event = event_begin(ring, EVENT_SCSI_RECOVERY, 0);
 
     if (event) {
-        event->scsi.host = host;
+        event->scsi.host = host->host_no;
         event_commit(event, EVENT_SCSI_RECOVERY);
     }
     return 0;

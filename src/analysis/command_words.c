@@ -186,6 +186,12 @@ bool command_failed(const struct driver_command *command)
            !(last->has_sense && last->scsi.sense_key == SCSI_RECOVERED_ERROR);
 }
 
+bool command_fell_short(const struct driver_command *command)
+{
+    return command->good_bytes && command->bytes != NO_BYTES &&
+           command->good_bytes < command->bytes && !command->is_passthrough;
+}
+
 bool attempt_met_bad_medium(const struct attempt *attempt)
 {
     unsigned status = attempt->nvme_status & NVME_STATUS_CODE;

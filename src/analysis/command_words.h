@@ -39,6 +39,9 @@ struct phrase phrase_setbacks(const struct driver_command *command);
 /* Whether it is over, and did not do what was asked. */
 bool command_failed(const struct driver_command *command);
 
+/* Whether only some of its bytes were good. For a passthrough command that is usual. */
+bool command_fell_short(const struct driver_command *command);
+
 bool attempt_met_bad_medium(const struct attempt *attempt);
 
 /* From its first event to its last, which for a pending one is `now_ns`. May be NO_TIME. */

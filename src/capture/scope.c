@@ -92,11 +92,16 @@ static uint32_t uses_of(const struct topology *topology, const device_numbers *n
     return uses;
 }
 
-static bool keep_evidence(struct topology *topology, uint32_t number)
+static bool add_uses_to(struct topology *topology, uint32_t number, uint32_t more)
 {
     struct block_device *device = topology_device(topology, number);
 
-    return device && add_uses(&device->uses, USE_EVIDENCE);
+    return device && add_uses(&device->uses, more);
+}
+
+static bool keep_evidence(struct topology *topology, uint32_t number)
+{
+    return add_uses_to(topology, number, USE_EVIDENCE);
 }
 
 static bool spread_down(struct topology *topology)
@@ -140,10 +145,14 @@ void scope_mark(struct topology *topology, const device_numbers *chosen)
     vec_for_each (number, chosen) {
         struct block_device *device = topology_device(topology, *number);
 
-        if (device) {
-            device->uses = all;
-            device->flags |= DEVICE_CHOSEN;
-        }
+        if (!device)
+            continue;
+        device->uses = all;
+        device->flags |= DEVICE_CHOSEN;
+        /* A controller or a generic node stands for its disks. */
+        vec_for_each (lower, &device->lowers)
+            if (*number & DISKLESS_MASK)
+                add_uses_to(topology, *lower, all);
     }
     while (spread_down(topology))
         ;

@@ -98,6 +98,7 @@ struct scsi_event {
     uint32_t channel;
     uint32_t target;
     union {
+        uint64_t bio;    /* entry: the request's first */
         uint64_t buffer; /* dispatch: its scatter list */
         struct scsi_result result;
     };

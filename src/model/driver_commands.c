@@ -358,6 +358,8 @@ void on_scsi_step(struct model *model, const struct event *event)
     bool is_last = take_scsi_step(model, command, event);
 
     finish_subject(model, command);
+    if (event->kind == EVENT_SCSI_ENTRY && !model->subject.bio && !command->is_passthrough)
+        model->subject.bio = bio_about_to_be_sent(model, step->bio);
     if (is_last && !ends_with_request(model, command))
         driver_command_end(model, command, COMPLETION_DONE);
 }

@@ -111,6 +111,26 @@ void driver_commands_note_request(struct model *model, struct io *io, const stru
     }
 }
 
+static bool awaits_flush(const struct bio *bio)
+{
+    if (bio->data_done_ns != NO_TIME)
+        return (bio->flags & BLOCK_FUA) && !bio->flushes[1].io_id;
+    return (bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)) && !bio->flushes[0].io_id;
+}
+
+/* A worker may enter a command before any event has named its request. A flush has no bio. */
+struct bio *bio_about_to_be_sent(struct model *model, uint64_t token)
+{
+    struct bio *named = map_get(&model->bios, token);
+
+    if (token)
+        return named && named->device == model->subject.device ? bio_hold(named) : NULL;
+    list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
+        if (bio->device == model->subject.device && awaits_flush(bio))
+            return bio_hold(bio);
+    return NULL;
+}
+
 void on_md_flush(struct model *model, const struct block_event *event)
 {
     struct bio *bio = map_get(&model->bios, event->bio);

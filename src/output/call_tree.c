@@ -111,7 +111,7 @@ static void walk_command(struct tree *tree, struct branch branch,
               name.text[0] ? name.text : "command");
     if (range.is_known)
         add_label(tree, ", LBA %" PRIu64 " + %u", range.lba, range.blocks);
-    if (command->good_bytes && command->good_bytes < command->bytes && command_failed(command))
+    if (command_fell_short(command))
         add_label(tree, ", %s good", format_size(command->good_bytes).text);
     if (command->recoveries)
         add_label(tree, ", through the error handler");

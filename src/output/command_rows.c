@@ -101,7 +101,7 @@ static void write_scsi_remarks(struct writer *out, const struct driver_command *
     enum scsi_state state =
         is_unusual(command->scsi.state) ? command->scsi.state : command->scsi.entry_state;
 
-    if (command->good_bytes < command->bytes && command_failed(command) && command->good_bytes)
+    if (command_fell_short(command))
         write_remark(out, "good: ", format_size(command->good_bytes).text);
     if (is_unusual(state))
         write_remark(out, "device ", name_of(&scsi_state_names, state));

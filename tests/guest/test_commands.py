@@ -1,5 +1,7 @@
 """SCSI and NVMe commands, against what the senders asked for and the faults that were planted."""
 
+import itertools
+
 from checks import assert_explained_by
 from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.storage import SCSI_DEBUG
@@ -9,7 +11,8 @@ from lab.workload import KIB, MIB, MS, SECTOR
 POINTS = ["scsi_entry", "scsi_dispatch", "scsi_done", "scsi_complete"]
 
 # More of scsi_debug's `opts`. They strike every `every_nth` command.
-TIMEOUT = 0x4
+READ_TIMEOUT = 0x80
+SHORT_TRANSFER = 0x100
 HOST_BUSY = 0x8000
 
 # cdb: (sg_raw's options, name, LBA, direction, bytes)
@@ -37,7 +40,8 @@ def steps(events, command):
 
 
 def names(events):
-    return [event["event"] for event in events]
+    """A command enters again and again while its host is held up."""
+    return [name for name, _ in itertools.groupby(event["event"] for event in events)]
 
 
 def test_cdbs_are_exact_and_the_four_points_in_order(guest, storage, tracer):
@@ -48,6 +52,7 @@ def test_cdbs_are_exact_and_the_four_points_in_order(guest, storage, tracer):
         pid = int(guest.run(f"{sg_raw(disk, UNSUPPORTED)} & echo $!; ! wait $!"))
         run = guest.workload(f"open {disk} direct", "write at=1m size=8k", "fsync")
 
+    assert trace.report()["trace"]["notices"] == []
     commands, events = trace.rows("commands"), trace.events()
     for command in commands:
         assert names(steps(events, command)) == POINTS
@@ -76,6 +81,8 @@ def test_cdbs_are_exact_and_the_four_points_in_order(guest, storage, tracer):
     assert (write["lba"], write["blocks"], write["good_bytes"]) == (MIB // SECTOR, 16, 8 * KIB)
     assert one(trace.ios(), id=write["io"])["sector"] == write["lba"]
     flush = one(commands, pid=run.pid, name="SYNCHRONIZE_CACHE")
+    for command in (write, flush):
+        assert names(steps(trace.events("-p", run.pid), command)) == POINTS
     assert flush["calls"] == [one(trace.calls("-p", run.pid), call="fsync")["id"]]
 
 
@@ -87,16 +94,32 @@ def read_with_fault(guest, disk, fault, offset):
     return run
 
 
+def read_timing_out_twice(guest, disk):
+    """The first timeout ends in an abort, and the second wakes the error handler."""
+    sent = f"$(($(cat {disk.sysfs}/device/iorequest_cnt)))"
+    before = int(guest.run(f"echo {sent}"))
+    guest.run(f"cd {SCSI_DEBUG}; echo {READ_TIMEOUT} >opts; echo 1 >every_nth")
+    job = guest.start_workload(f"open {disk} direct", "read at=2m")
+    guest.run(
+        f"""
+        until [ {sent} -ge {before + 2} ]; do sleep 0.1; done
+        sleep 0.1
+        cd {SCSI_DEBUG}; echo 0 >every_nth; echo 0 >opts
+        """
+    )
+    return guest.finish_workload(job)
+
+
 def test_faults_come_out_as_planted(guest, storage, tracer):
     disk = storage.scsi_debug()
     guest.write(f"{disk.sysfs}/device/timeout", 1)
-    good_sectors = 4
     with tracer.recording("-d", disk) as trace:
         busy = read_with_fault(guest, disk, HOST_BUSY, "1m")
-        timeout = read_with_fault(guest, disk, TIMEOUT, "2m")
+        timeout = read_timing_out_twice(guest, disk)
+        short = read_with_fault(guest, disk, SHORT_TRANSFER, "3m")
         storage.tune_scsi(opts=MEDIUM_ERROR, delay=25)
         medium = guest.workload(
-            f"open {disk} direct", f"read at={(BAD_SECTOR - good_sectors) * SECTOR} mayfail"
+            f"open {disk} direct", f"read at={(BAD_SECTOR - 4) * SECTOR} mayfail"
         )
         go = guest.flag()
         job = guest.start_workload(
@@ -104,7 +127,6 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
         )
         guest.run(f"echo offline >{disk.sysfs}/device/state; touch {go}")
         offline = guest.finish_workload(job)
-        guest.write(f"{disk.sysfs}/device/state", "running")
 
     commands, events = trace.rows("commands"), trace.events()
 
@@ -114,20 +136,28 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
     assert (refused["retries"], refused["refusals"], refused["timed_out"]) == (1, 1, False)
     assert names(steps(events, refused)) == [*POINTS[:2], "scsi_refused", *POINTS]
 
-    _, late = where(commands, pid=timeout.pid)
-    lost, retry = late["attempts"]
-    assert (lost["status"], lost["done_ns"], retry["status"]) == ("timeout", None, "good")
-    assert lost["end_ns"] - lost["dispatch_ns"] > 900 * MS
-    assert (late["timed_out"], late["retries"], late["good_bytes"]) == (True, 1, 4 * KIB)
-    assert names(steps(events, late)) == [*POINTS[:2], "scsi_timeout", *POINTS]
+    late = one(commands, pid=timeout.pid)
+    *lost, retry = late["attempts"]
+    assert len(lost) == late["retries"] >= 2
+    for attempt in lost:
+        assert (attempt["status"], attempt["done_ns"]) == ("timeout", None)
+        assert attempt["end_ns"] - attempt["dispatch_ns"] > 900 * MS
+    assert (late["timed_out"], retry["status"], late["good_bytes"]) == (True, "good", 4 * KIB)
+    assert late["recoveries"] >= 1 and where(events, event="scsi_recovery")
+    assert names(steps(events, late)) == [*POINTS[:2], "scsi_timeout"] * len(lost) + POINTS
     call = trace.slowest_call(timeout.pid)
     assert_explained_by(call, "device")
-    assert "timeout" in call["verdict"] and "1 retry" in call["verdict"]
+    assert "timeouts" in call["verdict"] and "error handler" in call["verdict"]
     assert "attempt 1 timeout" in trace.text("why", "--call", call["id"])
 
+    _, front, rest = where(commands, pid=short.pid)
+    assert (front["bytes"], front["good_bytes"], front["residue"]) == (4 * KIB, 2 * KIB, 2 * KIB)
+    assert (rest["io"], rest["lba"], rest["good_bytes"]) == (front["io"], front["lba"] + 4, 2 * KIB)
+
+    # scsi_debug says that it transferred nothing, so the blocks before the bad one are not good.
     bad = where(commands, pid=medium.pid)[0]
     assert (bad["status"], bad["sense"]) == ("check_condition", {"key": 3, "asc": 0x11, "ascq": 0})
-    assert (bad["bytes"], bad["good_bytes"]) == (4 * KIB, good_sectors * SECTOR)
+    assert (bad["bytes"], bad["good_bytes"], bad["residue"]) == (4 * KIB, 0, 4 * KIB)
     assert "medium error" in trace.slowest_call(medium.pid)["verdict"]
 
     rejected = one(commands, pid=offline.pid)
@@ -136,7 +166,7 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
 
     report = trace.report()
     reads = one(report["commands"], device=disk, name="READ_10")
-    assert (reads["timeouts"], reads["retries"]) == (1, 2)
+    assert (reads["timeouts"], reads["retries"]) == (len(lost), len(lost) + 1)
     assert reads["errors"] == len(where(commands, pid=medium.pid))
     assert reads["latency"]["max_ns"] == late["total_ns"]
     assert {"timeout", "medium_error"} <= {finding["kind"] for finding in report["findings"]}

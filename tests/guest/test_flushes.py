@@ -34,7 +34,7 @@ def test_raid1_flushes_are_counted_and_the_slow_member_named(guest, storage, tra
     array = storage.md(1, [fast, slow])
     upper = storage.dm(f"linear {array} 0", 16)
     count = count_calls_of(guest, "md_flush_request")
-    with tracer.recording("-d", upper) as trace:
+    with tracer.recording("-d", upper, "-d", array) as trace:
         alone = guest.workload("name alone", f"open {array} direct", "fsync", "fsync")
         crowd = guest.workload(f"open {array} direct", "write threads=4 count=2 fsync")
         above = guest.workload(f"open {upper} direct", "fsync")

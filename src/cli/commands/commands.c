@@ -18,7 +18,8 @@ static bool had_trouble(const struct driver_command *command)
 {
     const struct attempt *last = last_attempt(command);
 
-    return command->retries || command->timeouts || !last || !attempt_is_good(last);
+    return command->retries || command->timeouts || !last || !attempt_is_good(last) ||
+           command_fell_short(command);
 }
 
 static void list_command(void *context, struct driver_command *command)
@@ -58,7 +59,7 @@ static int show_commands(struct view *view)
 
 static const struct option_spec options[] = {
     {"errors", 0, NULL, option_flag, offsetof(struct commands_settings, only_trouble),
-     "only commands that failed, timed out, were retried or have not ended"},
+     "only commands that failed, fell short, were retried or have not ended"},
     {0},
 };
 
