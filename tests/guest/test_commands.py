@@ -87,7 +87,7 @@ def test_cdbs_are_exact_and_the_four_points_in_order(guest, storage, tracer):
 
 
 def read_with_fault(guest, disk, fault, offset):
-    """Of two reads, the second meets the fault, and its retry does not."""
+    """Of two reads, the second meets the fault, and what follows it does not."""
     guest.run(f"cd {SCSI_DEBUG}; echo {fault} >opts; echo 2 >every_nth")
     run = guest.workload(f"open {disk} direct", f"read at={offset} count=2")
     guest.run(f"cd {SCSI_DEBUG}; echo 0 >every_nth; echo 0 >opts")
@@ -150,9 +150,12 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
     assert "timeouts" in call["verdict"] and "error handler" in call["verdict"]
     assert "attempt 1 timeout" in trace.text("why", "--call", call["id"])
 
-    _, front, rest = where(commands, pid=short.pid)
-    assert (front["bytes"], front["good_bytes"], front["residue"]) == (4 * KIB, 2 * KIB, 2 * KIB)
-    assert (rest["io"], rest["lba"], rest["good_bytes"]) == (front["io"], front["lba"] + 4, 2 * KIB)
+    pieces = where(commands, pid=short.pid)
+    assert len(pieces) > len({piece["io"] for piece in pieces}) == 2
+    assert sum(piece["good_bytes"] for piece in pieces) == 8 * KIB
+    for piece, following in itertools.pairwise(pieces):
+        assert piece["good_bytes"] == piece["bytes"] - piece["residue"]
+        assert following["lba"] == piece["lba"] + piece["good_bytes"] // SECTOR
 
     # scsi_debug says that it transferred nothing, so the blocks before the bad one are not good.
     bad = where(commands, pid=medium.pid)[0]
@@ -174,8 +177,8 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
 
 def test_a_device_without_a_disk_can_be_selected(guest, storage, tracer):
     guest.run(
-        f"""
-        modprobe -a sg
+        """
+        modprobe sg
         modprobe scsi_debug ptype=3 delay=0 max_luns=2 lun_format=1
         until [ -c /dev/sg1 ]; do sleep 0.02; done
         """

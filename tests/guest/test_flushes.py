@@ -139,7 +139,8 @@ def test_drivers_that_are_absent_are_named_and_picked_up_later(guest, storage, t
     late = guest.workload(*(step for disk in disks for step in (f"open {disk}", "fsync")))
     tracer.stop(recorder)
 
-    assert [row["call"] for row in trace.calls("-p", early.pid)][-2:] == ["pwrite", "fsync"]
+    before = where(trace.calls("-p", early.pid), path=str(members[0]))
+    assert [row["call"] for row in before if row["ios"]] == ["pwrite", "fsync"]
     sent = [row["name"] for row in trace.rows("commands", "-p", late.pid)]
     assert sent == ["SYNCHRONIZE_CACHE", "flush"]
     (flush,) = where(trace.rows("flushes"), device=disks[2])

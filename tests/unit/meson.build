@@ -10,6 +10,7 @@ story_dep = declare_dependency(sources: files('story.c'), dependencies: analysis
 
 unit_tests = {
   'base': [base_dep],
+  'driver': [story_dep],
   'explain': [story_dep],
   'flight': [traces_dep],
   'model': [story_dep],

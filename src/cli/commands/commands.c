@@ -77,5 +77,6 @@ const struct command commands_command = {
     .options = options,
     .defaults = &(const struct commands_settings){0},
     .settings_size = sizeof(struct commands_settings),
+    .live_layers = LAYERS_STORAGE & ~LAYER_BIT(LAYER_MD),
     .show = show_commands,
 };

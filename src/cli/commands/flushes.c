@@ -49,5 +49,6 @@ const struct command flushes_command = {
                 "sudo iotrail flushes -e md # only who asks md, at the least cost\n"
                 "iotrail flushes --json iotrail.data # from a recording\n",
     .takes = TAKES_LIST,
+    .live_layers = LAYERS_STORAGE & ~(LAYER_BIT(LAYER_SCSI) | LAYER_BIT(LAYER_NVME)),
     .show = show_flushes,
 };
