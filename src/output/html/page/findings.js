@@ -43,7 +43,7 @@ function showHeader() {
 /** @param {string} kind */
 function findingKey(kind) {
     const stage = STAGES.find(name => name === kind);
-    const grave = ['errors', 'pending', 'lost'].includes(kind);
+    const grave = ['errors', 'medium_error', 'timeout', 'pending', 'lost'].includes(kind);
     return stage ? stageKey(stage) : key(grave ? 'bad' : 'plain', kind.replaceAll('_', ' '));
 }
 

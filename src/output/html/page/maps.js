@@ -79,8 +79,8 @@ class Rows {
      */
     paint(frame, bin, row) {
         const [left, width] = edgesOf(frame, frame.bins[bin]);
-        const top = Math.round(this.y(row + 1));
-        frame.pen.fillRect(left, top, width, Math.max(Math.round(this.y(row)) - top, 2));
+        const top = snap(this.y(row + 1));
+        frame.pen.fillRect(left, top, width, Math.max(snap(this.y(row)) - top, 2));
     }
 }
 

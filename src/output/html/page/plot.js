@@ -62,13 +62,21 @@ function binOf(bins, step) {
 }
 
 /**
- * The left edge and the width, on whole pixels so that neighbours meet.
+ * To a whole pixel of the screen, so that neighbours meet without a seam.
+ * @param {number} position
+ */
+function snap(position) {
+    return Math.round(position * devicePixelRatio) / devicePixelRatio;
+}
+
+/**
+ * The left edge and the width.
  * @param {Frame} frame
  * @param {Stretch} stretch
  */
 function edgesOf(frame, stretch) {
-    const left = Math.round(frame.x(timeAt(stretch.from)));
-    return [left, Math.max(Math.round(frame.x(timeAt(stretch.to))) - left, 1)];
+    const left = snap(frame.x(timeAt(stretch.from)));
+    return [left, Math.max(snap(frame.x(timeAt(stretch.to))) - left, 1)];
 }
 
 /**
@@ -91,7 +99,7 @@ function makeFrame(canvas, width, height, bins) {
     canvas.width = (width + GUTTER) * devicePixelRatio;
     canvas.height = (height + 2 * PLOT_MARGIN) * devicePixelRatio;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.translate(GUTTER, PLOT_MARGIN);
+    pen.translate(snap(GUTTER), snap(PLOT_MARGIN));
     pen.font = `11px ${getComputedStyle(document.body).fontFamily}`;
     pen.textBaseline = 'middle';
     return {pen, width, height, bins, x: ns => (ns - startNs) / lengthNs * width};

@@ -40,8 +40,10 @@ function waterfallLine([depth, label, trouble, isFlush, from, issue, to], startN
     const start = (from < startNs ? '−' : '+') + formatDuration(Math.abs(from - startNs));
     const [waiting, working] =
         [depth ? 'stage-queue' : 'plain', isFlush ? 'stage-flush' : 'stage-device'];
+    // No bar is thinner than two pixels, which would make much of a moment's wait.
+    const waitShows = issued - from > (to - from) / 100;
     const bars =
-        make('span', 'stacked', bar('gap', left), issued > from && bar(waiting, middle - left),
+        make('span', 'stacked', bar('gap', left), waitShows && bar(waiting, middle - left),
              issue !== null && bar(working, right - middle));
     /** @type {Fact[]} */
     const facts = [['start', start], ['took', formatDuration(to - from)]];
