@@ -40,7 +40,9 @@ analysis_sources = files(
   'verdict.c',
 )
 
+analysis_uses = [model_dep, dependency('libxxhash')]
+
 analysis_dep = declare_dependency(
-  dependencies: model_dep,
-  link_with: static_library('analysis', analysis_sources, dependencies: model_dep),
+  dependencies: analysis_uses,
+  link_with: static_library('analysis', analysis_sources, dependencies: analysis_uses),
 )
