@@ -52,6 +52,16 @@ def test_findings_come_first_and_lead_to_their_calls(show):
     assert f"why --call {call['id']}" in page.one(".call .command").text
 
 
+def test_the_waterfall_reaches_the_command(show):
+    trace = FOREIGN / "trace.dat"
+    (command, *_) = [row for row in rows("commands", trace) if row["name"] == "READ_10"]
+    (io,) = [row for row in rows("ios", trace) if row["id"] == command["io"]]
+    page = show(trace)
+    page.script("revealCall(data.slowest.calls.find(c => c.row.id == arguments[0]))", *io["calls"])
+
+    assert page.texts(".waterfall .name")[-1].startswith("SCSI READ_10, LBA")
+
+
 def test_it_needs_nothing_else(show):
     page = show(DEMO)
     assert page.script("return performance.getEntriesByType('resource')") == []
