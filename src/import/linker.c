@@ -305,7 +305,13 @@ int linker_open(struct reader *reader, const char *name, struct source **source,
 
     bool allocated = linked->name && linked->linker.window && linked->output &&
                      ledger_init(&linked->linker.ledger);
-    int status = allocated ? refill(linked, error) : error_no_memory(error);
+
+    if (!allocated) {
+        linked_close(&linked->source);
+        return error_no_memory(error);
+    }
+
+    int status = refill(linked, error);
 
     if (status < 0) {
         linked_close(&linked->source);
