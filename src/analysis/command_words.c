@@ -115,7 +115,7 @@ struct short_text attempt_status(const struct driver_command *command,
 
 static bool was_rejected(const struct driver_command *command)
 {
-    return !command->attempt_count && command->completion == COMPLETION_DONE;
+    return !command->attempt_count && command->completion == COMPLETION_DONE && !command->spans_gap;
 }
 
 struct short_text command_status(const struct driver_command *command)

@@ -227,12 +227,11 @@ static struct attempt *end_attempt(struct model *model, struct driver_command *c
 /* Whether the completion of its request will say when it is over. */
 static bool ends_with_request(const struct model *model, const struct driver_command *command)
 {
-    if (!model->chosen[EVENT_BLOCK_COMPLETE] || !(model->actions & ACTION_BIT('C')))
+    if (!model_sees(model, EVENT_BLOCK_COMPLETE))
         return false;
     if (model->info.links_inferred)
         return command->io;
-    return (model->info.layers & LAYER_BIT(LAYER_BLOCK)) &&
-           !(command->device->number & DISKLESS_MASK);
+    return !(command->device->number & DISKLESS_MASK);
 }
 
 static void note_address(struct driver_command *command, const struct scsi_event *event)

@@ -66,7 +66,7 @@ def result(status="GOOD", host="OK", sense=""):
 
 
 def commands_in(tmp_path, *steps):
-    """Each step is (tracepoint, command, the rest). Like those of old kernels, they have no tags."""
+    """Each step is (tracepoint, command, the rest). As on old kernels, there are no tags."""
     path = tmp_path / "trace"
     path.write_text(
         "".join(

@@ -62,6 +62,14 @@ def test_the_waterfall_reaches_the_command(show):
     assert page.texts(".waterfall .name")[-1].startswith("SCSI READ_10, LBA")
 
 
+def test_commands_are_listed_by_opcode(show):
+    trace = FOREIGN / "ftrace.txt.zst"
+    page = show(trace)
+
+    shown = zip(column(page, "commands", "Command"), column(page, "commands", "Count"))
+    assert list(shown) == [(row["name"], str(row["count"])) for row in report(trace)["commands"]]
+
+
 def test_it_needs_nothing_else(show):
     page = show(DEMO)
     assert page.script("return performance.getEntriesByType('resource')") == []

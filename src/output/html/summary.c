@@ -5,7 +5,8 @@
 #include "output/report/page.h"
 
 enum {
-    MAX_MOUNTS = 16 /* on one disk */
+    MAX_MOUNTS = 16, /* on one disk */
+    MAX_OPCODES = 512,
 };
 
 /* The page tells the time of day as the text views on this machine do. */
@@ -101,6 +102,8 @@ void part_summary(const struct part_job *job)
     section_trace_json(&page);
     section_findings_json(&page);
     section_calls(&page);
+    json_unsigned(json, "opcode_count", report->commands.opcodes.count);
+    commands_write(&page, MAX_OPCODES >> job->cuts);
     section_amplification_json(&page);
     json_unsigned(json, "device_count", report->block.devices.records.count);
     json_begin_array(json, "devices");

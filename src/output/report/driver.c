@@ -2,7 +2,7 @@
 #include "output/report/page.h"
 #include "output/terminal.h"
 
-void section_commands(const struct page *page)
+void commands_write(const struct page *page, size_t limit)
 {
     static const struct column columns[] = {
         {"device", "DEVICE", -7},  {"protocol"},
@@ -15,8 +15,8 @@ void section_commands(const struct page *page)
 
     page_begin_table(page, &table, "commands", commands->opcodes.count ? "Commands" : NULL, columns,
                      ARRAY_SIZE(columns));
-    vec_for_each (item, &commands->opcodes) {
-        const struct opcode_stats *opcode = *item;
+    for (size_t i = 0; i < MIN(commands->opcodes.count, limit); i++) {
+        const struct opcode_stats *opcode = commands->opcodes.items[i];
         struct short_text name = command_type_name(opcode->type);
         struct cell cells[ARRAY_SIZE(columns)] = {
             cell_string(opcode->device->name),
@@ -32,6 +32,11 @@ void section_commands(const struct page *page)
         table_write_row(&table, cells);
     }
     page_end_table(page);
+}
+
+void section_commands(const struct page *page)
+{
+    commands_write(page, SIZE_MAX);
 }
 
 static bool has_both(const struct device_overlap *device)

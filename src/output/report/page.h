@@ -40,6 +40,9 @@ void section_cpus(const struct page *page);
 void section_threads_text(const struct page *page);
 void section_interrupts(const struct page *page);
 
+/* The first rows of section_commands(). */
+void commands_write(const struct page *page, size_t limit);
+
 /* The parts of a device's section */
 void device_fields_json(const struct page *page, const struct device_stats *device);
 void device_ops_write(const struct page *page, const struct device_stats *device);

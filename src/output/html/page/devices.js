@@ -81,3 +81,22 @@ function showDevices() {
          make('div', 'beside', diagram, intervalTable()), deviceTable());
     stacks().forEach(disks => showStack(disks, diagram));
 }
+
+function showCommands() {
+    const {commands, opcode_count} = data.summary;
+    /** @type {Table<Opcode>} */
+    const table = new Table([
+        nameColumn('Device', opcode => opcode.device),
+        nameColumn('Command', opcode => opcode.name ?? 'not seen'),
+        numberColumn('Count', opcode => opcode.count, formatCount),
+        numberColumn('Errors', opcode => opcode.errors, formatCount),
+        numberColumn('Timeouts', opcode => opcode.timeouts, formatCount),
+        numberColumn('Retries', opcode => opcode.retries, formatCount),
+        ...latencyColumns((/** @type {Opcode} */ opcode) => opcode.latency),
+    ]);
+    const cut = opcode_count > commands.length &&
+                ` These are the first ${commands.length} of ${formatCount(opcode_count)}.`;
+
+    fill(byId('commands'), heading('Commands', 'SCSI and NVMe, over the whole trace.', cut),
+         table.show(commands));
+}

@@ -9,6 +9,7 @@ function main() {
         ['toolbar', sources.length, showToolbar],
         ['slowest', data.slowest.calls.length || data.slowest.ios.length, showSlowest],
         ['devices', deviceSources.length, showDevices],
+        ['commands', data.summary.commands.length, showCommands],
         ['processes', data.owners.processes.count, showProcesses],
         ['files', data.owners.files.count, showFiles],
         ['call-types', data.summary.calls.length, showCallTypes],

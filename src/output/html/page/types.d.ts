@@ -22,6 +22,16 @@ interface Latency {
     max_ns: number|null;
 }
 
+interface Opcode {
+    device: string;
+    name: string|null;
+    count: number;
+    errors: number;
+    timeouts: number;
+    retries: number;
+    latency: Latency;
+}
+
 interface Finding {
     kind: string;
     text: string;
@@ -69,6 +79,8 @@ interface Summary {
     actions: Record<string, number|null>;
     findings: Finding[];
     calls: CallType[];
+    opcode_count: number;
+    commands: Opcode[];
     amplification: {
         asked_bytes: number|null,
         disk_bytes: number,
