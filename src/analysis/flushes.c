@@ -353,11 +353,12 @@ static void on_event(void *context, const struct event *event, const struct even
 
     uint64_t *entry_ns = malloc(sizeof(*entry_ns));
 
-    if (scope_check(&flushes->scope,
-                    entry_ns && map_put(&flushes->entries, subject->bio->id, entry_ns)))
+    if (entry_ns && map_put(&flushes->entries, subject->bio->id, entry_ns)) {
         *entry_ns = event->time_ns;
-    else
-        free(entry_ns);
+        return;
+    }
+    free(entry_ns);
+    model_out_of_memory(flushes->scope.model);
 }
 
 struct flushes *flushes_new(struct scope scope, flush_visitor *visit, void *context)

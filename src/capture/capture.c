@@ -75,6 +75,12 @@ static void note_missing_probes(struct capture *capture)
     }
 }
 
+static void note_device_kinds(struct probes *probes, const struct topology *topology)
+{
+    vec_for_each (device, &topology->devices)
+        probes->device_flags |= device->uses ? device->flags : 0;
+}
+
 /* Brings the probes and the trace up to date with `topology`, and takes it over. */
 static int adopt_topology(struct capture *capture, struct topology *topology, struct error *error)
 {
@@ -84,8 +90,7 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
     topology_free(&capture->topology);
     capture->topology = *topology;
     *topology = (struct topology){0};
-    vec_for_each (device, &capture->topology.devices)
-        capture->probes.device_flags |= device->uses ? device->flags : 0;
+    note_device_kinds(&capture->probes, &capture->topology);
     if (capture->config.devices_chosen)
         status = scope_publish(&capture->topology, capture->probes.shared, error);
     layouts_update(capture->probes.shared, capture->features);
@@ -295,10 +300,14 @@ static int load(struct capture *capture, const struct capture_options *options,
     scope_mark(topology, &capture->chosen);
     status =
         config_build(&capture->config, options, capture->features, topology, (unsigned)cpus, error);
+    if (status == 0)
+        status = probes_load(&capture->probes, &capture->config, capture->features, (unsigned)cpus,
+                             error);
     if (status < 0)
         return status;
-    return probes_load(&capture->probes, &capture->config, capture->features, (unsigned)cpus,
-                       error);
+    /* The drivers' probes too are loaded before the trace's clock starts. */
+    note_device_kinds(&capture->probes, topology);
+    return probes_load_due(&capture->probes, error);
 }
 
 static int start(struct capture *capture, struct topology *topology, struct error *error)
