@@ -5,6 +5,7 @@ import re
 import pytest
 from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.metrics import Page
+from lab.storage import NULL_BLK
 from lab.tracer import WITH_CAPABILITIES, iotrail
 from lab.workload import KIB, SECTOR
 
@@ -92,6 +93,14 @@ def test_requests_are_counted_once_and_timed(guest, storage, tracer):
         assert count >= sum(read.total_ns <= float(limit) * 1e9 for read in reads)
     assert 3 * 0.040 <= seconds <= sum(read.total_ns for read in reads) / 1e9
     assert page.total("lost_total") == 0
+
+    # A disk's rows are given up once it has gone and they are at rest. Its series carry on.
+    earlier, power = storage.stat(slow).reads, f"{NULL_BLK}/{slow.name}/power"
+    guest.write(power, 0)
+    assert slow.name not in scrape().by("device", "device_info")
+    guest.write(power, 1)
+    guest.workload(f"open {slow} direct", "read count=2")
+    assert scrape().total("requests_total", device=slow) == earlier + storage.stat(slow).reads
     assert tracer.stop(job).stdout == ""
 
 

@@ -25,7 +25,9 @@ def test_two_capabilities_are_enough(guest, storage, tracer):
     assert report["trace"]["lost"]["total"] == 0
     (fsync,) = [call for call in trace.rows("why") if call["call"] == "fsync"]
     assert fsync["pid"] == run.pid
-    assert fsync["stages"]["journal"] > 0
+    # The journal is in a module, whose plain tracepoints need no more.
+    assert "journal_work" in {event["event"] for event in trace.events()}
+    assert report["amplification"]["journal_bytes"] > 0
 
 
 @pytest.mark.any_kernel
