@@ -39,6 +39,7 @@ import_dep = declare_dependency(
       'scan.c',
       'sequence.c',
       'stream.c',
+      'syscall_ids.c',
       'syscalls.c',
       'text.c',
       'timeline.c',

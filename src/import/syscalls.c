@@ -1,111 +1,77 @@
 /*
- * Makes calls out of system calls. The trace does not say what a descriptor is, so a call that
- * pipes and sockets take too is held back until its behaviour shows whether it is about storage.
+ * Passes system calls on, and makes calls of those about storage. The trace does not say what a
+ * descriptor is, so a call that pipes and sockets take too is held back until its behaviour shows
+ * whether it is about storage.
  */
 #include "import/timeline.h"
 
 enum certainty {
+    NEVER,
     ALWAYS,      /* only files take it */
     UNLESS_IDLE, /* unless it sleeps interruptibly */
     WITH_IO,     /* only if it does block I/O */
 };
 
 enum {
-    NONE = -1,
-    MAX_ARGUMENTS = 6,
+    MAX_ARGUMENTS = 6
 };
 
 struct syscall {
-    const char *name;
-    int16_t x86_number;
-    int16_t generic_number; /* arm64 and RISC-V */
     enum call_type type;
     enum certainty certainty;
     int8_t bytes_argument; /* zero for none: the first is never one */
     int8_t offset_argument;
 };
 
-static const struct syscall syscalls[] = {
-    {"read", 0, 63, CALL_READ, UNLESS_IDLE, 2},
-    {"write", 1, 64, CALL_WRITE, UNLESS_IDLE, 2},
-    {"pread64", 17, 67, CALL_PREAD, ALWAYS, 2, 3},
-    {"pwrite64", 18, 68, CALL_PWRITE, ALWAYS, 2, 3},
-    {"fsync", 74, 82, CALL_FSYNC, ALWAYS},
-    {"fdatasync", 75, 83, CALL_FDATASYNC, ALWAYS},
-    {"readv", 19, 65, CALL_READV, UNLESS_IDLE},
-    {"writev", 20, 66, CALL_WRITEV, UNLESS_IDLE},
-    {"preadv", 295, 69, CALL_PREADV, ALWAYS, 0, 3},
-    {"pwritev", 296, 70, CALL_PWRITEV, ALWAYS, 0, 3},
-    {"preadv2", 327, 286, CALL_PREADV, UNLESS_IDLE, 0, 3},
-    {"pwritev2", 328, 287, CALL_PWRITEV, UNLESS_IDLE, 0, 3},
-    {"sync_file_range", 277, 84, CALL_SYNC_FILE_RANGE, ALWAYS, 2, 1},
-    {"syncfs", 306, 267, CALL_SYNCFS, ALWAYS},
-    {"sync", 162, 81, CALL_SYNC, ALWAYS},
-    {"msync", 26, 227, CALL_MSYNC, ALWAYS, 1},
-    {"fallocate", 285, 47, CALL_FALLOCATE, ALWAYS, 3, 2},
-    {"truncate", 76, 45, CALL_TRUNCATE, ALWAYS},
-    {"ftruncate", 77, 46, CALL_FTRUNCATE, ALWAYS},
-    {"open", 2, NONE, CALL_OPEN, UNLESS_IDLE},
-    {"creat", 85, NONE, CALL_OPEN, UNLESS_IDLE},
-    {"openat", 257, 56, CALL_OPEN, UNLESS_IDLE},
-    {"openat2", 437, 437, CALL_OPEN, UNLESS_IDLE},
-    {"close", 3, 57, CALL_CLOSE, UNLESS_IDLE},
-    {"rename", 82, NONE, CALL_RENAME, ALWAYS},
-    {"renameat", 264, 38, CALL_RENAME, ALWAYS},
-    {"renameat2", 316, 276, CALL_RENAME, ALWAYS},
-    {"unlink", 87, NONE, CALL_UNLINK, ALWAYS},
-    {"unlinkat", 263, 35, CALL_UNLINK, ALWAYS},
-    {"mkdir", 83, NONE, CALL_MKDIR, ALWAYS},
-    {"mkdirat", 258, 34, CALL_MKDIR, ALWAYS},
-    {"rmdir", 84, NONE, CALL_RMDIR, ALWAYS},
-    {"getdents", 78, NONE, CALL_GETDENTS, ALWAYS},
-    {"getdents64", 217, 61, CALL_GETDENTS, ALWAYS},
-    {"sendfile64", 40, 71, CALL_SENDFILE, UNLESS_IDLE, 3},
-    {"splice", 275, 76, CALL_SPLICE, WITH_IO, 4},
-    {"copy_file_range", 326, 285, CALL_COPY_FILE_RANGE, ALWAYS, 4},
-    {"ioctl", 16, 29, CALL_IOCTL, WITH_IO},
+static const struct syscall syscalls[SYSCALL_COUNT] = {
+    [SYSCALL_read] = {CALL_READ, UNLESS_IDLE, 2},
+    [SYSCALL_write] = {CALL_WRITE, UNLESS_IDLE, 2},
+    [SYSCALL_pread64] = {CALL_PREAD, ALWAYS, 2, 3},
+    [SYSCALL_pwrite64] = {CALL_PWRITE, ALWAYS, 2, 3},
+    [SYSCALL_fsync] = {CALL_FSYNC, ALWAYS},
+    [SYSCALL_fdatasync] = {CALL_FDATASYNC, ALWAYS},
+    [SYSCALL_readv] = {CALL_READV, UNLESS_IDLE},
+    [SYSCALL_writev] = {CALL_WRITEV, UNLESS_IDLE},
+    [SYSCALL_preadv] = {CALL_PREADV, ALWAYS, 0, 3},
+    [SYSCALL_pwritev] = {CALL_PWRITEV, ALWAYS, 0, 3},
+    [SYSCALL_preadv2] = {CALL_PREADV, UNLESS_IDLE, 0, 3},
+    [SYSCALL_pwritev2] = {CALL_PWRITEV, UNLESS_IDLE, 0, 3},
+    [SYSCALL_sync_file_range] = {CALL_SYNC_FILE_RANGE, ALWAYS, 2, 1},
+    [SYSCALL_syncfs] = {CALL_SYNCFS, ALWAYS},
+    [SYSCALL_sync] = {CALL_SYNC, ALWAYS},
+    [SYSCALL_msync] = {CALL_MSYNC, ALWAYS, 1},
+    [SYSCALL_fallocate] = {CALL_FALLOCATE, ALWAYS, 3, 2},
+    [SYSCALL_truncate] = {CALL_TRUNCATE, ALWAYS},
+    [SYSCALL_ftruncate] = {CALL_FTRUNCATE, ALWAYS},
+    [SYSCALL_open] = {CALL_OPEN, UNLESS_IDLE},
+    [SYSCALL_creat] = {CALL_OPEN, UNLESS_IDLE},
+    [SYSCALL_openat] = {CALL_OPEN, UNLESS_IDLE},
+    [SYSCALL_openat2] = {CALL_OPEN, UNLESS_IDLE},
+    [SYSCALL_close] = {CALL_CLOSE, UNLESS_IDLE},
+    [SYSCALL_rename] = {CALL_RENAME, ALWAYS},
+    [SYSCALL_renameat] = {CALL_RENAME, ALWAYS},
+    [SYSCALL_renameat2] = {CALL_RENAME, ALWAYS},
+    [SYSCALL_unlink] = {CALL_UNLINK, ALWAYS},
+    [SYSCALL_unlinkat] = {CALL_UNLINK, ALWAYS},
+    [SYSCALL_mkdir] = {CALL_MKDIR, ALWAYS},
+    [SYSCALL_mkdirat] = {CALL_MKDIR, ALWAYS},
+    [SYSCALL_rmdir] = {CALL_RMDIR, ALWAYS},
+    [SYSCALL_getdents] = {CALL_GETDENTS, ALWAYS},
+    [SYSCALL_getdents64] = {CALL_GETDENTS, ALWAYS},
+    [SYSCALL_sendfile] = {CALL_SENDFILE, UNLESS_IDLE, 3},
+    [SYSCALL_splice] = {CALL_SPLICE, WITH_IO, 4},
+    [SYSCALL_copy_file_range] = {CALL_COPY_FILE_RANGE, ALWAYS, 4},
+    [SYSCALL_ioctl] = {CALL_IOCTL, WITH_IO},
 };
 
 struct syscall_line {
     bool enters;
-    const struct syscall *syscall; /* NULL for one that is not about storage */
+    bool numbered;
+    uint32_t number;
+    enum syscall_id id;
     int64_t values[MAX_ARGUMENTS]; /* the arguments, or the result */
     size_t value_count;
 };
-
-static const struct syscall *find_by_name(struct scan name)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++)
-        if (scan_is(name, syscalls[i].name))
-            return &syscalls[i];
-    return NULL;
-}
-
-static bool is_among(int64_t number, const int16_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] == number)
-            return true;
-    return false;
-}
-
-/* The trace does not name its architecture, but what is common on one is rare on the other. */
-static const struct syscall *find_by_number(struct timeline *timeline, int64_t number)
-{
-    static const int16_t common_on_x86[] = {0, 1, 3, 7, 9, 18, 74, 75, 202, 232, 257};
-    static const int16_t common_on_generic[] = {22, 29, 57, 63, 64, 67, 68, 82, 83, 98, 222};
-    const int max_votes = 1000;
-
-    timeline->has_numbered_calls = true;
-    if (abs(timeline->x86_votes) < max_votes)
-        timeline->x86_votes += is_among(number, common_on_x86, ARRAY_SIZE(common_on_x86)) -
-                               is_among(number, common_on_generic, ARRAY_SIZE(common_on_generic));
-    for (size_t i = 0; i < ARRAY_SIZE(syscalls) && timeline->x86_votes && number >= 0; i++)
-        if (number ==
-            (timeline->x86_votes > 0 ? syscalls[i].x86_number : syscalls[i].generic_number))
-            return &syscalls[i];
-    return NULL;
-}
 
 /* "fd: 3, count: 40000" in hex, or raw as "fd=3 count=262144". */
 static void scan_named_values(struct scan text, struct syscall_line *line)
@@ -157,7 +123,9 @@ static bool scan_numbered(struct timeline *timeline, struct scan text, struct sy
     if (!(scan_text(&text, "NR") ? scan_integer(&text, &number)
                                  : field_integer(text, "id", &number)))
         return false;
-    line->syscall = find_by_number(timeline, number);
+    line->numbered = true;
+    line->id = syscall_id_by_number(&timeline->numbering, number);
+    line->number = line->id == SYSCALL_UNKNOWN ? (uint32_t)number : 0;
     if (line->enters)
         scan_listed_values(text, line);
     scan_text(&text, "=");
@@ -173,7 +141,7 @@ static bool scan_unnamed(struct scan text, struct syscall_line *line)
     if (!line->enters && !scan_until(&text, "->", &name))
         return false;
     scan_trim(&name);
-    line->syscall = find_by_name(name);
+    line->id = syscall_id_by_name(name);
     if (!line->enters)
         return scan_result(text, line);
     scan_named_values(text, line);
@@ -198,7 +166,7 @@ static enum verdict scan_syscall(struct timeline *timeline, const struct tracepo
     } else if (!scan_text(&name, "_")) {
         valid = scan_numbered(timeline, text, line);
     } else {
-        line->syscall = find_by_name(name);
+        line->id = syscall_id_by_name(name);
         if (line->enters)
             scan_named_values(text, line);
         else
@@ -223,7 +191,7 @@ static void add_entry(struct timeline *timeline, struct thread_state *thread)
 static void enter(struct timeline *timeline, struct thread_state *thread,
                   const struct tracepoint *tracepoint, const struct syscall_line *line)
 {
-    const struct syscall *syscall = line->syscall;
+    const struct syscall *syscall = &syscalls[line->id];
     size_t bytes = (size_t)syscall->bytes_argument, offset = (size_t)syscall->offset_argument;
 
     thread->syscall = syscall;
@@ -260,6 +228,28 @@ static void leave(struct timeline *timeline, struct thread_state *thread,
     thread->syscall = NULL;
 }
 
+/* With both kinds of tracepoint on, each entry and exit is there twice. */
+static bool is_repeat(struct thread_state *thread, const struct syscall_line *line)
+{
+    if (line->id != SYSCALL_UNKNOWN && line->id == thread->last_syscall_line.id &&
+        line->enters == thread->last_syscall_line.enters &&
+        line->numbered != thread->last_syscall_line.numbered)
+        return true;
+    thread->last_syscall_line.id = line->id;
+    thread->last_syscall_line.enters = line->enters;
+    thread->last_syscall_line.numbered = line->numbered;
+    return false;
+}
+
+static void add_syscall_event(struct timeline *timeline, const struct tracepoint *tracepoint,
+                              const struct syscall_line *line)
+{
+    window_add(timeline->window, line->enters ? EVENT_SYSCALL_ENTER : EVENT_SYSCALL_EXIT,
+               tracepoint->time_ns, tracepoint->thread, tracepoint->cpu)
+        ->syscall =
+        (struct syscall_event){line->enters ? 0 : line->values[0], line->number, line->id};
+}
+
 enum verdict syscalls_add(struct timeline *timeline, const struct tracepoint *tracepoint)
 {
     struct syscall_line line = {0};
@@ -269,19 +259,15 @@ enum verdict syscalls_add(struct timeline *timeline, const struct tracepoint *tr
         return verdict;
 
     struct thread_state *thread = timeline_thread(timeline, tracepoint->thread);
-    bool numbered = scan_is(tracepoint->name, "sys_enter") || scan_is(tracepoint->name, "sys_exit");
+    const struct syscall *syscall = &syscalls[line.id];
 
     timeline->cpus.items[tracepoint->cpu].completed_ns = 0;
-    if (!thread)
+    if (!thread || is_repeat(thread, &line))
         return verdict;
-    /* With both kinds of tracepoint on, each entry is there twice. */
-    if (line.enters && thread->syscall && line.syscall == thread->syscall &&
-        numbered != thread->call_numbered)
-        return verdict;
-    thread->call_numbered = numbered;
-    if (line.enters && line.syscall)
+    add_syscall_event(timeline, tracepoint, &line);
+    if (line.enters && syscall->certainty != NEVER)
         enter(timeline, thread, tracepoint, &line);
-    else if (!line.enters && thread->syscall && line.syscall == thread->syscall)
+    else if (!line.enters && syscall == thread->syscall)
         leave(timeline, thread, tracepoint, line.values[0]);
     else /* The open call's exit is missing: a later one's must not end it. */
         thread->syscall = NULL;

@@ -176,9 +176,9 @@ static void tell_what_is_missing(const struct timeline *timeline)
 
     if (timeline->time_has_no_unit)
         window_notice(window, "the trace's times have no unit, and were taken as nanoseconds");
-    if (timeline->has_numbered_calls && timeline->x86_votes)
+    if (timeline->numbering.x86_votes)
         window_notice(window, "system calls are given by number, and were taken as those of %s",
-                      timeline->x86_votes > 0 ? "x86-64" : "arm64");
+                      timeline->numbering.x86_votes > 0 ? "x86-64" : "arm64");
     if (!timeline->has_calls)
         return;
     window_notice(window, "the trace names no files, so calls that slept like a wait on a pipe or "

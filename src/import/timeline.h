@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "import/syscall_ids.h"
 #include "import/tracepoint.h"
 #include "import/window.h"
 
@@ -24,11 +25,16 @@ struct thread_state {
     struct wait_event wait;
     VEC(char) stack;
 
+    struct {
+        enum syscall_id id;
+        bool enters;
+        bool numbered;
+    } last_syscall_line;
+
     const struct syscall *syscall; /* the open one, or NULL */
     struct call_event call;
     uint64_t call_ns;
     uint16_t call_cpu;
-    bool call_numbered;
     bool call_added;
     bool call_idled; /* it slept as a reader of a pipe or a socket does */
 };
@@ -54,8 +60,8 @@ struct timeline {
     bool has_switches;
     bool has_calls;
     bool time_has_no_unit;
-    int x86_votes; /* negative for the numbering of arm64 and RISC-V */
-    bool has_numbered_calls;
+    bool has_wakings;
+    struct syscall_numbering numbering;
 };
 
 enum verdict {

@@ -1,4 +1,4 @@
-/* Makes one wait out of a thread's switch out, its wake-up and its switch in. */
+/* Passes the scheduler's events on, and makes a wait of each switch out, wake-up and switch in. */
 #include "base/units.h"
 #include "import/timeline.h"
 
@@ -8,34 +8,54 @@
 struct party {
     uint32_t thread;
     struct scan comm;
+    int64_t priority;
 };
 
-enum state {
-    STATE_RUNNABLE,
-    STATE_ASLEEP,
-    STATE_UNINTERRUPTIBLE,
-    STATE_DEAD,
-};
-
-static bool scan_state(struct scan text, enum state *state)
+static enum run_state state_of_bits(int64_t bits)
 {
-    const int64_t uninterruptible = 0x2, dead = 0x30, any_sleep = 0xff, no_load = 0x400;
+    const int64_t uninterruptible = 0x2, stopped = 0xc, dead = 0x30, any_sleep = 0xff;
+    const int64_t idle = 0x80, no_load = 0x400; /* before Linux 4.14, the first meant killable */
+
+    if (!(bits & any_sleep))
+        return RUN_RUNNABLE;
+    if (bits & dead)
+        return RUN_DEAD;
+    if (bits == idle || (bits & no_load))
+        return RUN_IDLE;
+    if (bits & stopped)
+        return RUN_STOPPED;
+    return bits & uninterruptible ? RUN_UNINTERRUPTIBLE : RUN_ASLEEP;
+}
+
+static enum run_state state_of_letter(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return RUN_RUNNABLE;
+    case 'D':
+        return RUN_UNINTERRUPTIBLE;
+    case 'I':
+    case 'W': /* trace-cmd's letter for the same bit */
+        return RUN_IDLE;
+    case 'T':
+    case 't':
+        return RUN_STOPPED;
+    case 'X':
+    case 'Z':
+        return RUN_DEAD;
+    default:
+        return RUN_ASLEEP;
+    }
+}
+
+static bool scan_state(struct scan text, enum run_state *state)
+{
     int64_t bits;
 
     scan_blanks(&text);
-    if (scan_integer(&text, &bits)) {
-        *state = !(bits & any_sleep)                                       ? STATE_RUNNABLE
-                 : bits & dead                                             ? STATE_DEAD
-                 : (bits & (uninterruptible | no_load)) == uninterruptible ? STATE_UNINTERRUPTIBLE
-                                                                           : STATE_ASLEEP;
-        return true;
-    }
     if (!scan_size(text))
         return false;
-    *state = *text.next == 'R'                        ? STATE_RUNNABLE
-             : *text.next == 'D'                      ? STATE_UNINTERRUPTIBLE
-             : *text.next == 'X' || *text.next == 'Z' ? STATE_DEAD
-                                                      : STATE_ASLEEP;
+    *state = scan_integer(&text, &bits) ? state_of_bits(bits) : state_of_letter(*text.next);
     return true;
 }
 
@@ -50,18 +70,19 @@ static bool scan_party(struct scan *text, struct party *party)
     party->comm = (struct scan){text->next, colon};
     scan_blanks(&party->comm);
     text->next = colon + 1;
-    return scan_u32(text, &party->thread) && scan_text(text, "[") && scan_until(text, "]", NULL);
+    return scan_u32(text, &party->thread) && scan_text(text, "[") &&
+           scan_integer(text, &party->priority) && scan_until(text, "]", NULL);
 }
 
-static bool scan_switch(struct scan text, struct party *previous, enum state *state,
+static bool scan_switch(struct scan text, struct party *previous, enum run_state *state,
                         struct party *next)
 {
     struct scan before;
-    int64_t priority;
 
     /* The last field shows that the line is whole. */
-    if (field_integer(text, "next_prio", &priority))
-        return field_u32(text, "prev_pid", &previous->thread) &&
+    if (field_integer(text, "next_prio", &next->priority))
+        return field_integer(text, "prev_prio", &previous->priority) &&
+               field_u32(text, "prev_pid", &previous->thread) &&
                field_text(text, "prev_comm", &previous->comm) &&
                field_text(text, "prev_state", &before) && scan_state(before, state) &&
                field_u32(text, "next_pid", &next->thread) &&
@@ -88,22 +109,22 @@ static void add_wait(struct timeline *timeline, struct thread_state *thread, uin
     window_add(window, EVENT_WAIT, time_ns, thread->thread, cpu)->wait = wait;
 }
 
-static void switch_out(struct timeline *timeline, struct thread_state *thread, enum state state,
+static void switch_out(struct timeline *timeline, struct thread_state *thread, enum run_state state,
                        uint64_t time_ns)
 {
-    thread->off_cpu = state != STATE_DEAD;
+    thread->off_cpu = state != RUN_DEAD;
     thread->out_ns = time_ns;
     thread->stack.count = 0;
-    if (state == STATE_RUNNABLE) {
+    if (state == RUN_RUNNABLE) {
         thread->wait = (struct wait_event){.flags = WAIT_PREEMPTED};
         thread->woken = true;
         thread->woken_ns = time_ns;
         return;
     }
     thread->wait.flags &= WAIT_BY_INTERRUPT;
-    if (state == STATE_UNINTERRUPTIBLE)
+    if (state == RUN_UNINTERRUPTIBLE)
         thread->wait.flags |= WAIT_UNINTERRUPTIBLE;
-    syscalls_note_sleep(timeline, thread, state == STATE_UNINTERRUPTIBLE);
+    syscalls_note_sleep(timeline, thread, state == RUN_UNINTERRUPTIBLE);
 }
 
 static void switch_in(struct timeline *timeline, struct thread_state *thread,
@@ -116,11 +137,17 @@ static void switch_in(struct timeline *timeline, struct thread_state *thread,
     thread->wait = (struct wait_event){0};
 }
 
+static struct sched_event *add_event(struct timeline *timeline, const struct tracepoint *tracepoint,
+                                     enum event_kind kind, uint32_t thread)
+{
+    return &window_add(timeline->window, kind, tracepoint->time_ns, thread, tracepoint->cpu)->sched;
+}
+
 static bool read_switch(struct timeline *timeline, const struct tracepoint *tracepoint)
 {
     struct cpu_state *cpu = &timeline->cpus.items[tracepoint->cpu];
     struct party previous, next;
-    enum state state;
+    enum run_state state;
 
     if (!scan_switch(tracepoint->text, &previous, &state, &next))
         return false;
@@ -131,13 +158,18 @@ static bool read_switch(struct timeline *timeline, const struct tracepoint *trac
     struct thread_state *leaving = timeline_thread(timeline, previous.thread);
     struct thread_state *arriving = timeline_thread(timeline, next.thread);
 
-    if (leaving) {
-        window_introduce(timeline->window, tracepoint->time_ns, previous.thread, tracepoint->cpu);
+    window_introduce(timeline->window, tracepoint->time_ns, next.thread, tracepoint->cpu);
+    *add_event(timeline, tracepoint, EVENT_SWITCH, previous.thread) = (struct sched_event){
+        .next = next.thread,
+        .priority = (int16_t)previous.priority,
+        .next_priority = (int16_t)next.priority,
+        .state = state,
+    };
+    if (leaving)
         switch_out(timeline, leaving, state, tracepoint->time_ns);
-    }
     if (arriving)
         switch_in(timeline, arriving, tracepoint, previous.thread);
-    cpu->switched_out = state == STATE_RUNNABLE ? NULL : leaving;
+    cpu->switched_out = state == RUN_RUNNABLE ? NULL : leaving;
     cpu->completed_ns = 0;
     return true;
 }
@@ -152,19 +184,57 @@ static bool is_in_interrupt(const struct timeline *timeline, const struct tracep
            tracepoint->time_ns - cpu->completed_ns < COMPLETION_NS;
 }
 
+static bool scan_fields_of_party(struct scan text, struct party *party)
+{
+    field_text(text, "comm", &party->comm);
+    return field_integer(text, "prio", &party->priority) && field_u32(text, "pid", &party->thread);
+}
+
+static bool scan_wakeup(struct scan text, struct party *woken, uint32_t *cpu)
+{
+    if (scan_fields_of_party(text, woken)) {
+        field_u32(text, "target_cpu", cpu);
+        return true;
+    }
+    if (!scan_party(&text, woken))
+        return false;
+    if (scan_until(&text, "CPU:", NULL))
+        scan_u32(&text, cpu);
+    return true;
+}
+
+static void add_wake(struct timeline *timeline, const struct tracepoint *tracepoint,
+                     struct party woken, uint32_t cpu, bool by_interrupt)
+{
+    bool is_new = scan_is(tracepoint->name, "sched_wakeup_new");
+
+    /* With both tracepoints on, sched_wakeup repeats sched_waking. */
+    timeline->has_wakings |= scan_is(tracepoint->name, "sched_waking");
+    if (timeline->has_wakings && scan_is(tracepoint->name, "sched_wakeup"))
+        return;
+    timeline_name(timeline, woken.thread, woken.comm);
+    window_introduce(timeline->window, tracepoint->time_ns, woken.thread, tracepoint->cpu);
+    *add_event(timeline, tracepoint, EVENT_WAKE, by_interrupt ? 0 : tracepoint->thread) =
+        (struct sched_event){
+            .target = woken.thread,
+            .to_cpu = (uint16_t)cpu,
+            .priority = (int16_t)woken.priority,
+            .flags = (by_interrupt ? SCHED_BY_INTERRUPT : 0) | (is_new ? SCHED_NEW_THREAD : 0),
+        };
+}
+
 static bool read_wakeup(struct timeline *timeline, const struct tracepoint *tracepoint)
 {
-    struct scan text = tracepoint->text;
-    struct party woken;
-    int64_t priority;
+    struct party woken = {0};
+    uint32_t cpu = tracepoint->cpu;
 
-    if (!(field_integer(text, "prio", &priority) ? field_u32(text, "pid", &woken.thread)
-                                                 : scan_party(&text, &woken)))
+    if (!scan_wakeup(tracepoint->text, &woken, &cpu))
         return false;
 
     struct thread_state *thread = timeline_thread(timeline, woken.thread);
     bool by_interrupt = is_in_interrupt(timeline, tracepoint);
 
+    add_wake(timeline, tracepoint, woken, cpu, by_interrupt);
     /* Of sched_waking and sched_wakeup the first counts. It may even precede the switch out. */
     if (!thread || (thread->off_cpu && thread->woken && thread->woken_ns >= thread->out_ns))
         return true;
@@ -177,6 +247,21 @@ static bool read_wakeup(struct timeline *timeline, const struct tracepoint *trac
     thread->wait.waker_cpu = (uint16_t)tracepoint->cpu;
     thread->wait.flags &= ~WAIT_BY_INTERRUPT;
     thread->wait.flags |= by_interrupt ? WAIT_BY_INTERRUPT : 0;
+    return true;
+}
+
+static bool read_migration(struct timeline *timeline, const struct tracepoint *tracepoint)
+{
+    struct party moved = {0};
+    uint32_t from, to;
+
+    if (!scan_fields_of_party(tracepoint->text, &moved) ||
+        !field_u32(tracepoint->text, "orig_cpu", &from) ||
+        !field_u32(tracepoint->text, "dest_cpu", &to))
+        return false;
+    timeline_name(timeline, moved.thread, moved.comm);
+    *add_event(timeline, tracepoint, EVENT_MIGRATE, moved.thread) = (struct sched_event){
+        .from_cpu = (uint16_t)from, .to_cpu = (uint16_t)to, .priority = (int16_t)moved.priority};
     return true;
 }
 
@@ -210,8 +295,12 @@ enum verdict waits_add(struct timeline *timeline, const struct tracepoint *trace
 
     if (scan_is(tracepoint->name, "sched_switch"))
         valid = read_switch(timeline, tracepoint);
-    else if (scan_is(tracepoint->name, "sched_waking") || scan_is(tracepoint->name, "sched_wakeup"))
+    else if (scan_is(tracepoint->name, "sched_waking") ||
+             scan_is(tracepoint->name, "sched_wakeup") ||
+             scan_is(tracepoint->name, "sched_wakeup_new"))
         valid = read_wakeup(timeline, tracepoint);
+    else if (scan_is(tracepoint->name, "sched_migrate_task"))
+        valid = read_migration(timeline, tracepoint);
     else if (scan_is(tracepoint->name, "sched_blocked_reason"))
         valid = read_blocked_reason(timeline, tracepoint);
     else

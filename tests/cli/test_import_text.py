@@ -276,6 +276,54 @@ def test_a_read_that_idles_like_one_on_a_pipe_is_left_out(path, state, listed):
     ] * listed
 
 
+@pytest.mark.parametrize("name", TRACEPOINTS[:3])
+def test_each_switch_and_wake_up_is_an_event(name):
+    counts = Counter(event["event"] for event in rows("events", "-e", "sched", FOREIGN / name))
+    lines = recorded(name)
+    assert counts["switch"] == lines.count("sched_switch:") > 0
+    assert counts["wake"] == lines.count("sched_waking:") > 0
+
+
+def test_tasks_splits_a_threads_time(path):
+    start = "app-10 [000] .... 0.999999: sched_migrate_task: comm=app pid=10 prio=120 "
+    path.write_text(
+        "<idle>-0 [000] d... 0.999900: sched_switch: swapper/0:0 [120] R ==> app:10 [120]\n"
+        f"{start}orig_cpu=1 dest_cpu=0\n"
+        + sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0")
+    )
+    task = only(rows("tasks", path), tid=10)
+    assert (task["cpu_ns"], task["io_wait_ns"]) == (120_000, 499_990_000)
+    assert (task["runqueue_ns"], task["switches"], task["syscalls"]) == (100_000, 1, 1)
+    assert only(rows("events", path), event="migrate")["args"]["from_cpu"] == 1
+
+
+def test_tasks_says_what_a_block_trace_lacks():
+    result = run("tasks", "--json", FOREIGN / "blktrace")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "no scheduler or system call events" in result.stderr
+
+
+def test_a_call_or_wake_up_that_two_tracepoints_show_is_one_event(path):
+    lines = [
+        "sys_enter: NR 0 (3, 0, 10, 0, 0, 0)",
+        "sys_read(fd: 3, buf: 0, count: 10)",
+        "sched_waking: comm=db pid=11 prio=120 target_cpu=001",
+        "sched_wakeup: comm=db pid=11 prio=120 target_cpu=001",
+        "sys_read -> 0x10",
+        "sys_exit: NR 0 = 16",
+        "sys_newfstat(fd: 3, statbuf: 0)",
+        "sys_enter: NR 999 (0, 0, 0, 0, 0, 0)",
+    ]
+    path.write_text("".join(f"app-10 [000] .... 1.{i}: {line}\n" for i, line in enumerate(lines)))
+    assert [(e["event"], e["args"].get("syscall")) for e in rows("events", path)] == [
+        ("syscall_enter", "read"),
+        ("wake", None),
+        ("syscall_exit", "read"),
+        ("syscall_enter", "fstat"),
+        ("syscall_enter", "unknown"),
+    ]
+
+
 def test_a_sleep_inside_a_stacked_driver_is_its_time(path):
     lines = sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0").splitlines(keepends=True)
     upper = "app-10 [000] .... 1.000005: block_bio_queue: 9,0 WS 0 + 8 [app]\n"

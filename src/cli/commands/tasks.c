@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "cli/log.h"
 #include "cli/view.h"
 #include "output/task_rows.h"
 
@@ -39,9 +40,11 @@ static int show_tasks(struct view *view)
 {
     const struct tasks_settings *settings = view->context->settings;
     struct error *error = view->context->error;
+    bool is_imported = model_info(view->model)->links_inferred;
     struct task_times times;
 
-    if (!(view_layers(view) & (settings->by_syscall ? LAYER_BIT(LAYER_SYSCALLS) : TASK_LAYERS)))
+    if (!is_imported &&
+        !(view_layers(view) & (settings->by_syscall ? LAYER_BIT(LAYER_SYSCALLS) : TASK_LAYERS)))
         return error_set(error, -ENODATA,
                          "this needs the %s layer, which is not there; record with -e all",
                          settings->by_syscall ? "syscalls" : "sched or the syscalls");
@@ -52,6 +55,10 @@ static int show_tasks(struct view *view)
     if (!status) {
         task_times_finish(&times);
         print_tasks(view, &times);
+        if (is_imported && !times.tasks.records.count)
+            log_line(view->context->log, LOG_NOTE,
+                     "the trace has no scheduler or system call events; "
+                     "they take the sched and raw_syscalls tracepoints");
     }
     task_times_free(&times);
     return status;
