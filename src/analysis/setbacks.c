@@ -161,3 +161,32 @@ struct slow_member slow_member_above(const struct bio *bio, uint64_t now_ns)
     }
     return (struct slow_member){0};
 }
+
+struct flush_search {
+    const struct charge *charge;
+    const struct bio *found;
+};
+
+static void note_flush(struct bio *bio, void *context)
+{
+    struct flush_search *search = context;
+    const struct charge *charge = search->charge;
+
+    if (search->found || bio->device != charge->bio->device || bio->root == charge->bio->root)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(bio->flushes); i++) {
+        const struct flush_leg *leg = &bio->flushes[i];
+
+        if (leg->io_id && 2 * span_ns(span_clip(charge->span, leg->issue_ns, leg->complete_ns)) >=
+                              span_ns(charge->span))
+            search->found = bio;
+    }
+}
+
+const struct bio *flush_in_the_way(const struct model *model, const struct charge *charge)
+{
+    struct flush_search search = {charge};
+
+    for_bios_during(model, charge->span, note_flush, &search);
+    return search.found;
+}

@@ -1,7 +1,7 @@
-/* What beneath the block layer made a bio slow: its commands' troubles, or one member of an array.
- */
+/* What beneath the block layer made a bio slow: its commands, a member of an array, or a flush. */
 #pragma once
 
+#include "analysis/account.h"
 #include "analysis/phrases.h"
 
 /* The gravest last. */
@@ -34,3 +34,6 @@ struct slow_member {
 
 /* The member that `bio` is on, or beneath. */
 struct slow_member slow_member_above(const struct bio *bio, uint64_t now_ns);
+
+/* Another's bio whose cache flush was on the device for half of the charge's time, or NULL. */
+const struct bio *flush_in_the_way(const struct model *model, const struct charge *charge);

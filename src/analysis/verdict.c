@@ -303,10 +303,22 @@ static const struct blame *last_on_device(const struct inquiry *inquiry)
     return is_below && last->main.longest.bio ? last : NULL;
 }
 
+static void say_flush_beside(struct sentence out, const struct bio *flush)
+{
+    const struct thread *asker = flush ? flush->root->submitter : NULL;
+
+    if (flush)
+        say(out, "; meanwhile %s was flushing its cache", flush->device->name);
+    if (asker)
+        say(out, " for %s", phrase_process(asker->process).text);
+}
+
 /* Returns advice that outranks the stage's, or NULL. */
-static const char *say_beneath(struct sentence out, const struct inquiry *inquiry, uint64_t now_ns)
+static const char *say_beneath(struct sentence out, const struct inquiry *inquiry,
+                               const struct model *model)
 {
     const struct blame *blame = last_on_device(inquiry);
+    uint64_t now_ns = model_audit(model)->duration_ns;
 
     if (!blame)
         return NULL;
@@ -319,6 +331,8 @@ static const char *say_beneath(struct sentence out, const struct inquiry *inquir
         setback = setback_of(bio, blame->stage == STAGE_FLUSH, now_ns);
     if (setback.kind)
         say(out, "; %s", setback.words.text);
+    else if (blame->stage == STAGE_QUEUE || blame->stage == STAGE_DEVICE)
+        say_flush_beside(out, flush_in_the_way(model, &blame->main.longest));
     if (slow.member)
         say(out, "; %s was the slowest member of %s, whose others took at most %s",
             slow.member->name, slow.array->name, format_duration(slow.others_ns).text);
@@ -492,7 +506,7 @@ void verdict_write(struct explanation *explanation, const struct account *accoun
     struct sentence verdict = {explanation->verdict, sizeof(explanation->verdict)};
 
     write_verdict(verdict, inquiry);
-    explanation->advice = say_beneath(verdict, inquiry, model_audit(account->model)->duration_ns);
+    explanation->advice = say_beneath(verdict, inquiry, account->model);
     say(verdict, ".");
     if (!explanation->advice)
         explanation->advice = advise_past_peers(inquiry, explanation);

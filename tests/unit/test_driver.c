@@ -426,13 +426,6 @@ TEST(a_commits_flush_lists_the_calls_that_waited_for_the_commit)
     story_free(story);
 }
 
-enum outliers {
-    DURING_FLUSHES,
-    BETWEEN_FLUSHES,
-    ACROSS_BRIEF_FLUSHES,
-    NONE_AT_ALL,
-};
-
 static void tell_flush_lasting(struct story *story, uint64_t duration_ns)
 {
     struct block_event bio = flush_of(2, DISK);
@@ -442,6 +435,35 @@ static void tell_flush_lasting(struct story *story, uint64_t duration_ns)
     story->now_ns += duration_ns;
     tell_flush_completed(story, bio);
 }
+
+TEST(the_verdict_names_anothers_flush_if_it_lasted_for_most_of_the_wait)
+{
+    for (int lasts = 0; lasts <= 1; lasts++) {
+        struct story *story = story_begin();
+        struct block_event own = write_of(1, 0, 8);
+
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+        tell_queued(story, APP, own);
+
+        uint64_t since_ns = story->now_ns;
+
+        tell_flush_lasting(story, lasts ? MS(90) : MS(10));
+        story->now_ns += lasts ? MS(10) : MS(90);
+        tell_issued(story, own);
+        tell_completed(story, own);
+        assert_int_equal(
+            strstr(verdict_after(story, since_ns), "sda was flushing its cache for rival") != NULL,
+            lasts);
+        story_free(story);
+    }
+}
+
+enum outliers {
+    DURING_FLUSHES,
+    BETWEEN_FLUSHES,
+    ACROSS_BRIEF_FLUSHES,
+    NONE_AT_ALL,
+};
 
 static struct overlap_counts count_overlap(enum outliers outliers)
 {
@@ -503,6 +525,7 @@ int main(void)
         cmocka_unit_test(an_nvme_retry_is_an_attempt_of_the_same_command),
         cmocka_unit_test(a_flush_that_md_serves_with_anothers_shares_its_members),
         cmocka_unit_test(a_commits_flush_lists_the_calls_that_waited_for_the_commit),
+        cmocka_unit_test(the_verdict_names_anothers_flush_if_it_lasted_for_most_of_the_wait),
         cmocka_unit_test(outliers_coincide_with_flushes_only_when_they_are_spent_beside_them),
     };
 
