@@ -11,6 +11,8 @@ enum {
     ERROR_IO = 5,
 };
 
+_Static_assert(OP_WRITE == OP_READ + 1, "as in the kernel");
+
 static __always_inline int32_t status_error(u32 status)
 {
     u32 error = status < sizeof(config.errnos) ? config.errnos[status & 31] : ERROR_IO;
@@ -20,8 +22,15 @@ static __always_inline int32_t status_error(u32 status)
 
 static __always_inline void describe_operation(struct block_event *block, u32 flags, u32 bytes)
 {
-    u32 op = config.ops[flags & (sizeof(config.ops) - 1)];
     u32 ours = (flags >> REQ_FIRST_STABLE_FLAG) & STABLE_FLAGS;
+
+    if (__builtin_expect(bytes && !(flags & REQ_OP_BITS & ~REQ_OP_WRITE), true)) {
+        block->op = OP_READ + (flags & REQ_OP_WRITE);
+        block->flags = ours;
+        return;
+    }
+
+    u32 op = config.ops[flags & (sizeof(config.ops) - 1)];
 
     if (op == OP_WRITE && !bytes) {
         op = OP_FLUSH;
@@ -221,7 +230,7 @@ static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio 
     if (!bpf_core_field_exists(bio->bi_blkg))
         return 0;
 
-    const struct blkcg *blkcg = POINTER_IN(bio, bi_blkg)->blkcg;
+    const struct blkcg *blkcg = bio->bi_blkg->blkcg;
     u64 serial = blkcg->css.serial_nr;
 
     if (serial != notes->blkcg_serial) {
@@ -262,10 +271,10 @@ int block_queue(u64 *context)
     if (!ring)
         return 0;
 
+    u32 cgroup = bio_cgroup(&ring->notes, bio);
     struct task_struct *task = bpf_get_current_task_btf();
     bool in_syscall = ring->notes.call.phase == PHASE_SYSCALL;
     u32 thread = in_syscall || !task->pid ? (u32)task->pid : name_current(ring, task);
-    u32 cgroup = bio_cgroup(&ring->notes, bio);
     struct bio_source source = {0};
 
     find_source(ring, task, bio, pages != 0, &source);

@@ -311,7 +311,7 @@ static __always_inline bool notes_are_current(const struct cpu_notes *notes,
                                               const struct task_struct *task)
 {
     return notes->thread == (u32)task->pid && notes->comm[0] == comm_word(task, 0) &&
-           notes->comm[1] == comm_word(task, 1) && notes->cgroups == (u64)POINTER_IN(task, cgroups);
+           notes->comm[1] == comm_word(task, 1) && notes->cgroups == (u64)task->cgroups;
 }
 
 static __always_inline bool current_is_selected(struct ring *ring, const struct task_struct *task)

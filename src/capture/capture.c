@@ -18,7 +18,7 @@
 #include "capture/translate.h"
 
 enum {
-    BATCH_EVENTS = 256,
+    BATCH_EVENTS = 1024,
     DRAIN_INTERVAL_MS = 50,
     RESCAN_REST = 4, /* a scan of many devices may take a fifth of our time at most */
 };
