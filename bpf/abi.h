@@ -42,6 +42,7 @@ struct open_call {
     uint8_t flags;  /* enum call_flag */
     uint8_t type;   /* enum call_type */
     bool on_device; /* its file is a block device */
+    bool path_due;  /* its path was not in memory at its entry */
     uint64_t since; /* a deferred call's start, or the thread's count of faults */
 };
 
@@ -104,7 +105,10 @@ struct syscall_spec {
     uint8_t other_fd_arg; /* tried when the first is not on storage */
     uint8_t offset_arg;
     uint8_t bytes_arg;
-    uint8_t path_arg;
+    union {
+        uint8_t path_arg;
+        uint8_t flags_arg; /* of FORM_VECTOR */
+    };
     uint8_t split_args; /* a bit for each argument whose upper half is in the next one */
 };
 
@@ -197,6 +201,9 @@ enum module_offset {
     OFFSET_TICKET_LEFT,
     OFFSET_TICKET_RESERVED,
     OFFSET_OVERLAY_UPPER,
+    OFFSET_BTRFS_INODE,
+    OFFSET_BTRFS_ROOT,
+    OFFSET_BTRFS_SUBVOLUME,
     OFFSET_SCSI_CDB,
     OFFSET_SCSI_CDB_LENGTH,
     OFFSET_SCSI_CDB_APART, /* known only through 5.17, where a command points to its CDB */

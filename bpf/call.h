@@ -14,7 +14,7 @@ enum {
 static __always_inline bool is_storage_magic(u32 magic)
 {
     switch (magic) {
-    case 0x9123683e: /* btrfs */
+    case BTRFS_MAGIC:
     case 0xca451a4e: /* bcachefs */
     case 0x2fc12fc1: /* ZFS */
     case 0x6969:     /* NFS */
@@ -28,13 +28,6 @@ static __always_inline bool is_storage_magic(u32 magic)
     default:
         return false;
     }
-}
-
-static __always_inline u32 inode_magic(const struct inode *inode)
-{
-    const struct super_block *super = FOLLOW(inode, i_sb);
-
-    return (u32)FOLLOW(super, s_magic);
 }
 
 static __always_inline bool file_is_used(const struct inode *inode,
@@ -79,9 +72,10 @@ static __always_inline const struct inode *storage_inode(const struct file *file
 
 /* Fills in what the open file says of a call, whose offset is -1 if it is the file's own. */
 static __always_inline void describe_access(const struct file *file, const struct inode *inode,
-                                            struct call_event *call)
+                                            u32 per_call_flags, struct call_event *call)
 {
-    u32 open_flags = FOLLOW(file, f_flags);
+    u32 open_flags = FOLLOW(file, f_flags) | (per_call_flags & PER_CALL_SYNC ? OPEN_DSYNC : 0) |
+                     (per_call_flags & PER_CALL_APPEND ? OPEN_APPEND : 0);
     bool writes = call->call >= CALL_WRITE && call->call <= CALL_PWRITEV;
 
     call->flags |= (open_flags & OPEN_DIRECT) / OPEN_DIRECT * CALL_DIRECT;
@@ -240,6 +234,24 @@ __noinline u64 current_argument(u32 index)
     return args[index & (ARG_SLOTS - 1)];
 }
 
+/* False if the path could not be read, as its page is not in memory yet. */
+__noinline int send_given_path(u64 path)
+{
+    u32 thread = (u32)bpf_get_current_task_btf()->pid;
+    struct ring *ring = this_ring();
+    struct event *event =
+        ring ? event_begin_with_tail(ring, EVENT_CALL_PATH, thread, GIVEN_PATH_SLOTS) : NULL;
+
+    if (!event)
+        return true;
+
+    long size = bpf_probe_read_user_str(event + 1, GIVEN_PATH_SLOTS * sizeof(*event), (char *)path);
+
+    event->text.text.size = size > 0 ? size - 1 : 0;
+    event_commit_with_tail(event, EVENT_CALL_PATH, GIVEN_PATH_SLOTS);
+    return size > 0;
+}
+
 __noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
 {
     struct call_event call = {.call = type, .file = directory, .late_ns = late_ns};
@@ -252,17 +264,7 @@ __noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
     if (!ring->notes.selected || !send_enter(ring, thread, &call))
         return 0;
     ring->notes.call.phase = PHASE_SYSCALL;
-
-    struct event *event =
-        path ? event_begin_with_tail(ring, EVENT_CALL_PATH, thread, GIVEN_PATH_SLOTS) : NULL;
-
-    if (event) {
-        long size =
-            bpf_probe_read_user_str(event + 1, GIVEN_PATH_SLOTS * sizeof(*event), (char *)path);
-
-        event->text.text.size = size > 0 ? size - 1 : 0;
-        event_commit_with_tail(event, EVENT_CALL_PATH, GIVEN_PATH_SLOTS);
-    }
+    ring->notes.call.path_due = path && !send_given_path(path);
     return 0;
 }
 
@@ -289,6 +291,16 @@ __noinline int enter_by_path(u64 late_ns)
     if (first != '/')
         directory = name_base_directory((int)current_argument(spec->fd_arg));
     return send_path_call(spec->call, directory, path, late_ns);
+}
+
+/* By the call's exit, the kernel has read the path itself. */
+static __always_inline void send_overdue_path(struct task_struct *task)
+{
+    const struct syscall_spec *spec =
+        syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
+
+    if (spec)
+        send_given_path(current_argument(spec->path_arg));
 }
 
 /* The running thread has touched traced storage, so its deferred call is one to record. */

@@ -49,7 +49,7 @@ static __always_inline bool describe_file_call(const struct task_struct *task,
     if (spec->offset_arg != NO_ARG) {
         call->offset = argument(args, spec->offset_arg, spec->split_args);
         call->flags |= CALL_HAS_OFFSET;
-        describe_access(file, inode, call);
+        describe_access(file, inode, (u32)argument(args, spec->flags_arg, 0), call);
     }
     *open = (struct open_call){
         .phase = PHASE_SYSCALL,
@@ -180,7 +180,7 @@ __noinline int enter_aio(u64 control_block, u64 file_id)
         call.bytes = block.aio_nbytes;
         if (call.call == CALL_PREADV || call.call == CALL_PWRITEV)
             call.bytes = iovec_total(block.aio_buf, (u32)call.bytes, is_32_bit_call(task));
-        describe_access(file, FOLLOW(file, f_inode), &call);
+        describe_access(file, FOLLOW(file, f_inode), (u32)block.aio_rw_flags, &call);
     }
     *aio_user_flag(task) = true;
     if (send_enter(ring, (u32)task->pid, &call))
@@ -251,10 +251,11 @@ static __always_inline void open_file_call(struct ring *ring, const struct task_
 static __noinline void enter_transfer(struct ring *ring, const struct task_struct *task, u32 type,
                                       const struct pt_regs *regs)
 {
-    const struct syscall_spec spec = {.call = type, .bytes_arg = 2, .offset_arg = 3};
+    const struct syscall_spec spec = {
+        .call = type, .bytes_arg = 2, .offset_arg = 3, .flags_arg = NO_ARG};
     struct call_event call = {0};
     struct open_call open;
-    u64 args[ARG_SLOTS];
+    u64 args[ARG_SLOTS] = {0};
 
     syscall_arguments(regs, false, args);
     if (type == CALL_READ || type == CALL_WRITE)
@@ -348,6 +349,8 @@ int call_exit(u64 *context)
     } else if (open->phase == PHASE_AIO_SUBMIT || open->phase == PHASE_AIO_REAP) {
         exit_aio_call((u32)task->pid, open->phase, result);
     } else {
+        if (open->path_due)
+            send_overdue_path(task);
         if (open->type == CALL_OPEN && result >= 0)
             opened = name_fd((u32)result);
         if (opened)

@@ -33,7 +33,9 @@ static __always_inline void send_dirty(const u64 *context)
     if (!ring || !locate_page(page, context[1], &file, &offset))
         return;
 
-    u32 thread = acting_thread(ring, context);
+    /* A write through a mapping dirties its page in a fault. */
+    struct task_struct *task = bpf_get_current_task_btf();
+    u32 thread = on_own_stack(context, task) ? name_current(ring, task) : 0;
 
     if (thread)
         confirm_deferred_call(ring);

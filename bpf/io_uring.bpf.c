@@ -71,7 +71,7 @@ static __always_inline void enter_uring(const struct io_kiocb *request)
         call.bytes = READ(access, len);
         if (call.call == CALL_READV || call.call == CALL_WRITEV)
             call.bytes = iovec_total(READ(access, addr), (u32)call.bytes, is_32_bit_call(task));
-        describe_access(file, inode, &call);
+        describe_access(file, inode, (u32)READ(access, flags), &call);
     } else if (call.call == CALL_FSYNC &&
                (PROBE((const struct io_sync *)request, flags) & URING_FSYNC_DATA_ONLY)) {
         call.call = CALL_FDATASYNC;

@@ -393,6 +393,7 @@ struct io_rw {
     struct kiocb kiocb;
     u64 addr;
     u32 len;
+    int flags;
 };
 struct io_sync {
     int flags;
@@ -419,6 +420,8 @@ enum {
     MODE_SOCKET = 0140000,
     OPEN_APPEND = 02000,
     OPEN_DSYNC = 010000,
+    PER_CALL_SYNC = 0x6, /* RWF_DSYNC and RWF_SYNC */
+    PER_CALL_APPEND = 0x10,
     REQ_FIRST_STABLE_FLAG = 11,
     REQ_OP_BITS = 0xff,
     REQ_OP_WRITE = 1,
@@ -646,6 +649,7 @@ static __always_inline void syscall_arguments(const struct pt_regs *regs, bool n
         args[2] = regs->dx;
         args[3] = regs->r10;
         args[4] = regs->r8;
+        args[5] = regs->r9;
     }
 }
 
@@ -673,6 +677,7 @@ static __always_inline void syscall_arguments(const struct pt_regs *regs, bool n
     args[2] = regs->regs[2];
     args[3] = regs->regs[3];
     args[4] = regs->regs[4];
+    args[5] = regs->regs[5];
 }
 
 #endif
@@ -687,15 +692,18 @@ static __always_inline bool is_user_thread(const struct task_struct *task)
     return task->pid && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
 }
 
+static __always_inline bool on_own_stack(const void *context, struct task_struct *task)
+{
+    return task->pid && context >= task->stack && context <= (const void *)user_registers(task);
+}
+
 /*
  * The preemption count is out of reach without CONFIG_KALLSYMS_ALL. But a tracepoint's `context`
  * lies on the stack in use, and an interrupt either has a stack of its own or came from user mode.
+ * A page fault looks like the latter.
  */
 static __always_inline bool in_interrupt(const void *context, struct task_struct *task)
 {
-    const struct pt_regs *regs = user_registers(task);
-
-    if (!task->pid || context < task->stack || context > (const void *)regs)
-        return true;
-    return is_user_thread(task) && syscall_number(regs) < 0;
+    return !on_own_stack(context, task) ||
+           (is_user_thread(task) && syscall_number(user_registers(task)) < 0);
 }

@@ -10,6 +10,8 @@ enum {
     LABEL_BITS = 0xffffff,
 };
 
+#define BTRFS_MAGIC 0x9123683eU
+
 /* A walk from a leaf to the root: once to measure the path, and again to write it from its end. */
 struct path_walk {
     u64 node;  /* a dentry, or a kernfs node */
@@ -126,6 +128,26 @@ struct file_identity {
     u32 type;       /* MODE_* */
 };
 
+static __always_inline u32 inode_magic(const struct inode *inode)
+{
+    const struct super_block *super = FOLLOW(inode, i_sb);
+
+    return (u32)FOLLOW(super, s_magic);
+}
+
+/* A btrfs snapshot's files have the same inode numbers and generations as their originals. */
+__noinline u32 subvolume_of(u64 inode)
+{
+    if (shared.offsets[OFFSET_BTRFS_SUBVOLUME] < 0 ||
+        inode_magic(TYPED((struct inode *)inode)) != BTRFS_MAGIC)
+        return 0;
+
+    u64 root =
+        read_word(inode - shared.offsets[OFFSET_BTRFS_INODE] + shared.offsets[OFFSET_BTRFS_ROOT]);
+
+    return (u32)read_word(root + shared.offsets[OFFSET_BTRFS_SUBVOLUME]);
+}
+
 /* This and the other inline functions on files take typed pointers. */
 static __always_inline void identify_file(const struct inode *inode, struct file_identity *file)
 {
@@ -139,6 +161,8 @@ static __always_inline void identify_file(const struct inode *inode, struct file
         file->filesystem = FOLLOW(super, s_dev);
         file->id = mix(mix((u64)file->filesystem << 32 | FOLLOW(inode, i_generation)) ^
                        FOLLOW(inode, i_ino));
+        if (!DEVICE_MAJOR(file->filesystem))
+            file->id += mix(subvolume_of(address_of(inode)));
     }
 }
 

@@ -305,7 +305,8 @@ int adopt_sleepers(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     struct ring *ring = this_ring();
 
-    if (task && ring && is_user_thread(task) && (sleep_flags(task) & WAIT_UNINTERRUPTIBLE))
+    if (task && ring && is_user_thread(task) && !task_is_on_cpu(task) &&
+        (sleep_flags(task) & WAIT_UNINTERRUPTIBLE))
         adopt_sleeper(ring, task);
     return 0;
 }

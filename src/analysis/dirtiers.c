@@ -1,9 +1,18 @@
 #include "analysis/dirtiers.h"
 
 #include "analysis/bio_search.h"
+#include "base/units.h"
+
+/* Pages of a deleted file are dropped unseen, so an idle process's count only while written. */
+#define RECENT_NS (5 * NS_PER_S)
+
+struct writeback {
+    uint64_t cleaned_bytes;
+    bool seen;
+};
 
 struct census {
-    uint64_t *cleaned; /* bytes, by process */
+    struct writeback *by_process;
     uint64_t unowned;
 };
 
@@ -20,8 +29,9 @@ static void count_cleaned(struct bio *bio, void *context)
         if (!owner->process)
             continue;
         owned += owner->bytes;
+        census->by_process[owner->process->index].seen = true;
         if (bio->complete_ns != NO_TIME)
-            census->cleaned[owner->process->index] += owner->bytes;
+            census->by_process[owner->process->index].cleaned_bytes += owner->bytes;
     }
     census->unowned += bio->bytes - MIN(owned, bio->bytes);
 }
@@ -29,18 +39,20 @@ static void count_cleaned(struct bio *bio, void *context)
 struct load heaviest_dirtier(const struct model *model, struct span span)
 {
     const struct catalog *catalog = model_catalog(model);
-    struct census census = {calloc(catalog->processes.count + 1, sizeof(uint64_t))};
+    struct census census = {calloc(catalog->processes.count + 1, sizeof(struct writeback))};
     struct load most = {0};
 
-    if (!census.cleaned)
+    if (!census.by_process)
         return most;
     for_bios_during(model, span, count_cleaned, &census);
     vec_for_each (process, &catalog->processes) {
-        uint64_t bytes = (*process)->dirty_bytes + census.cleaned[(*process)->index];
+        const struct writeback *writeback = &census.by_process[(*process)->index];
+        uint64_t bytes = (*process)->dirty_bytes + writeback->cleaned_bytes;
 
-        if (bytes > most.bytes)
+        if (bytes > most.bytes &&
+            (writeback->seen || (*process)->dirtied_ns + RECENT_NS >= span.from_ns))
             most = (struct load){.process = *process, .bytes = bytes};
     }
-    free(census.cleaned);
+    free(census.by_process);
     return most.bytes >= census.unowned ? most : (struct load){0};
 }

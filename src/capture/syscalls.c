@@ -11,12 +11,13 @@ struct numbered_spec {
 
 // clang-format off
 #define SPEC(form, call, fd, other_fd, offset, bytes, path, split) \
-    {FORM_##form, CALL_##call, fd, other_fd, offset, bytes, path, split}
+    {FORM_##form, CALL_##call, fd, other_fd, offset, bytes, {path}, split}
 #define SPLIT(arg) (1 << (arg))
 
 #define PLAIN(call)                        SPEC(FILE, call, 0, NO_ARG, NO_ARG, NO_ARG, NO_ARG, 0)
 #define RANGE(call, offset, bytes, split)  SPEC(FILE, call, 0, NO_ARG, offset, bytes, NO_ARG, split)
 #define VECTOR(call, offset, split)        SPEC(VECTOR, call, 0, NO_ARG, offset, 2, NO_ARG, split)
+#define FLAGGED(call, split)               SPEC(VECTOR, call, 0, NO_ARG, 3, 2, 5, split)
 #define TRANSFER(call, offset)             SPEC(TRANSFER, call, 0, NO_ARG, offset, 2, NO_ARG, 0)
 #define COPY(call, out, in, bytes)         SPEC(FILE, call, out, in, NO_ARG, bytes, NO_ARG, 0)
 #define PATH(call)                         SPEC(PATH, call, NO_ARG, NO_ARG, NO_ARG, NO_ARG, 0, 0)
@@ -33,7 +34,7 @@ static const struct numbered_spec native[] = {
     {SYS_preadv,          VECTOR(PREADV, 3, 0)},
     {SYS_pwritev,         VECTOR(PWRITEV, 3, 0)},
     {SYS_preadv2,         VECTOR(PREADV, 3, 0)},
-    {SYS_pwritev2,        VECTOR(PWRITEV, 3, 0)},
+    {SYS_pwritev2,        FLAGGED(PWRITEV, 0)},
     {SYS_fsync,           PLAIN(FSYNC)},
     {SYS_fdatasync,       PLAIN(FDATASYNC)},
     {SYS_sync_file_range, RANGE(SYNC_FILE_RANGE, 1, 2, 0)},
@@ -80,7 +81,7 @@ static const struct numbered_spec narrow[] = {
     {333, VECTOR(PREADV, 3, SPLIT(3))},
     {334, VECTOR(PWRITEV, 3, SPLIT(3))},
     {378, VECTOR(PREADV, 3, SPLIT(3))},
-    {379, VECTOR(PWRITEV, 3, SPLIT(3))},
+    {379, FLAGGED(PWRITEV, SPLIT(3))},
     {118, PLAIN(FSYNC)},
     {148, PLAIN(FDATASYNC)},
     {314, RANGE(SYNC_FILE_RANGE, 1, 3, SPLIT(1) | SPLIT(3))},

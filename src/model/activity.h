@@ -126,6 +126,7 @@ struct io {
     /* The model's own */
     uint32_t bio_capacity;
     uint32_t completed_bytes;
+    uint32_t good_bytes; /* that completed before its data failed */
     bool requeued;
     struct bio *only_bio;
     struct driver_command *command;

@@ -144,7 +144,7 @@ void on_queue(struct model *model, const struct block_event *event)
     if (!event->bio && model->info.links_inferred)
         return;
 
-    struct prelude *prelude = prelude_take(&model->bio_preludes, event->bio);
+    struct prelude *prelude = prelude_take(model, &model->bio_preludes, event->bio);
     const struct thread *origin = prelude ? prelude->origin : NULL;
     struct bio *bio = bio_begin(model, event);
 

@@ -49,13 +49,13 @@ static uint64_t real_end(const struct model *model, struct call *call)
             end_ns = MAX(end_ns, call->bios.items[call->bios.count - 1]->queue_ns);
         return deque_size(&thread->waits) ? MAX(end_ns, deque_last(&thread->waits).end_ns) : end_ns;
     }
-    /* aio syncs in a worker, of which nothing is known; the rest is done by its own bios. */
-    if (call_direction(call->type) == CALL_SYNCS || (call->flags & CALL_DURABLE)) {
+    /* aio syncs in a worker, of which nothing is known, and direct I/O to a server has no bio. */
+    if (call_direction(call->type) == CALL_SYNCS || (call->flags & CALL_DURABLE) ||
+        ((call->flags & CALL_DIRECT) && !call->bios.count)) {
         call->inferred = true;
         return model->now_ns;
     }
-    end_ns = (call->flags & CALL_DIRECT) && call->bios.count ? last_completion(call)
-                                                             : call->submitted_ns;
+    end_ns = call->flags & CALL_DIRECT ? last_completion(call) : call->submitted_ns;
     return MIN(MAX(end_ns, call->start_ns), model->now_ns);
 }
 
@@ -171,10 +171,16 @@ void on_call_path(struct model *model, struct blob path)
 {
     struct call *call = model->subject.thread->call;
 
-    if (!call || call->given_path || !path.size)
+    if (!call || call->given_path)
+        return;
+    if (call->file)
+        call->directory = call->file;
+    call->file = NULL;
+    /* One that could not be read yet comes again before the exit. */
+    if (!path.size)
         return;
 
-    const char *base = path.data[0] != '/' && call->file ? call->file->path : NULL;
+    const char *base = path.data[0] != '/' && call->directory ? call->directory->path : NULL;
 
     while (base && path.size > 2 && memcmp(path.data, "./", 2) == 0)
         path = (struct blob){path.data + 2, path.size - 2};
@@ -182,8 +188,6 @@ void on_call_path(struct model *model, struct blob path)
                                      base && strcmp(base, "/") != 0 ? "/" : "", (int)path.size,
                                      path.data) >= 0))
         call->given_path = NULL;
-    call->directory = call->file;
-    call->file = NULL;
 }
 
 void on_call_worker(struct model *model, uint64_t request)

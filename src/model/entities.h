@@ -77,6 +77,7 @@ struct process {
     struct process *parent; /* when first seen, or NULL */
     struct cgroup *cgroup;  /* or NULL */
     uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
+    uint64_t dirtied_ns;    /* when it last dirtied a page */
 };
 
 /* A stretch off the CPU: asleep from `start_ns` to `wake_ns`, then runnable until `end_ns`. */

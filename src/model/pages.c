@@ -185,6 +185,8 @@ void on_dirty(struct model *model, const struct dirty_event *event)
     const struct call *call = model->subject.thread ? model->subject.thread->call : NULL;
     struct process *process = true_dirtier(model, file, event->offset);
 
+    if (process)
+        process->dirtied_ns = model->now_ns;
     for_each_slice (slice, file, event->offset, event->bytes) {
         struct run *run = run_for(model, slice.key);
 

@@ -38,13 +38,14 @@ static void end_request(struct model *model, struct io *io, enum completion comp
     io->inferred |= io->spans_gap;
     model->audit.unmatched += completion == COMPLETION_LOST;
     NOTIFY(model, io, io);
-    for (uint32_t i = 0; i < io->bio_count && completion != COMPLETION_PENDING; i++) {
+    for (uint32_t i = 0, end = 0; i < io->bio_count && completion != COMPLETION_PENDING; i++) {
         struct bio *bio = io->bios[i];
 
         if (is_flush_command(io->op, io->flags)) {
             leg_of(bio, io)->complete_ns = io->complete_ns;
         } else if (bio->io == io) {
-            bio->error = io->error;
+            end += bio->bytes;
+            bio->error = bio->bytes && end <= io->good_bytes ? 0 : io->error;
             bio->requeues = (uint8_t)MIN(io->requeues, UINT8_MAX);
             bio->spans_gap |= io->spans_gap;
             bio_end(model, bio, completion, cpu);
@@ -162,7 +163,7 @@ static void mark_issued(struct io *io)
 static void take_bios(struct model *model, struct io *io, const struct block_event *event,
                       struct bio *first)
 {
-    struct prelude *members = prelude_take(&model->request_preludes, event->request);
+    struct prelude *members = prelude_take(model, &model->request_preludes, event->request);
     bool is_flush = is_flush_command(io->op, io->flags);
 
     if (io->issue_ns == NO_TIME) {
@@ -349,6 +350,14 @@ static struct io *completing_request(struct model *model, const struct block_eve
     return io;
 }
 
+/* When a path fails, NVMe takes the bios elsewhere and ends the request as a success. */
+static bool was_emptied(const struct model *model, const struct io *io,
+                        const struct block_event *event)
+{
+    return io->op == OP_READ && !event->bytes && !event->bio && !event->error &&
+           io->completed_bytes < io->bytes && !model->info.links_inferred;
+}
+
 void on_complete(struct model *model, const struct event *event)
 {
     const struct block_event *block = &event->block;
@@ -367,11 +376,17 @@ void on_complete(struct model *model, const struct event *event)
 
     if (!io)
         return;
+    if (was_emptied(model, io, block)) {
+        request_give_up(model, block->request);
+        return;
+    }
     if (model->commands.count)
         driver_commands_note_request(model, io, event);
     model->subject.thread = io->submitter;
     if (io->bio_count)
         model->subject.bio = bio_hold(io->bios[0]);
+    if (block->error && block->bytes && !io->error)
+        io->good_bytes = io->completed_bytes;
     io->completed_bytes += block->bytes;
     io->bytes = MAX(io->bytes, io->completed_bytes);
     if (!io->error)

@@ -1,6 +1,9 @@
 /* Ties a bio to the one above it: by identity where the kernel tells it, else by its place. */
 #include "base/units.h"
+#include "model/evidence.h"
 #include "model/state.h"
+
+#define PRELUDE_PATIENCE_NS NS_PER_MS
 
 enum {
     MAX_LINKS = 8192,
@@ -28,12 +31,21 @@ void preludes_free(struct model *model)
     clear_preludes(&model->request_preludes);
 }
 
+/* The event that it was for may have been lost, and its token be another object's by now. */
+static bool is_stranded(const struct model *model, const struct prelude *prelude)
+{
+    return model->now_ns > prelude->time_ns + PRELUDE_PATIENCE_NS &&
+           model_has_gap(model, prelude->time_ns, model->now_ns);
+}
+
 static struct prelude *prelude_for(struct model *model, struct map *preludes, uint64_t token)
 {
     struct prelude *prelude = map_get(preludes, token);
 
-    if (prelude)
+    if (prelude && !is_stranded(model, prelude))
         return prelude;
+    if (prelude)
+        prelude_free(map_remove(preludes, token));
     if (preludes->count >= MAX_PRELUDES)
         clear_preludes(preludes);
     prelude = model_allocate(model, sizeof(*prelude));
@@ -41,12 +53,19 @@ static struct prelude *prelude_for(struct model *model, struct map *preludes, ui
         free(prelude);
         return NULL;
     }
+    if (prelude)
+        prelude->time_ns = model->now_ns;
     return prelude;
 }
 
-struct prelude *prelude_take(struct map *preludes, uint64_t token)
+struct prelude *prelude_take(const struct model *model, struct map *preludes, uint64_t token)
 {
-    return preludes->count ? map_remove(preludes, token) : NULL;
+    struct prelude *prelude = preludes->count ? map_remove(preludes, token) : NULL;
+
+    if (!prelude || !is_stranded(model, prelude))
+        return prelude;
+    prelude_free(prelude);
+    return NULL;
 }
 
 void on_link(struct model *model, const struct event *event)

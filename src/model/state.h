@@ -11,6 +11,7 @@ struct gap {
 
 /* What link events have said of a bio or a request whose own event is still to come. */
 struct prelude {
+    uint64_t time_ns;
     VEC(uint64_t) links;
     struct thread *origin;
     bool throttled;
@@ -92,6 +93,7 @@ struct model {
     DEQUE(struct bio *) ended_bios;
     uint64_t ended_bios_dropped_ns; /* the latest end among them, or zero */
     size_t waits_kept;
+    uint64_t waits_sweep_ns; /* not before this */
     DEQUE(struct gap) gaps;
     uint64_t gap_until_ns; /* zero before the first gap */
 };
@@ -172,7 +174,7 @@ void bios_finish(struct model *model);
 /* stacking.c */
 void on_link(struct model *model, const struct event *event);
 void on_remap(struct model *model, const struct event *event);
-struct prelude *prelude_take(struct map *preludes, uint64_t token);
+struct prelude *prelude_take(const struct model *model, struct map *preludes, uint64_t token);
 void prelude_free(struct prelude *prelude);
 void preludes_free(struct model *model);
 void bio_attach(struct bio *bio, struct bio *parent);

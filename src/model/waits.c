@@ -1,4 +1,5 @@
 /* Each thread's recent time off the CPU. */
+#include "base/units.h"
 #include "model/evidence.h"
 #include "model/state.h"
 
@@ -9,11 +10,9 @@ enum {
     MAX_STACKS = 1 << 16,
 };
 
-void waits_trim(struct model *model, struct thread *thread)
+static void trim(struct model *model, struct thread *thread, uint64_t horizon_ns, size_t kept)
 {
-    uint64_t horizon_ns = evidence_horizon(model);
-
-    while (deque_size(&thread->waits) > ALWAYS_KEPT) {
+    while (deque_size(&thread->waits) > kept) {
         uint64_t end_ns = deque_at(&thread->waits, 0).end_ns;
 
         if (end_ns > horizon_ns &&
@@ -23,6 +22,30 @@ void waits_trim(struct model *model, struct thread *thread)
         deque_drop_first(&thread->waits);
         model->waits_kept--;
     }
+}
+
+/* A thread that has exited trims nothing itself, and would use up the others' room. */
+static void sweep(struct model *model, uint64_t horizon_ns)
+{
+    model->waits_sweep_ns = model->now_ns + NS_PER_S;
+    vec_for_each (entry, &model->catalog.threads) {
+        struct thread *thread = *entry;
+
+        if (thread->asleep || !thread->waits.capacity ||
+            (deque_size(&thread->waits) && deque_last(&thread->waits).end_ns > horizon_ns))
+            continue;
+        trim(model, thread, horizon_ns, 0);
+        deque_free(&thread->waits);
+    }
+}
+
+void waits_trim(struct model *model, struct thread *thread)
+{
+    uint64_t horizon_ns = evidence_horizon(model);
+
+    if (model->waits_kept > MAX_WAITS / 2 && model->now_ns >= model->waits_sweep_ns)
+        sweep(model, horizon_ns - MIN(horizon_ns, NS_PER_S));
+    trim(model, thread, horizon_ns, ALWAYS_KEPT);
 }
 
 void on_wait(struct model *model, const struct wait_event *event)

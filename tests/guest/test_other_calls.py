@@ -1,5 +1,7 @@
 """Calls beyond read, write and fsync: metadata, faults, io_uring and aio."""
 
+import shlex
+
 import pytest
 from checks import assert_all_joined, assert_explained_by, owned_bytes, written_by
 from faults import adjustable_disk
@@ -136,3 +138,25 @@ def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
     assert {f"{folder}/db", f"{folder}/db-journal"} <= set(
         written_by(trace.report(), "files", "path")
     )
+
+
+@pytest.mark.any_kernel
+def test_path_that_is_not_paged_in_and_a_write_with_its_own_flags(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    script = f"""if True:
+        import ctypes, os
+        libc = ctypes.CDLL(None)
+        libc.mmap.restype = ctypes.c_void_p
+        os.chdir("{folder}")
+        fd = os.open("name", os.O_RDWR | os.O_CREAT)
+        os.write(fd, b"doomed")
+        os.pwritev(fd, [bytes(1)], 0, os.RWF_APPEND | os.RWF_DSYNC)
+        os.close(os.open("doomed", os.O_CREAT))
+        assert libc.unlink(ctypes.c_void_p(libc.mmap(None, 4096, 1, 2, fd, 0))) == 0
+    """
+    with tracer.recording("-d", folder) as trace:
+        guest.run(shlex.join(["/usr/bin/python3", "-S", "-c", script]))
+
+    calls = trace.calls()
+    assert [call["path"] for call in where(calls, call="unlink")] == [f"{folder}/doomed"]
+    assert [call["offset"] for call in where(calls, call="pwritev")] == [len("doomed")]

@@ -182,3 +182,27 @@ def test_many_dirty_files_are_all_charged_or_counted_as_lost(guest, storage, tra
     report = trace.report()
     missing = count - written_by(report, "processes", "pid")[run.pid] // (4 * KIB)
     assert 0 <= missing <= report["trace"]["lost"]["total"]
+
+
+def test_mapped_pages_keep_their_owner_on_a_shared_cpu(guest, storage, tracer):
+    disk = storage.ram_disk()
+    file = storage.filesystem("ext4", disk) + "/mapped"
+    pages = [f"map at={n * 4}k size=4k write" for n in range(4)]
+    steps = [step for page in pages for step in ("sleep ms=30", page)]
+    reads = f"read stride=0 until={guest.flag()} quiet"
+    with tracer.recording("-d", disk) as trace:
+        reader = guest.start_workload("pin cpu=1", "open /dev/shm/busy", "say ready", reads)
+        run = guest.workload("pin cpu=1", f"open {file}", "truncate size=16k", *steps, "fsync")
+        reader.signal("KILL")
+
+    assert owned_bytes(data_writes(trace, disk), "pid") == {run.pid: 16 * KIB}
+
+
+def test_btrfs_snapshots_are_files_of_their_own(guest, storage, tracer):
+    folder = storage.filesystem("btrfs", storage.ram_disk())
+    guest.run(f"cd {folder}; btrfs subvolume create a; : >a/file; btrfs subvolume snapshot a b")
+    steps = [f"open {folder}/a/file", "write size=8k", f"open {folder}/b/file", "write size=16k"]
+    trace, _ = tracer.record([*steps, "syncfs"], "-d", folder)
+
+    files = written_by(trace.report(), "files", "path")
+    assert files == {f"{folder}/a/file": 8 * KIB, f"{folder}/b/file": 16 * KIB}

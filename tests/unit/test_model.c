@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "story.h"
 #include "unit.h"
 
@@ -30,6 +32,73 @@ TEST(merged_bios_are_one_request_from_the_earliest)
     assert_string_equal(seen->io.submitter->comm, "app");
     assert_int_equal(seen->links.owners.count, 3);
     assert_string_equal(seen->links.owners.items[0].process->comm, "rival");
+    story_free(story);
+}
+
+TEST(only_the_bios_past_the_good_bytes_fail)
+{
+    struct story *story = story_begin();
+    struct block_event good = write_of(1, 0, 8), bad = write_of(1, 8, 8);
+
+    tell_entered(story, APP, CALL_WRITE, DATABASE);
+    tell_queued(story, APP, write_of(1, 0, 8));
+    TELL(story, APP, BLOCK_QUEUE, .block = write_of(2, 8, 8));
+    TELL(story, 0, BLOCK_MEMBERS, .links = {1 + REQUEST_TOKENS, {2}});
+    tell_issued(story, write_of(1, 0, 16));
+    good.flags = BLOCK_MORE;
+    bad.error = -EIO;
+    tell_completed(story, good);
+    tell_completed(story, bad);
+    tell_returned(story, APP);
+    story_finish(story);
+    assert_int_equal(only_io(story)->io.error, -EIO);
+    assert_int_equal(story->calls.items[0].call->bios.items[0]->error, 0);
+    assert_int_equal(story->calls.items[0].call->bios.items[1]->error, -EIO);
+    story_free(story);
+}
+
+TEST(members_stranded_by_a_loss_join_no_later_request)
+{
+    struct story *story = story_begin();
+
+    TELL(story, 0, BLOCK_MEMBERS, .links = {1 + REQUEST_TOKENS, {2}});
+    TELL(story, 0, LOST, .lost = {1, MS(5)});
+    story->now_ns += MS(10);
+    tell_queued(story, APP, write_of(1, 0, 8));
+    tell_queued(story, RIVAL, write_of(2, 800, 8));
+    tell_issued(story, write_of(1, 0, 8));
+    tell_completed(story, write_of(1, 0, 8));
+    assert_int_equal(only_io(story)->io.bio_count, 1);
+    story_finish(story);
+    story_free(story);
+}
+
+TEST(a_read_whose_bios_were_taken_away_is_no_success)
+{
+    struct story *story = story_begin();
+    struct block_event read = write_of(1, 0, 8);
+
+    read.op = OP_READ;
+    tell_queued(story, APP, read);
+    tell_issued(story, read);
+    TELL(story, 0, BLOCK_COMPLETE,
+         .block = {.device = DISK, .op = OP_READ, .request = 1 + REQUEST_TOKENS});
+    assert_int_equal(only_io(story)->io.completion, COMPLETION_LOST);
+    story_finish(story);
+    story_free(story);
+}
+
+TEST(threads_that_have_gone_quiet_give_up_their_waits)
+{
+    struct story *story = story_begin();
+
+    for (uint32_t thread = 1000; thread < 101000; thread++) {
+        story->now_ns += MS(1);
+        TELL(story, thread, WAIT, .wait = {.asleep_ns = 1000});
+    }
+    assert_int_equal(deque_size(&model_find_thread(story->model, 1000)->waits), 0);
+    assert_int_equal(deque_size(&model_find_thread(story->model, 100999)->waits), 1);
+    story_finish(story);
     story_free(story);
 }
 
@@ -296,6 +365,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merged_bios_are_one_request_from_the_earliest),
+        cmocka_unit_test(only_the_bios_past_the_good_bytes_fail),
+        cmocka_unit_test(members_stranded_by_a_loss_join_no_later_request),
+        cmocka_unit_test(a_read_whose_bios_were_taken_away_is_no_success),
+        cmocka_unit_test(threads_that_have_gone_quiet_give_up_their_waits),
         cmocka_unit_test(a_write_in_a_flush_sequence_counts_once_and_ends_last),
         cmocka_unit_test(a_lost_completion_is_not_paired_with_a_later_one),
         cmocka_unit_test(what_spans_a_gap_says_so_and_is_not_called_pending),
