@@ -244,12 +244,9 @@ static __always_inline void open_file_call(struct ring *ring, const struct task_
         ring->notes.call = open;
 }
 
-/*
- * These two are static, so that they can take typed pointers, and not inlined, to keep their
- * frames off the other paths. With its arguments' places fixed, the first is half as long.
- */
-static __noinline void enter_transfer(struct ring *ring, const struct task_struct *task, u32 type,
-                                      const struct pt_regs *regs)
+/* With its arguments' places fixed, this is half as long as the next. */
+SUBPROGRAM int enter_transfer(struct ring *ring, const struct task_struct *task, u32 type,
+                              const struct pt_regs *regs)
 {
     const struct syscall_spec spec = {
         .call = type, .bytes_arg = 2, .offset_arg = 3, .flags_arg = NO_ARG};
@@ -262,11 +259,12 @@ static __noinline void enter_transfer(struct ring *ring, const struct task_struc
         args[spec.offset_arg] = ~0ULL;
     if (describe_file_call(task, &spec, args, &call, &open))
         open_file_call(ring, task, &call, open);
+    return 0;
 }
 
-static __noinline void enter_file_call(struct ring *ring, const struct task_struct *task,
-                                       const struct syscall_spec *spec, const struct pt_regs *regs,
-                                       bool narrow)
+SUBPROGRAM int enter_file_call(struct ring *ring, const struct task_struct *task,
+                               const struct syscall_spec *spec, const struct pt_regs *regs,
+                               bool narrow)
 {
     u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
     struct call_event call = {0};
@@ -274,14 +272,15 @@ static __noinline void enter_file_call(struct ring *ring, const struct task_stru
 
     syscall_arguments(regs, narrow, args);
     if (spec->form == FORM_IOCTL && !is_passthrough_ioctl((u32)args[1]))
-        return;
+        return 0;
     if (spec->other_fd_arg != NO_ARG && !fd_is_on_storage((u32)argument(args, spec->fd_arg, 0)))
         args[spec->fd_arg & (ARG_SLOTS - 1)] = argument(args, spec->other_fd_arg, 0);
     if (!describe_file_call(task, spec, args, &call, &open))
-        return;
+        return 0;
     if (spec->form == FORM_VECTOR)
         call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
     open_file_call(ring, task, &call, open);
+    return 0;
 }
 
 SEC("tp_btf/sys_enter")

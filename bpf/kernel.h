@@ -434,6 +434,12 @@ enum {
     __builtin_preserve_field_info(((type *)0)->field, BPF_FIELD_BYTE_OFFSET)
 #define ONCE(value) (*(volatile typeof(value) *)&(value))
 
+/*
+ * A function with a frame of its own that may take typed pointers. It must return a number, and be
+ * kept from losing that: the verifier refuses a stack address that is left in the register.
+ */
+#define SUBPROGRAM static __noinline __attribute__((used))
+
 extern void *bpf_rdonly_cast(const void *pointer, u32 type_id) __ksym __weak;
 
 /* Follows a chain of fields. `pointer` is worked out first, or its own fields would be relocated.

@@ -83,7 +83,7 @@ struct bio_source {
     u32 content;
 };
 
-static __noinline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *source)
+SUBPROGRAM int locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *source)
 {
     const struct file *file = FOLLOW(kiocb, ki_filp);
     const struct inode *inode = FOLLOW(file, f_inode);
@@ -91,12 +91,13 @@ static __noinline void locate_in_kiocb(const struct kiocb *kiocb, struct bio_sou
 
     identify_file(inode, &identity);
     if (!inode)
-        return;
+        return 0;
     /* The submitter's call may not be recorded, and so may not have named it. */
     if ((*name_stamp(identity.id) ^ identity.id) & ~(u64)LABEL_BITS)
         name_open_file(file, inode, identity.id);
     source->file = identity.id;
     source->offset = FOLLOW(kiocb, ki_pos);
+    return 0;
 }
 
 __noinline int send_origin(u64 bio, u64 waiter, u32 throttled)
@@ -130,8 +131,8 @@ static __always_inline bool is_releasing_throttled(const struct task_struct *tas
 }
 
 /* The pages of direct I/O are the application's buffer, and may name quite another file. */
-static __noinline void locate_in_iomap(const struct bio *bio, const struct task_struct *task,
-                                       struct bio_source *source)
+SUBPROGRAM int locate_in_iomap(const struct bio *bio, const struct task_struct *task,
+                               struct bio_source *source)
 {
     const struct iomap_dio *dio = TYPED((struct iomap_dio *)bio->bi_private);
     const struct task_struct *waiter = FOLLOW(dio, submit.waiter);
@@ -140,13 +141,14 @@ static __noinline void locate_in_iomap(const struct bio *bio, const struct task_
     locate_in_kiocb(FOLLOW(dio, iocb), source);
     if (waiter == task && (int64_t)before >= 0) {
         source->offset += before;
-        return;
+        return 0;
     }
     /* A throttle held it back, and `size` has moved on to the call's later bios. */
     if (before)
         source->flags |= BLOCK_APPROXIMATE;
     if (waiter && waiter != task)
         send_origin(address_of(bio), address_of(waiter), false);
+    return 0;
 }
 
 /* The file offset at which one of a bio's vectors starts; `mapping` is zero if it has none. */
