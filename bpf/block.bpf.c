@@ -204,8 +204,10 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
     if (kind == EVENT_BLOCK_ISSUE &&
         (bio ? bio != last : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
         send_members(address_of(request));
-    if (kind == EVENT_BLOCK_ISSUE && is_passthrough(request->cmd_flags))
+    if (kind == EVENT_BLOCK_ISSUE && is_passthrough(request->cmd_flags)) {
+        acting_thread(ring, context); /* no queue event has named its sender in full */
         send_passthrough_cdb(address_of(request));
+    }
 
     struct event *event = event_begin(ring, kind, passing_thread(ring, context));
 

@@ -72,13 +72,13 @@ bool owner_continues(const struct owner *last, const struct owner *next)
 
 static bool add_owner(struct io_links *links, const struct owner *owner)
 {
-    struct owner *last = links->owners.count ? &links->owners.items[links->owners.count - 1] : NULL;
+    size_t count = links->owners.count;
 
     if (!owner->process && !owner->file && !owner->cgroup)
         return true;
-    if (!last || !owner_continues(last, owner))
+    if (!count || !owner_continues(&links->owners.items[count - 1], owner))
         return vec_push(&links->owners, *owner);
-    last->bytes += owner->bytes;
+    links->owners.items[count - 1].bytes += owner->bytes;
     return true;
 }
 

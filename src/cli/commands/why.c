@@ -48,6 +48,8 @@ static void print_list(const struct view *view, const struct answer *answer)
                    phrase_count(answer->seen, "call", "calls").text);
     else if (answer->count == answer->seen)
         print_line(out, "%s, slowest first:", phrase_count(answer->seen, "call", "calls").text);
+    else if (answer->count == 1)
+        print_line(out, "The slowest of %s calls:", format_count(answer->seen).text);
     else
         print_line(out, "The %s slowest of %s calls:", format_count(answer->count).text,
                    format_count(answer->seen).text);
