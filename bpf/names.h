@@ -29,31 +29,33 @@ __noinline int path_step(struct path_walk *walk)
     struct ring *ring = this_ring();
     const void *source;
     u64 parent;
+    long size; /* of the name, and a byte for its slash */
 
     if (!walk || !ring)
         return 1;
     if (walk->is_kernfs) {
         parent = (u64)kernfs_parent((struct kernfs_node *)walk->node);
         source = PROBE((struct kernfs_node *)walk->node, name);
+        size = bpf_probe_read_kernel_str(shared.discard, sizeof(shared.discard), source);
     } else {
         const struct mount *mount = (struct mount *)walk->mount;
 
-        if (mount && (u64)PROBE(mount, mnt.mnt_root) == walk->node) {
+        if (mount && address_of(READ(mount, mnt.mnt_root)) == walk->node) {
             walk->node = (u64)PROBE(mount, mnt_mountpoint);
             walk->mount = (u64)PROBE(mount, mnt_parent);
             walk->at_root = walk->mount == (u64)mount;
             return walk->at_root;
         }
-        parent = (u64)PROBE((struct dentry *)walk->node, d_parent);
-        source = PROBE((struct dentry *)walk->node, d_name.name);
+
+        const struct dentry *dentry = TYPED((struct dentry *)walk->node);
+
+        parent = address_of(FOLLOW(dentry, d_parent));
+        source = (const void *)address_of(FOLLOW(dentry, d_name.name));
+        size = (FOLLOW(dentry, d_name.len) & MAX_NAME_BYTES) + 1;
     }
     walk->at_root = !parent || parent == walk->node;
     if (walk->at_root)
         return 1;
-
-    /* The terminator's byte counts for the slash. */
-    long size = bpf_probe_read_kernel_str(shared.discard, sizeof(shared.discard), source);
-
     if (size <= 0 || size > walk->room)
         return 1;
     walk->room -= size;

@@ -357,7 +357,7 @@ static bool chunk_is_full(const struct encoder *encoder)
     return bytes + column_size(&encoder->new_shapes) >= encoder->chunk_bytes;
 }
 
-/* False without memory. A kind with a text gets room for one event at a time. */
+/* False without memory. A kind with a text of any length gets room for one event at a time. */
 static bool make_room(struct encoder *encoder, const struct event *event)
 {
     struct kind_columns *state = &encoder->kinds[event->kind];
@@ -366,7 +366,9 @@ static bool make_room(struct encoder *encoder, const struct event *event)
 
     state->room = RESERVED_EVENTS;
     for (state->column_count = COLUMN_FIRST_FIELD; field->name; field++, state->column_count++) {
-        if (field->type >= FIELD_STRING) {
+        if (field->type == FIELD_STRING) {
+            text_bytes += (size_t)field->size * RESERVED_EVENTS;
+        } else if (field_is_blob(field)) {
             text_bytes += field_text(event, field).size;
             state->room = 1;
         }

@@ -26,6 +26,8 @@ enum thread_slot {
     THREAD_OFFSET, /* PREDICT_EXTENT needs it to follow the file */
     THREAD_BYTES,
     THREAD_BIO,
+    THREAD_SYSCALL,
+    THREAD_PAGE,
 };
 
 enum object_slot {
@@ -109,6 +111,13 @@ static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
         RULE(dirty.file, FROM_THREAD(FILE)),
         RULE(dirty.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
     },
+    [EVENT_SYSCALL_ENTER] = {
+        RULE(syscall.syscall, FROM_THREAD(SYSCALL), .coding = CODING_PLAIN, TO_THREAD(SYSCALL)),
+    },
+    [EVENT_SYSCALL_EXIT] = {RULE(syscall.syscall, FROM_THREAD(SYSCALL))},
+    [EVENT_SWITCH] = {RULE(sched.next, .coding = CODING_DICTIONARY)},
+    [EVENT_WAKE] = {RULE(sched.target, .coding = CODING_DICTIONARY)},
+    [EVENT_PAGE_FAULT] = {RULE(memory.address, FROM_THREAD(PAGE), IN_PAGES, TO_THREAD(PAGE))},
 };
 // clang-format on
 
