@@ -78,11 +78,8 @@ enum {
     MUTEX_KIND_LIMIT = 1024,
 };
 
-static __always_inline const struct ipc_spec *ipc_spec_of(const struct task_struct *task,
-                                                          int number)
+static __always_inline const struct ipc_spec *ipc_spec_of(u64 id)
 {
-    u64 id = syscall_id_of(task, number);
-
     asm volatile("" : "+r"(id));
     return id < SYSCALL_COUNT && ipc_specs[id].form != IPC_IGNORED ? &ipc_specs[id] : NULL;
 }
@@ -224,19 +221,13 @@ static __noinline bool describe_ipc(struct task_struct *task, const struct ipc_s
 }
 
 /* As with storage calls, an exit is sent only if its entry was. */
-SEC("tp_btf/sys_enter")
-int ipc_enter(u64 *context)
+SUBPROGRAM int enter_ipc_call(struct task_struct *task, const struct ipc_spec *spec,
+                              const struct pt_regs *regs)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    const struct ipc_spec *spec = ipc_spec_of(task, (int)context[1]);
+    struct ring *ring = this_ring();
     struct ipc_event ipc;
 
-    if (!spec || !describe_ipc(task, spec, (const struct pt_regs *)context[0], &ipc))
-        return 0;
-
-    struct ring *ring = this_ring();
-
-    if (!ring || !current_is_selected(ring, task))
+    if (!ring || !describe_ipc(task, spec, regs, &ipc) || !current_is_selected(ring, task))
         return 0;
 
     struct event *event = event_begin(ring, EVENT_IPC_ENTER, name_current(ring, task));
@@ -253,14 +244,8 @@ int ipc_enter(u64 *context)
     return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int ipc_exit(u64 *context)
+static __always_inline int exit_ipc_call(struct task_struct *task, int64_t result)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-
-    if (!ipc_spec_of(task, syscall_number((const struct pt_regs *)context[0])))
-        return 0;
-
     struct thread_state *state = find_state(task);
 
     if (!state || !state->in_ipc)
@@ -271,9 +256,28 @@ int ipc_exit(u64 *context)
 
     if (!event)
         return 0;
-    event->ipc.result = (int64_t)context[1];
+    event->ipc.result = result;
     event_commit(event, EVENT_IPC_EXIT);
     return 0;
+}
+
+/* The syscalls layer does the work of these two in its own programs. */
+SEC("tp_btf/sys_enter")
+int ipc_enter(u64 *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct ipc_spec *spec = ipc_spec_of(syscall_id_of(task, (int)context[1]));
+
+    return spec ? enter_ipc_call(task, spec, (const struct pt_regs *)context[0]) : 0;
+}
+
+SEC("tp_btf/sys_exit")
+int ipc_exit(u64 *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    u32 id = syscall_id_of(task, syscall_number((const struct pt_regs *)context[0]));
+
+    return ipc_spec_of(id) ? exit_ipc_call(task, (int64_t)context[1]) : 0;
 }
 
 /* In place of its details, a signal may have one of two small numbers. */

@@ -11,6 +11,7 @@ struct probe_spec {
     const char *cost;        /* NULL if tracing is pointless without it */
     const char *module;      /* where its hook may be; it is no fault if that is not loaded */
     const char *alternative; /* the hook that does its job on other kernels */
+    uint32_t unless_layers;  /* with any of these, another program does its job */
 };
 
 /* Programs are attached in the order given. Those not listed are loaded, and run on demand. */

@@ -67,7 +67,8 @@ static bool hook_exists(const struct probes *probes, const struct probe *probe)
 
 static bool is_wanted(const struct probes *probes, const struct probe_spec *spec)
 {
-    return kind_is_chosen(spec->kind, probes->config->layers, probes->config->actions);
+    return kind_is_chosen(spec->kind, probes->config->layers, probes->config->actions) &&
+           !(spec->unless_layers & probes->config->layers);
 }
 
 static int give_up(struct probe *probe, int code, const char *problem, struct error *error)

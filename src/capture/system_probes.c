@@ -49,8 +49,8 @@ const struct probe_spec system_specs[] = {
 
     {"signal_deliver", EVENT_SIGNAL_DELIVER, "signals are not shown"},
     {"signal_send", EVENT_SIGNAL_SEND, "signals are not shown"},
-    {"ipc_exit", EVENT_IPC_EXIT},
-    {"ipc_enter", EVENT_IPC_ENTER},
+    {"ipc_exit", EVENT_IPC_EXIT, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
+    {"ipc_enter", EVENT_IPC_ENTER, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
 
     {"fault_user", EVENT_PAGE_FAULT, NO_FAULTS},
     {"fault_kernel", EVENT_PAGE_FAULT, NO_FAULTS},
