@@ -32,7 +32,8 @@ static struct interrupt_source *source_of(struct interrupts *interrupts, enum in
     if (source)
         return source;
     source = malloc(sizeof(*source));
-    if (!scope_check(&interrupts->scope, source && vec_push(&interrupts->sources, source))) {
+    if (!source || !vec_push(&interrupts->sources, source)) {
+        model_out_of_memory(interrupts->scope.model);
         free(source);
         return NULL;
     }

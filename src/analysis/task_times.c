@@ -150,8 +150,8 @@ static void credit_waker(struct task_times *times, struct task *task, const stru
 
     if (!total_ns) {
         total_ns = calloc(1, sizeof(*total_ns));
-        if (!scope_check(&times->scope,
-                         total_ns && map_put(&times->sleep_by_waker, key, total_ns))) {
+        if (!total_ns || !map_put(&times->sleep_by_waker, key, total_ns)) {
+            model_out_of_memory(times->scope.model);
             free(total_ns);
             return;
         }

@@ -1,5 +1,6 @@
 """The layers beside storage, held to the kernel's own counters and to known work."""
 
+import operator
 import re
 import signal
 from collections import Counter
@@ -9,7 +10,7 @@ import pytest
 from checks import assert_culprit, assert_explained_by
 from lab.guest import Guest
 from lab.storage import Storage
-from lab.trace import where
+from lab.trace import parse_rows, where
 from lab.tracer import Tracer
 from lab.workload import MIB, MS, workload
 
@@ -28,15 +29,33 @@ MEDIA = {
 
 
 def compete_for_a_cpu(guest):
-    """Returns each one's schedstat. They stay asleep until the trace has ended."""
+    """Returns what each one's schedstat gained from the mark "race" to the end of the trace.
+
+    Their start is left out. It is full of wake-ups, whose way to the run queue schedstat does
+    not count, and which take milliseconds between emulated CPUs.
+    """
+
+    def schedstat(job):
+        return [int(word) for word in guest.read(f"/proc/{job.pid}/schedstat").split()]
+
     go = guest.flag()
-    steps = ["pin cpu=1", f"await {go}", "spin ms=2000", "say done", "sleep ms=600000"]
-    jobs = [guest.start_workload("say ready", *steps) for _ in range(2)]
-    guest.run(f": >{go}")
+    steps = ["pin cpu=1", "say ready", f"await {go}", "spin ms=2000", "sleep ms=600000"]
+    jobs = [guest.start_workload(*steps) for _ in range(2)]
     for job in jobs:
-        job.wait_for("done")
+        job.signal("STOP")
+        guest.run(f"until grep -q stopped /proc/{job.pid}/status; do sleep 0.01; done")
+    before = {job.pid: schedstat(job) for job in jobs}
+    guest.run(
+        f"[ ! -e {MARKS}/mark/race ]; : >{go}; kill -CONT {jobs[0].pid} {jobs[1].pid}; sleep 2"
+    )
+    for job in jobs:
         guest.wait_in_syscall(job, "clock_nanosleep")
-    return {job.pid: guest.read(f"/proc/{job.pid}/schedstat") for job in jobs}
+    return {job.pid: list(map(operator.sub, schedstat(job), before[job.pid])) for job in jobs}
+
+
+def time_of_mark(trace, name):
+    (mark,) = trace.rows("marks", "--name", name)
+    return f"{mark['time_ns']}ns"
 
 
 def count_timer_interrupts(guest):
@@ -89,7 +108,7 @@ def busy(machine):
         storage, seen = Storage(guest), SimpleNamespace()
         seen.disk = storage.slow_disk(DELAY_MS)
         swap, cgroup = storage.ram_disk(16), storage.cgroup("small")
-        guest.run(f"mkswap {swap}; swapon {swap}; echo 2M >{cgroup}/memory.max")
+        guest.run(f"mkswap {swap}; swapon {swap}; echo 4M >{cgroup}/memory.high")
         guest.defer(f"swapoff {swap}")
         guest.run("/run/busybox ip link set lo up")
         swapped_before = count_swapped_pages(guest)
@@ -100,7 +119,7 @@ def busy(machine):
             seen.chains = ask_through_a_proxy(guest, seen.disk)
             seen.script = write_within_a_scripts_span(guest, seen.disk)
             seen.killed = start_and_kill(guest)
-            seen.swapper = guest.workload(f"cgroup {cgroup}", "touch size=2560k passes=2")
+            seen.swapper = guest.workload(f"cgroup {cgroup}", "touch size=5m passes=2")
             seen.deadlocked = guest.start("exec workload deadlock")
             seen.deadlocked.wait_for("ready")
             seen.timer_counts = count_timer_interrupts(guest)
@@ -111,10 +130,10 @@ def busy(machine):
 
 
 def test_thread_times_agree_with_schedstat(busy):
-    tasks = busy.trace.rows("tasks")
+    tasks = busy.trace.rows("tasks", "--from", time_of_mark(busy.trace, "race"))
     for pid, schedstat in busy.schedstat.items():
         (task,) = where(tasks, tid=pid)
-        cpu_ns, runqueue_ns, slices = map(int, schedstat.split())
+        cpu_ns, runqueue_ns, slices = schedstat
         print(task, schedstat)
         assert min(cpu_ns, runqueue_ns) > 300 * MS
         assert task["cpu_ns"] == pytest.approx(cpu_ns, rel=0.03)
@@ -196,8 +215,8 @@ def test_a_process_is_followed_from_its_fork_to_its_death(busy):
 
 def test_timer_interrupts_agree_with_the_kernels_count(busy):
     before, after_first, before_second, after = busy.timer_counts
-    times = {row["name"]: f"{row['time_ns']}ns" for row in busy.trace.rows("marks")}
-    report = busy.trace.report("--from", times["first"], "--to", times["second"])
+    first, second = (time_of_mark(busy.trace, name) for name in ("first", "second"))
+    report = busy.trace.report("--from", first, "--to", second)
     (timer,) = where(report["interrupts"], name="local_timer")
 
     assert 0 < before_second - after_first <= timer["count"] + len(report["cpus"])
@@ -220,6 +239,23 @@ def test_swapping_agrees_with_vmstat(busy):
         assert sum(row["args"]["pages"] for row in where(events, event=f"swap_{way}")) == pages
     assert len(begun) == len(ended) > 0
     assert {row["args"]["reclaim"] for row in begun} == {"cgroup"}
+
+
+def test_a_chain_needs_only_the_ipc_layer_and_leaves_the_selection(guest, storage, tracer):
+    disk = storage.slow_disk(DELAY_MS)
+    with tracer.recording("-e", "storage,ipc", "--comm", "proxy") as trace:
+        guest.workload(f"open {disk}", "chain unix")
+    (call,) = trace.calls()
+    assert (call["comm"], call["cause"]) == ("proxy", "peer")
+    assert [(link["comm"], link["call"]) for link in call["chain"]] == [("server", "fsync")]
+
+
+@pytest.mark.any_kernel
+def test_tasks_traces_a_command_live(guest):
+    command = workload(f"getppid count={SYSCALLS}", "sleep ms=200")
+    (task,) = parse_rows(guest.run(f"iotrail tasks --json -- {command}"))
+    assert where(task["by_syscall"], syscall="getppid")[0]["count"] == SYSCALLS
+    assert task["sleep_ns"] > 150 * MS
 
 
 @pytest.mark.any_kernel
