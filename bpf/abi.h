@@ -63,9 +63,10 @@ struct cpu_notes {
 
     uint64_t switched_ns;
     uint64_t stack_budget_ns;
-    uint64_t long_slice_end_ns;
-    uint32_t long_slice_thread;
-    struct task_event long_slice_task;
+    uint64_t hog_seen_ns; /* the process that has had the latest long slices */
+    uint64_t hog_ns;
+    uint32_t hog_thread;
+    struct task_event hog;
 };
 
 struct ring {

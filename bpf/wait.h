@@ -50,6 +50,7 @@ __noinline int resume_unseen(void)
     if (!ring)
         return 0;
     ring->notes.running = (u32)task->pid;
+    ring->notes.switched_ns = bpf_ktime_get_ns(); /* how long it has run is not known */
     ring->notes.call = (struct open_call){0};
     if (!state)
         return 0;

@@ -10,6 +10,9 @@ enum {
     /* Outside a call, a shorter wait explains nothing. It also marks a slice as long. */
     NOTABLE_NS = 500000,
 
+    HOG_MEMORY_NS = 20000000,
+    HOG_SHARE = 8, /* it is named for a wait of up to this many times its own time on the CPU */
+
     /* A stack costs thousands of instructions. A short I/O wait is explained without one. */
     STACK_AFTER_IO_NS = 2000000,
     STACK_AFTER_NS = 200000,
@@ -90,27 +93,40 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
     }
 }
 
-/* The last long slice says more about who had the CPU than whatever ran just now. */
-static __always_inline u32 name_occupant(struct ring *ring, struct task_struct *previous,
-                                         u64 runnable_from_ns)
+/* Remembers who has been keeping the CPU. A brief intruder does not displace a hog. */
+static __always_inline void note_slice(struct cpu_notes *notes, struct task_struct *task, u64 now)
 {
-    struct cpu_notes *notes = &ring->notes;
+    u64 slice_ns = now - notes->switched_ns;
 
-    if (notes->long_slice_end_ns > runnable_from_ns + NOTABLE_NS / 2) {
-        send_description(notes->long_slice_thread, &notes->long_slice_task);
-        return notes->long_slice_thread;
+    notes->switched_ns = now;
+    if (!task->pid || (int64_t)slice_ns <= NOTABLE_NS)
+        return;
+
+    bool is_recent = now - slice_ns < notes->hog_seen_ns + HOG_MEMORY_NS;
+
+    if (is_recent && notes->hog.process == (u32)task->tgid) {
+        notes->hog_ns += slice_ns;
+    } else if (is_recent && slice_ns < NOTABLE_NS * 4 && slice_ns * 4 < notes->hog_ns) {
+        return;
+    } else {
+        notes->hog_ns = slice_ns;
     }
-
-    u64 task = address_of(previous);
-    u32 thread = thread_id(task);
-
-    if (thread)
-        mention_task(task);
-    return thread;
+    if (notes->hog_thread != (u32)task->pid || *(u64 *)notes->hog.comm != comm_word(task, 0))
+        describe_task(address_of(task), &notes->hog);
+    notes->hog_thread = (u32)task->pid;
+    notes->hog_seen_ns = now;
 }
 
-static __always_inline void switch_in(struct ring *ring, struct task_struct *task,
-                                      struct task_struct *previous, u64 now)
+/* Zero where many threads shared the CPU: the last of them is no more to blame than the others. */
+static __always_inline u32 name_occupant(struct cpu_notes *notes, u64 from_ns, u64 now)
+{
+    if (notes->hog_seen_ns < from_ns + NOTABLE_NS / 2 || notes->hog_ns * HOG_SHARE < now - from_ns)
+        return 0;
+    send_description(notes->hog_thread, &notes->hog);
+    return notes->hog_thread;
+}
+
+static __always_inline void switch_in(struct ring *ring, struct task_struct *task, u64 now)
 {
     struct thread_state *state = find_state(task);
 
@@ -126,7 +142,7 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
     u64 runnable_from_ns = preempted ? state->off_ns : state->wake_ns;
 
     if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS)
-        state->wait.occupant = name_occupant(ring, previous, runnable_from_ns);
+        state->wait.occupant = name_occupant(&ring->notes, runnable_from_ns, now);
     if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state) ||
         (layer_is_on(LAYER_IPC) && state->in_ipc))
         send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
@@ -147,19 +163,12 @@ int wait_switch(u64 *context)
     struct cpu_notes *notes = &ring->notes;
 
     notice_missed_switch(ring, previous);
-    if (previous->pid && now > notes->switched_ns + NOTABLE_NS) {
-        if (notes->long_slice_thread != (u32)previous->pid ||
-            *(u64 *)notes->long_slice_task.comm != comm_word(previous, 0))
-            describe_task(address_of(previous), &notes->long_slice_task);
-        notes->long_slice_thread = (u32)previous->pid;
-        notes->long_slice_end_ns = now;
-    }
-    notes->switched_ns = now;
+    note_slice(notes, previous, now);
     end_finished_fault(previous, &notes->call);
     switch_out(ring, previous, (bool)context[0], now);
     notes->call = (struct open_call){0};
     notes->running = (u32)next->pid;
-    switch_in(ring, next, previous, now);
+    switch_in(ring, next, now);
     return 0;
 }
 

@@ -7,9 +7,6 @@
 #include "analysis/timeline.h"
 #include "base/units.h"
 
-/* Less than this, beside it on the device, is no reason for a commit to be slow. */
-#define HEAVY_LOAD_BYTES MIB
-
 enum {
     MAX_CARRIED = 16,
     CARRIED_PERCENT = 30

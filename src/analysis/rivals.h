@@ -2,6 +2,10 @@
 #pragma once
 
 #include "analysis/account.h"
+#include "base/units.h"
+
+/* Less than this, beside an I/O on its device, is no reason for it to be slow. */
+#define HEAVY_LOAD_BYTES MIB
 
 struct load {
     const struct process *process; /* or NULL */

@@ -201,40 +201,65 @@ static void balance(struct amplification *amplification)
     amplification->copy_bytes = left;
 }
 
-static const char *path_of(const void *slot)
+static int compare_cgroup_paths(const void *a, const void *b)
 {
-    const struct cgroup_usage *record = *(void *const *)slot;
+    const char *left = (*(struct cgroup_usage *const *)a)->cgroup->path;
+    const char *right = (*(struct cgroup_usage *const *)b)->cgroup->path;
 
-    return record->cgroup->path ? record->cgroup->path : "";
+    return strcmp(left ? left : "", right ? right : "");
 }
 
-static int compare_paths(const void *a, const void *b)
+/* Files without a path differ from each other, and come first. */
+static int compare_file_paths(const void *a, const void *b)
 {
-    return strcmp(path_of(a), path_of(b));
+    const struct file *left = (*(struct file_usage *const *)a)->file;
+    const struct file *right = (*(struct file_usage *const *)b)->file;
+
+    if (left->path && right->path)
+        return strcmp(left->path, right->path);
+    if (left->path || right->path)
+        return left->path ? 1 : -1;
+    return (left->index > right->index) - (left->index < right->index);
 }
 
-/* One path has several ids if it is in several hierarchies, or was removed and made again. */
-static void join_cgroups(struct by_index *cgroups)
+static void join_file(void *record, const void *repeat)
 {
-    void **records = cgroups->records.items;
+    struct file_usage *first = record;
+    const struct file *file = ((const struct file_usage *)repeat)->file;
+
+    first->earlier_files++;
+    if (file->index > first->file->index)
+        first->file = file;
+}
+
+/*
+ * One path has several records if it was removed and made again, as a database's journal is for
+ * each transaction, or is in several cgroup hierarchies. Indexes no longer find them afterwards.
+ */
+static void join_by_path(struct by_index *table, int (*compare)(const void *, const void *),
+                         void (*join)(void *record, const void *repeat))
+{
+    void **records = table->records.items;
     size_t kept = 0;
 
-    vec_sort(&cgroups->records, compare_paths);
-    for (size_t i = 0; i < cgroups->records.count; i++) {
-        if (!kept || compare_paths(&records[kept - 1], &records[i]) != 0) {
+    vec_sort(&table->records, compare);
+    for (size_t i = 0; i < table->records.count; i++) {
+        if (!kept || compare(&records[kept - 1], &records[i]) != 0) {
             records[kept++] = records[i];
             continue;
         }
 
-        struct cgroup_usage *first = records[kept - 1];
-        struct cgroup_usage *repeat = records[i];
+        struct traffic *first = records[kept - 1];
+        const struct traffic *repeat = records[i];
 
-        first->traffic.read_bytes += repeat->traffic.read_bytes;
-        first->traffic.write_bytes += repeat->traffic.write_bytes;
-        cgroups->slots.items[repeat->cgroup->index] = first;
-        free(repeat);
+        first->read_bytes += repeat->read_bytes;
+        first->write_bytes += repeat->write_bytes;
+        if (join)
+            join(first, repeat);
+        free(records[i]);
     }
-    cgroups->records.count = kept;
+    table->records.count = kept;
+    vec_free(&table->slots);
 }
 
 void usage_finish(struct usage *usage)
@@ -242,7 +267,8 @@ void usage_finish(struct usage *usage)
     struct amplification *amplification = &usage->amplification;
     uint64_t answered_bytes = 0;
 
-    join_cgroups(&usage->cgroups);
+    join_by_path(&usage->files, compare_file_paths, join_file);
+    join_by_path(&usage->cgroups, compare_cgroup_paths, NULL);
     vec_sort(&usage->processes.records, compare_busiest_first);
     vec_sort(&usage->files.records, compare_busiest_first);
     vec_sort(&usage->cgroups.records, compare_busiest_first);

@@ -21,7 +21,8 @@ struct process_usage {
 
 struct file_usage {
     struct traffic traffic;
-    const struct file *file;
+    const struct file *file; /* the latest with this path */
+    uint64_t earlier_files;
 };
 
 struct cgroup_usage {

@@ -156,8 +156,11 @@ static void write_link(struct chain_link *link, const struct blame *blame, bool 
             say(out, main->bio->content == CONTENT_JOURNAL ? "journal writes" : "I/O");
         if (blame->stage_ns < blame->io_ns - blame->io_ns / 20)
             say(out, ", %s of it", time.text);
-        say(out, blame->stage == STAGE_FLUSH ? ", " : " ");
-        say_place(out, main);
+        say(out, " ");
+        if (blame->stage == STAGE_FLUSH)
+            say(out, "while %s flushed its cache", device_words(main->bio).text);
+        else
+            say_place(out, main);
     } else if (blame->stage == STAGE_CPU) {
         say(out, "was running for %s", time.text);
     } else if (blame->stage == STAGE_PEER) {
@@ -411,6 +414,22 @@ static void write_verdict(struct sentence out, const struct inquiry *inquiry)
         say_chain_end(out, inquiry);
 }
 
+static const char *advise_on_device(const struct inquiry *inquiry)
+{
+    const struct blame *blame = &inquiry->blames[0];
+
+    if (blame->carried.process && call_direction(inquiry->call->type) == CALL_SYNCS)
+        return "The sync had to write what others had left dirty. Have them sync as they go, or "
+               "start writeback sooner with vm.dirty_background_bytes.";
+    if (blame->rivals.rival.process)
+        return "The device is slow or saturated. Limit the other process with io.max, and see if "
+               "it recovers.";
+    if (blame->rivals.own.bytes >= HEAVY_LOAD_BYTES)
+        return "The device was busy with the process's own I/O. Spread that out, or use a faster "
+               "device.";
+    return "The time is in the device or its path. Check its health (SMART, dmesg) and its limits.";
+}
+
 static const char *advise(const struct inquiry *inquiry)
 {
     const struct blame *blame = &inquiry->blames[0];
@@ -457,10 +476,7 @@ static const char *advise(const struct inquiry *inquiry)
         return "Sync less often, in batches, or use a device whose cache is protected against "
                "power loss.";
     case REASON_ISSUED:
-        return blame->rivals.rival.process ? "The device is slow or saturated. Limit the other "
-                                             "process with io.max, and see if it recovers."
-                                           : "The time is in the device or its path. Check its "
-                                             "health (SMART, dmesg) and its limits.";
+        return advise_on_device(inquiry);
     default:
         break;
     }

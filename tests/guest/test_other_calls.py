@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from checks import assert_all_joined, assert_explained_by, owned_bytes, written_by
+from checks import assert_all_joined, assert_explained_by, owned_bytes
 from faults import adjustable_disk
 from lab.trace import where
 from lab.workload import KIB, MIB, MS
@@ -129,15 +129,17 @@ def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
     guest.run(f"sqlite3 {folder}/db 'create table t (x)'")
     storage.tune_scsi(delay=4)
     with tracer.recording("-d", folder) as trace:
-        guest.run(f"sqlite3 {folder}/db 'insert into t values (1)'")
+        guest.run(f"sqlite3 {folder}/db 'insert into t values (1); insert into t values (2)'")
 
     (call,) = trace.rows("why", "--top", 1)
     assert (call["comm"], call["call"]) == ("sqlite3", "fdatasync")
     assert call["cause"] in ("journal", "flush")
     assert_explained_by(call, call["cause"])
-    assert {f"{folder}/db", f"{folder}/db-journal"} <= set(
-        written_by(trace.report(), "files", "path")
-    )
+    files = trace.report()["files"]
+    assert {file["path"]: file["inodes"] for file in files if "/db" in file["path"]} == {
+        f"{folder}/db": 1,
+        f"{folder}/db-journal": 2,
+    }
 
 
 @pytest.mark.any_kernel

@@ -89,9 +89,12 @@ void section_processes(const struct page *page)
 
 static void write_file_label(struct writer *out, const void *data)
 {
-    const struct file *file = data;
+    const struct file_usage *usage = data;
+    const struct file *file = usage->file;
 
-    if (file->path)
+    if (usage->earlier_files)
+        print(out, " %s (%s files)", file->path, format_count(usage->earlier_files + 1).text);
+    else if (file->path)
         print(out, " %s%s", file->path, file->flags & FILE_DELETED ? " (deleted)" : "");
     else if (file->inode)
         print(out, " (inode %llu)", (unsigned long long)file->inode);
@@ -100,11 +103,8 @@ static void write_file_label(struct writer *out, const void *data)
 }
 
 static const struct column file_columns[] = {
-    {"path"},
-    {"inode"},
-    {"deleted"},
-    TRAFFIC_COLUMNS,
-    {NULL, " FILE", .write_text = write_file_label},
+    {"path"},   {"inode"},       {"deleted"},
+    {"inodes"}, TRAFFIC_COLUMNS, {NULL, " FILE", .write_text = write_file_label},
 };
 
 static void write_file(struct table *table, const void *record)
@@ -114,8 +114,9 @@ static void write_file(struct table *table, const void *record)
         cell_string(usage->file->path),
         cell_id(usage->file->inode),
         cell_number(CELL_BOOL, usage->file->flags & FILE_DELETED),
+        cell_number(CELL_UNSIGNED, usage->earlier_files + 1),
         TRAFFIC_CELLS(usage->traffic),
-        cell_nested(usage->file),
+        cell_nested(usage),
     };
 
     table_write_row(table, cells);
