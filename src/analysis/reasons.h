@@ -9,6 +9,7 @@
     X(UNKNOWN,       UNKNOWN,  "") \
     X(UNSEEN_IO,     UNKNOWN,  "I/O that is not in the trace") \
     X(NO_EVIDENCE,   UNKNOWN,  "events were lost or dropped") \
+    X(END_UNSEEN,    UNKNOWN,  "the kernel did not report when it got a CPU") \
     X(RUNNING,       CPU,      "") \
     X(RUNNABLE,      RUNQUEUE, "") \
     X(UNREAPED,      RUNQUEUE, "done, but not yet picked up") \

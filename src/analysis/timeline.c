@@ -301,7 +301,7 @@ static void walk_stint(struct walk *walk)
         charge_running(walk, span_clip(rest, 0, wait.start_ns));
         if (span_ns(asleep))
             charge_sleep(walk, &wait, asleep);
-        charge_wait(walk, wait.flags & WAIT_END_UNSEEN ? REASON_UNKNOWN : REASON_RUNNABLE,
+        charge_wait(walk, wait.flags & WAIT_END_UNSEEN ? REASON_END_UNSEEN : REASON_RUNNABLE,
                     span_clip(rest, wait.wake_ns, wait.end_ns), &wait, wait.occupant);
         rest.from_ns = MAX(rest.from_ns, wait.end_ns);
     }

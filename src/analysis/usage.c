@@ -76,8 +76,8 @@ static uint64_t bytes_selected_beneath(const struct usage *usage, const struct b
 {
     uint64_t bytes = 0;
 
-    for (const struct bio *bio = root; bio; bio = bio_next_in_tree(root, bio))
-        if (bio != root && is_selected(usage, bio) && !is_selected(usage, bio->parent))
+    for (const struct bio *bio = root->first_child; bio; bio = bio_next_in_tree(root, bio))
+        if (is_selected(usage, bio) && !is_selected(usage, bio->parent))
             bytes += bio->bytes;
     return MIN(bytes, root->bytes);
 }

@@ -397,7 +397,7 @@ static void write_verdict(struct sentence out, const struct inquiry *inquiry)
         if (main->reason == REASON_UNSEEN_IO)
             say(out, ": it waited for I/O that began earlier, went to a device that was not "
                      "traced, or is held by a cgroup's limit");
-        else if (main->reason == REASON_NO_EVIDENCE)
+        else if (main->reason == REASON_NO_EVIDENCE || main->reason == REASON_END_UNSEEN)
             say(out, ": %s", reason_words(main->reason));
         if (main->stack) {
             say(out, "; it was asleep");

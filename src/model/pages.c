@@ -145,10 +145,10 @@ static void set_dirty(struct model *model, struct run *run, uint32_t dirty)
 
 static void link_write(struct model *model, struct run *run, uint64_t call_id, uint32_t pages)
 {
-    struct write_link *last = run->writes.count ? &run->writes.items[run->writes.count - 1] : NULL;
+    size_t count = run->writes.count;
 
-    if (last && last->call_id == call_id)
-        last->pages |= pages;
+    if (count && run->writes.items[count - 1].call_id == call_id)
+        run->writes.items[count - 1].pages |= pages;
     else if (model->pages.write_links >= MAX_WRITE_LINKS)
         model_count_loss(model, LOSS_TABLE_FULL, blob_of("links from writes to their I/O"), 1);
     else if (model_check(model, vec_push(&run->writes, (struct write_link){call_id, pages})))
@@ -157,7 +157,7 @@ static void link_write(struct model *model, struct run *run, uint64_t call_id, u
 
 static bool is_buffered_write(const struct call *call, const struct file *file)
 {
-    return call && call->file == file && !(call->flags & CALL_DIRECT) &&
+    return call->file == file && !(call->flags & CALL_DIRECT) &&
            call_direction(call->type) == CALL_WRITES;
 }
 
@@ -200,7 +200,7 @@ void on_dirty(struct model *model, const struct dirty_event *event)
         }
         set_dirty(model, run, run->dirty | slice.pages);
         /* Writeback can take the page before the call returns. */
-        if (is_buffered_write(call, file))
+        if (call && is_buffered_write(call, file))
             link_write(model, run, call->id, slice.pages);
     }
 }

@@ -51,7 +51,8 @@ void waits_trim(struct model *model, struct thread *thread)
 void on_wait(struct model *model, const struct wait_event *event)
 {
     struct thread *thread = model->subject.thread;
-    struct wait *last = deque_size(&thread->waits) ? &deque_last(&thread->waits) : NULL;
+    bool is_first = !deque_size(&thread->waits);
+    uint64_t known_until_ns = is_first ? 0 : deque_last(&thread->waits).end_ns;
     const struct call *call = thread->call ? thread->call : thread->working_for;
     struct wait wait = {
         .wake_ns = model->now_ns - MIN(event->runnable_ns, model->now_ns),
@@ -73,9 +74,11 @@ void on_wait(struct model *model, const struct wait_event *event)
     wait.start_ns = wait.wake_ns - MIN(event->asleep_ns, wait.wake_ns);
     thread->next_stack = NULL;
     peers_note_wait(model, &wait);
-    if (!last)
+    if (is_first)
         thread->waits_known_from_ns = MIN(thread->waits_known_from_ns, wait.start_ns);
-    if (last && wait.start_ns < last->end_ns && thread->asleep) {
+    if (wait.start_ns < known_until_ns && thread->asleep) {
+        struct wait *last = &deque_last(&thread->waits);
+
         /* It is the wait that the last snapshot showed. */
         wait.start_ns = last->start_ns;
         wait.wake_ns = MAX(wait.wake_ns, wait.start_ns);
@@ -84,9 +87,9 @@ void on_wait(struct model *model, const struct wait_event *event)
     } else {
         /* A snapshot can be overtaken by the end of the wait that it shows. */
         if ((wait.flags & WAIT_UNFINISHED) &&
-            (wait.start_ns == wait.end_ns || (last && wait.start_ns < last->end_ns)))
+            (wait.start_ns == wait.end_ns || wait.start_ns < known_until_ns))
             return;
-        wait.start_ns = MAX(wait.start_ns, last ? last->end_ns : 0);
+        wait.start_ns = MAX(wait.start_ns, known_until_ns);
         wait.wake_ns = MAX(wait.wake_ns, wait.start_ns);
         model->waits_kept += model_check(model, deque_push(&thread->waits, wait));
     }

@@ -228,7 +228,11 @@ static int adopt_description(struct reader *reader, struct error *error)
 {
     struct description *description = calloc(1, sizeof(*description));
     struct cursor bytes = {0};
-    int result = description ? unpack(reader, &bytes, error) : error_no_memory(error);
+
+    if (!description)
+        return error_no_memory(error);
+
+    int result = unpack(reader, &bytes, error);
 
     if (result > 0 && description_parse(description, bytes)) {
         reader->source.info = description->info;

@@ -319,7 +319,7 @@ static uint64_t likely_value(const struct field *field, uint64_t *seed)
     if (field->type == FIELD_THREAD)
         return threads[random_below(seed, ARRAY_SIZE(threads))];
     if (field->type == FIELD_FLAGS)
-        return random_next(seed) & random_next(seed);
+        return random_next(seed) & random_below(seed, UINT32_MAX);
     if (field->type == FIELD_ENUM)
         return random_below(seed, MIN(field->names->count + 1, 12));
     if (field->type != FIELD_UNSIGNED)
