@@ -46,6 +46,15 @@ struct open_call {
     uint64_t since; /* a deferred call's start, or the thread's count of faults */
 };
 
+enum {
+    KNOWN_DISKS = 32
+};
+
+struct known_disk {
+    uint64_t check; /* see disks.h */
+    uint64_t device;
+};
+
 /* The probes' own notes on one CPU. They save a lookup in task storage on every event. */
 struct cpu_notes {
     uint32_t thread; /* the one that the next six fields describe */
@@ -58,6 +67,7 @@ struct cpu_notes {
     uint32_t running;
     struct open_call call; /* of that thread; each context switch swaps it */
 
+    struct known_disk disks[KNOWN_DISKS];
     uint64_t blkcg_serial;
     uint32_t blkcg_id;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cdb.h"
+#include "disks.h"
 #include "introduce.h"
 #include "origin.h"
 
@@ -81,9 +82,9 @@ static __always_inline u32 passing_thread(const struct ring *ring, const void *c
 static __always_inline struct event *begin_bio_event(const u64 *context, enum event_kind kind,
                                                      const struct bio *bio)
 {
-    u32 device = disk_number(bio->bi_bdev->bd_disk);
-    struct ring *ring = ring_for(device);
-    struct event *event = ring ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
+    struct ring *ring = this_ring();
+    u32 device = disk_of_bio(ring, bio);
+    struct event *event = device ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
 
     if (event)
         describe_bio(&event->block, bio, device);
@@ -196,10 +197,10 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
     const struct request *request = (const struct request *)context[0];
     const struct bio *bio = ONCE(request->bio); /* before any branch: see POINTER_IN */
     const struct bio *last = kind == EVENT_BLOCK_ISSUE ? ONCE(request->biotail) : NULL;
-    u32 device = disk_number(request->q->disk);
-    struct ring *ring = ring_for(device);
+    struct ring *ring = this_ring();
+    u32 device = disk_of_queue(ring, request->q);
 
-    if (!ring)
+    if (!device)
         return NULL;
     if (kind == EVENT_BLOCK_ISSUE &&
         (bio ? bio != last : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
@@ -267,10 +268,10 @@ int block_queue(u64 *context)
 {
     const struct bio *bio = (const struct bio *)context[0];
     u64 pages = address_of(ONCE(bio->bi_io_vec)); /* before any branch: see POINTER_IN */
-    u32 device = disk_number(bio->bi_bdev->bd_disk);
-    struct ring *ring = ring_for(device);
+    struct ring *ring = this_ring();
+    u32 device = disk_of_bio(ring, bio);
 
-    if (!ring)
+    if (!device)
         return 0;
 
     u32 cgroup = bio_cgroup(&ring->notes, bio);
@@ -408,9 +409,9 @@ SEC("tp_btf/block_rq_complete")
 int block_complete(u64 *context)
 {
     const struct request *request = (const struct request *)context[0];
-    u32 device = disk_number(request->q->disk);
-    struct ring *ring = ring_for(device);
-    struct event *event = ring ? event_begin(ring, EVENT_BLOCK_COMPLETE, 0) : NULL;
+    struct ring *ring = this_ring();
+    u32 device = disk_of_queue(ring, request->q);
+    struct event *event = device ? event_begin(ring, EVENT_BLOCK_COMPLETE, 0) : NULL;
 
     if (!event)
         return 0;
@@ -440,10 +441,10 @@ SEC("tp_btf/block_bio_complete")
 int block_bio_complete(u64 *context)
 {
     const struct bio *bio = (const struct bio *)context[1];
-    u32 device = disk_number(((const struct request_queue *)context[0])->disk);
-    struct ring *ring = ring_for(device);
+    struct ring *ring = this_ring();
+    u32 device = disk_of_queue(ring, (const struct request_queue *)context[0]);
 
-    if (!ring)
+    if (!device)
         return 0;
 
     u64 original = chained_to(bio);
@@ -462,9 +463,9 @@ int block_bio_complete(u64 *context)
 
 static __always_inline int send_queue_event(const u64 *context, enum event_kind kind, u32 depth)
 {
-    u32 device = disk_number(((const struct request_queue *)context[0])->disk);
-    struct ring *ring = ring_for(device);
-    struct event *event = ring ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
+    struct ring *ring = this_ring();
+    u32 device = disk_of_queue(ring, (const struct request_queue *)context[0]);
+    struct event *event = device ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
 
     if (event) {
         event->block.device = device;

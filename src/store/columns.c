@@ -8,6 +8,7 @@ enum {
     /* A column this long repays a zstd frame, and so a Huffman table, of its own. */
     OWN_FRAME_BYTES = 512,
     SEARCH_STEP_BYTES = 512,
+    SHAPE_SEARCH_STEP_BYTES = 13, /* each I/O repeats the last one's shapes */
 };
 
 struct packer {
@@ -59,10 +60,11 @@ static void tune(ZSTD_CCtx *zstd, enum column_content content)
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
     if (content == HOLDS_TEXT)
         return;
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, SEARCH_STEP_BYTES);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength,
+                           content == HOLDS_SHAPES ? SHAPE_SEARCH_STEP_BYTES : SEARCH_STEP_BYTES);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, 8);
-    if (content == HOLDS_NUMBERS)
+    if (content != HOLDS_NOISE)
         ZSTD_CCtx_setParameter(zstd, compress_literals, 1);
 }
 

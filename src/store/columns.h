@@ -31,6 +31,7 @@ bool column_append(struct column *column, const void *bytes, size_t size);
 void column_free(struct column *column);
 
 enum column_content {
+    HOLDS_SHAPES,
     HOLDS_NUMBERS,
     HOLDS_NOISE,
     HOLDS_TEXT,

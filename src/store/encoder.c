@@ -514,7 +514,7 @@ struct frame *encoder_take_chunk(struct encoder *encoder)
         return NULL;
     pack_column(encoder, &encoder->directory, HOLDS_NUMBERS);
     pack_column(encoder, &encoder->new_shapes, HOLDS_NUMBERS);
-    packer_add(encoder->packer, encoder->shapes, header.event_count, HOLDS_NUMBERS);
+    packer_add(encoder->packer, encoder->shapes, header.event_count, HOLDS_SHAPES);
     packer_add(encoder->packer, encoder->low_times, header.event_count, HOLDS_NOISE);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         pack_kind(encoder, kind);

@@ -74,7 +74,6 @@ static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
     [EVENT_BLOCK_QUEUE] = {
         .keep = BY_BIO,
         RULE(block.bio, FROM_THREAD(BIO), TO_THREAD(BIO)),
-        RULE(block.file, FROM_THREAD(FILE)),
         RULE(block.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
         RULE(block.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_OBJECT(BYTES)),
         RULE(block.sector, .predictor = PREDICT_EXTENT, SECTORS_IN_PAGES, TO_OBJECT(SECTOR),
