@@ -1,5 +1,6 @@
 analysis_sources = files(
   'account.c',
+  'advice.c',
   'bio_search.c',
   'bio_time.c',
   'blame.c',
@@ -9,7 +10,7 @@ analysis_sources = files(
   'command_stats.c',
   'command_words.c',
   'device_choice.c',
-      'dirtiers.c',
+  'dirtiers.c',
   'explain.c',
   'findings.c',
   'findings_calls.c',
