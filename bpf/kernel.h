@@ -1,5 +1,5 @@
 /*
- * The few kernel types and fields that the probes read, relocated at load, and every difference
+ * The few kernel types and fields that the probes read, relocated at load, and their differences
  * between kernels. A `___suffix` marks another form of the same type.
  */
 #pragma once

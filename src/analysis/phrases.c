@@ -4,10 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MAX_ERRNO = 4095
-};
-
 struct phrase phrase_process(const struct process *process)
 {
     const char *comm = process && process->comm[0] ? process->comm : "an unnamed process";

@@ -4,6 +4,10 @@
 #include "base/units.h"
 #include "model/model.h"
 
+enum {
+    MAX_ERRNO = 4095
+};
+
 struct phrase {
     char text[256];
 };

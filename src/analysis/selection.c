@@ -353,13 +353,6 @@ bool selection_has_call(const struct selection *selection, const struct call *ca
            selection_has_call_place(selection, call);
 }
 
-bool selection_has_bio(const struct selection *selection, const struct bio *bio)
-{
-    return selection_has_time(selection, bio_first_seen_ns(bio)) &&
-           selection_has_extent(selection, bio->device, bio->sector, bio->bytes) &&
-           has_bio_task(selection, bio);
-}
-
 static bool has_io_task(const struct selection *selection, const struct io *io)
 {
     if (selection->all_io || selection_has_thread(selection, io->submitter))

@@ -34,7 +34,6 @@ bool selection_found_tasks(const struct selection *selection);
 
 /* Place, process and starting time together. An I/O belongs to its submitter and its owners. */
 bool selection_has_call(const struct selection *selection, const struct call *call);
-bool selection_has_bio(const struct selection *selection, const struct bio *bio);
 bool selection_has_io(const struct selection *selection, const struct io *io);
 bool selection_has_command(const struct selection *selection, const struct driver_command *command);
 bool selection_has_event(const struct selection *selection, const struct event *event,

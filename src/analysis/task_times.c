@@ -1,11 +1,8 @@
 #include "analysis/task_times.h"
 
 #include "analysis/account.h"
+#include "analysis/phrases.h"
 #include "event/schema.h"
-
-enum {
-    MAX_ERRNO = 4095
-};
 
 static uint64_t selected_ns(const struct task_times *times, uint64_t from_ns, uint64_t to_ns)
 {

@@ -3,8 +3,12 @@
 
 #include <sys/types.h>
 
+#include "base/units.h"
 #include "base/vec.h"
 #include "event/source.h"
+
+#define MIN_RING_BYTES (64 * KIB)
+#define MAX_RING_BYTES (256 * MIB)
 
 struct capture_options {
     uint32_t layers;   /* LAYER_BITs */

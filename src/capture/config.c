@@ -13,8 +13,6 @@
 #include "base/units.h"
 #include "capture/syscalls.h"
 
-#define MIN_RING_BYTES (64 * KIB)
-#define MAX_RING_BYTES (256 * MIB)
 #define DEFAULT_RING_BYTES (8 * MIB)
 #define MIN_DEFAULT_RING_BYTES MIB
 #define DEFAULT_TOTAL_BYTES (256 * MIB)
@@ -81,22 +79,16 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
     syscalls_describe(config->syscalls);
 }
 
-static int size_rings(struct probe_config *config, size_t wanted, unsigned cpus,
-                      struct error *error)
+static void size_rings(struct probe_config *config, size_t wanted, unsigned cpus)
 {
     uint64_t bytes = MIN_RING_BYTES;
 
-    if (wanted > MAX_RING_BYTES)
-        return error_set(error, -EINVAL,
-                         "a buffer of %s is too large; give at most %s for each CPU",
-                         format_size(wanted).text, format_size(MAX_RING_BYTES).text);
     while (bytes < (wanted ? wanted : DEFAULT_RING_BYTES))
         bytes *= 2;
     while (!wanted && bytes > MIN_DEFAULT_RING_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
         bytes /= 2;
     config->ring_slots = (uint32_t)(bytes / sizeof(struct event));
     config->ring_mask = config->ring_slots - 1;
-    return 0;
 }
 
 /* A cgroup's id is its folder's inode. The path may start at the hierarchy's root or at "/". */
@@ -193,8 +185,6 @@ int config_build(struct probe_config *config, const struct capture_options *opti
     };
     config_describe_kernel(config, features);
     choose_prefixes(config, topology);
-
-    int status = size_rings(config, options->ring_bytes, cpus, error);
-
-    return status < 0 ? status : choose_tasks(config, options, topology, error);
+    size_rings(config, options->ring_bytes, cpus);
+    return choose_tasks(config, options, topology, error);
 }

@@ -5,11 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "capture/capture.h"
 #include "capture/diskless.h"
 #include "cli/command.h"
 
-#define MIN_RING_BYTES (64 * KIB)
-#define MAX_RING_BYTES GIB
 #define AT(member) offsetof(struct invocation, member)
 
 static int option_pids(const char *text, void *target, struct error *error)

@@ -149,9 +149,8 @@ struct call {
     uint64_t start_ns;
     uint64_t noticed_ns; /* later than the start if it was not recorded until it touched storage */
     uint64_t end_ns;     /* the end of the trace for a pending call; NO_TIME for a lost one */
-    uint64_t submitted_ns; /* io_uring and aio: when the submitting thread moved on */
-    struct thread *worker; /* the io_uring worker that took it over, or NULL */
-    uint64_t worker_from_ns;
+    uint64_t submitted_ns;  /* io_uring and aio: when the submitting thread moved on */
+    struct thread *worker;  /* the io_uring worker that took it over, or NULL */
     VEC(struct bio *) bios; /* the topmost ones that it submitted, in order */
     uint64_t bios_dropped;  /* further ones, beyond the cap */
 

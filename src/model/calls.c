@@ -199,7 +199,6 @@ void on_call_worker(struct model *model, uint64_t request)
         if (call->worker && call->worker->working_for == call)
             call->worker->working_for = NULL;
         call->worker = thread;
-        call->worker_from_ns = model->now_ns;
     }
     thread->working_for = call;
     if (request || !thread->submitting)

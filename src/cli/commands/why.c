@@ -78,9 +78,8 @@ static void print_ios_instead(const struct view *view, struct slow_ios *ios)
              reason_for_no_calls(view));
     if (!count)
         return;
-    print_line(context->out,
-               "The %s slowest of %s, split into time in the queue and on the device:",
-               format_count(count).text, phrase_count(ios->seen, "I/O", "I/Os").text);
+    print_line(context->out, "The slowest of %s, split into time in the queue and on the device:",
+               phrase_count(ios->seen, "I/O", "I/Os").text);
     write_char(context->out, '\n');
     ranking_sort(&ios->ranking);
     slow_ios_print(context->out, ios);
