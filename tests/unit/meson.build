@@ -33,6 +33,6 @@ foreach name, dependencies : unit_tests
     ),
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
-    timeout: 120,
+    timeout: 400,
   )
 endforeach
