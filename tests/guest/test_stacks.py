@@ -73,7 +73,8 @@ def test_raid5_members_have_the_owner_or_none(guest, storage, tracer):
         writes = where(ios, device=disk, op="write")
         assert total_bytes(writes) == (storage.stat(disk) - earlier).write_sectors * SECTOR
         owners = owned_bytes(writes, "pid")
-        assert set(owners) <= {run.pid, None} and owners[run.pid] > total_bytes(writes) * 0.9
+        # A third is parity, which the kernel does not tie to any one write.
+        assert set(owners) <= {run.pid, None} and owners[run.pid] > total_bytes(writes) * 0.6
     assert written_by(trace.report(), "processes", "pid") == {run.pid: WRITTEN}
 
 
