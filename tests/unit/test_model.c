@@ -208,6 +208,26 @@ TEST(writeback_belongs_to_each_dirtier_down_to_the_lowest_disk)
     story_free(story);
 }
 
+#define CONTAINER "4f66ad9a0b2e7c1d4f66ad9a0b2e7c1d4f66ad9a0b2e7c1d4f66ad9a0b2e7c1d"
+
+TEST(a_containers_id_is_taken_from_its_cgroup)
+{
+    const char *const cases[][2] = {
+        {"/system.slice/docker-" CONTAINER ".scope", CONTAINER},
+        {"/kubepods/burstable/pod0b2e7c1d-4f66/" CONTAINER "/worker", CONTAINER},
+        {"/user.slice/" CONTAINER "00", ""},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        TELL(story, 0, CGROUP, .text = {7, blob_of(cases[i][0])});
+        assert_string_equal(model_catalog(story->model)->cgroups.items[0]->container, cases[i][1]);
+        story_finish(story);
+        story_free(story);
+    }
+}
+
 TEST(a_reused_thread_id_is_another_process)
 {
     struct story *story = story_begin();
@@ -373,6 +393,7 @@ int main(void)
         cmocka_unit_test(a_lost_completion_is_not_paired_with_a_later_one),
         cmocka_unit_test(what_spans_a_gap_says_so_and_is_not_called_pending),
         cmocka_unit_test(writeback_belongs_to_each_dirtier_down_to_the_lowest_disk),
+        cmocka_unit_test(a_containers_id_is_taken_from_its_cgroup),
         cmocka_unit_test(a_reused_thread_id_is_another_process),
         cmocka_unit_test(more_dirty_pages_than_the_table_holds_are_counted),
         cmocka_unit_test(each_completion_finds_its_own_request),
