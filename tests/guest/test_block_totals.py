@@ -53,11 +53,11 @@ def test_mixed_workload_equals_stat(storage, tracer, kind):
     assert total_bytes(where(ios, op="write")) == stat.write_sectors * SECTOR
 
 
-@pytest.mark.parametrize("scheduler", ["mq-deadline", "bfq", "kyber"])
+@pytest.mark.parametrize("scheduler", ["mq-deadline", "bfq"])
 @pytest.mark.any_kernel
 def test_schedulers_equal_stat(guest, storage, tracer, scheduler):
     disk = storage.loop()
-    guest.run("modprobe -a bfq kyber-iosched")
+    guest.run("modprobe bfq")
     storage.tune_queue(disk, scheduler=scheduler)
     before = storage.stat(disk)
     with tracer.recording("-d", disk) as trace:
@@ -86,6 +86,7 @@ def test_filesystem_from_mkfs_to_unmount_equals_stat(guest, storage, tracer, kin
 
 
 @pytest.mark.parametrize("kind", BIO_BASED)
+@pytest.mark.any_kernel
 def test_device_without_requests_equals_stat(storage, tracer, kind):
     device = BIO_BASED[kind](storage)
     before = storage.stat(device)

@@ -24,6 +24,7 @@ def owned_pages(ios):
 
 
 @each_filesystem
+@pytest.mark.any_kernel
 def test_writeback_is_charged_to_writers_that_have_exited(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, storage.dm(f"linear {disk} 0"))
@@ -42,6 +43,7 @@ def test_writeback_is_charged_to_writers_that_have_exited(guest, storage, tracer
 
 
 @each_filesystem
+@pytest.mark.any_kernel
 def test_writers_of_one_file_own_their_ranges(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     file = storage.filesystem(kind, disk) + "/shared"

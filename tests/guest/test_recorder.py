@@ -31,6 +31,7 @@ def test_without_btf_it_is_named(guest):
         assert "CONFIG_DEBUG_INFO_BTF" in result.stdout + result.stderr, command
 
 
+@pytest.mark.any_kernel
 def test_doctor_is_content_with_root_on_a_stock_kernel(guest):
     assert "BTF" in guest.run("iotrail doctor")
 
@@ -105,6 +106,7 @@ def test_pids_are_those_of_the_recorders_namespace(guest, storage, tracer):
     assert f'"pid":{io["submitter"]["pid"]},' in output
 
 
+@pytest.mark.any_kernel
 def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
     disk = storage.scsi_debug()
     folder = storage.filesystem("ext4", storage.dm(f"linear {disk} 0", 32))

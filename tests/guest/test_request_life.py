@@ -20,6 +20,7 @@ HOST_BUSY = 0x8000
     ],
     ids=["back", "front", "request"],
 )
+@pytest.mark.any_kernel
 def test_merged_bios_make_one_io(storage, tracer, offsets, events):
     disk = storage.null_blk()
     storage.tune_queue(disk, scheduler="mq-deadline")
