@@ -29,7 +29,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "any_kernel: nothing tested varies with the kernel")
+    config.addinivalue_line("markers", "any_kernel: its probes are tested on both elsewhere")
     config.addinivalue_line("markers", "long: takes minutes, and runs only with --thorough")
 
 
