@@ -209,9 +209,14 @@ __noinline int send_file_name(u64 inode_address, u64 dentry, u64 vfsmount, u32 l
 }
 
 /* Any name that was sent before will do. */
+static __always_inline bool file_lacks_name(u64 id)
+{
+    return (*name_stamp(id) ^ id) & ~(u64)LABEL_BITS;
+}
+
 static __always_inline void name_inode(const struct inode *inode, u64 id)
 {
-    if ((*name_stamp(id) ^ id) & ~(u64)LABEL_BITS)
+    if (file_lacks_name(id))
         send_file_name(address_of(inode), 0, 0, 0);
 }
 

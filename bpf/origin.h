@@ -93,7 +93,7 @@ SUBPROGRAM int locate_in_kiocb(const struct kiocb *kiocb, struct bio_source *sou
     if (!inode)
         return 0;
     /* The submitter's call may not be recorded, and so may not have named it. */
-    if ((*name_stamp(identity.id) ^ identity.id) & ~(u64)LABEL_BITS)
+    if (file_lacks_name(identity.id))
         name_open_file(file, inode, identity.id);
     source->file = identity.id;
     source->offset = FOLLOW(kiocb, ki_pos);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/io_timing.h"
+#include "base/text.h"
 #include "event/nvme.h"
 
 /* A command_type is one of these, with the opcode or operation in its lower half. */
@@ -156,11 +157,12 @@ struct phrase phrase_attempt(const struct driver_command *command, const struct 
 static void add_count(struct phrase *phrase, uint32_t count, const char *singular,
                       const char *plural)
 {
-    size_t length = strlen(phrase->text);
+    struct phrase item;
 
-    if (count)
-        snprintf(phrase->text + length, sizeof(phrase->text) - length, "%s%u %s",
-                 length ? ", " : "", count, count == 1 ? singular : plural);
+    if (!count)
+        return;
+    snprintf(item.text, sizeof(item.text), "%u %s", count, count == 1 ? singular : plural);
+    text_add_item(phrase->text, sizeof(phrase->text), ", ", item.text);
 }
 
 struct phrase phrase_setbacks(const struct driver_command *command)

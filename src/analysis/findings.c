@@ -7,6 +7,7 @@
 #include "analysis/phrases.h"
 #include "analysis/report.h"
 #include "analysis/soundness.h"
+#include "base/text.h"
 
 #define NOTABLE_AMPLIFICATION 3.0
 #define NOTABLE_DISK_BYTES MIB
@@ -32,11 +33,10 @@ struct finding *finding_add(finding_list *findings, const char *kind, const char
 
 void finding_append(struct finding *finding, const char *format, ...)
 {
-    size_t used = strlen(finding->text);
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(finding->text + used, sizeof(finding->text) - used, format, arguments);
+    text_vappend(finding->text, sizeof(finding->text), format, arguments);
     va_end(arguments);
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/advice.h"
 #include "analysis/peer_chain.h"
 #include "analysis/setbacks.h"
+#include "base/text.h"
 
 struct sentence {
     char *text;
@@ -16,11 +17,10 @@ static void say(struct sentence sentence, const char *format, ...) PRINTF_LIKE(2
 
 static void say(struct sentence sentence, const char *format, ...)
 {
-    size_t length = strlen(sentence.text);
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(sentence.text + length, sentence.size - length, format, arguments);
+    text_vappend(sentence.text, sentence.size, format, arguments);
     va_end(arguments);
 }
 

@@ -9,6 +9,7 @@ base_dep = declare_dependency(
       'open_files.c',
       'spelling.c',
       'temporary.c',
+      'text.c',
       'units.c',
       'vec.c',
     ),

@@ -12,6 +12,7 @@
 #include "analysis/phrases.h"
 #include "base/map.h"
 #include "base/temporary.h"
+#include "base/text.h"
 #include "event/blktrace.h"
 #include "export/exporter.h"
 
@@ -163,11 +164,9 @@ static uint64_t write_steps(struct fio_exporter *fio)
 static void add_note(struct export_outcome *outcome, uint64_t count, const char *singular,
                      const char *plural)
 {
-    size_t used = strlen(outcome->note);
-
     if (count)
-        snprintf(outcome->note + used, sizeof(outcome->note) - used, "%s%s", used ? "; " : "",
-                 phrase_count(count, singular, plural).text);
+        text_add_item(outcome->note, sizeof(outcome->note), "; ",
+                      phrase_count(count, singular, plural).text);
 }
 
 static void tell_what_is_left_out(const struct fio_exporter *fio, struct export_outcome *outcome)

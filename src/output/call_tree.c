@@ -7,6 +7,7 @@
 
 #include "analysis/command_words.h"
 #include "analysis/io_timing.h"
+#include "base/text.h"
 
 enum {
     MAX_DEPTH = 24,
@@ -43,22 +44,16 @@ static void begin_line(struct tree *tree, struct branch branch, struct tree_span
 static void add_label(struct tree *tree, const char *format, ...) PRINTF_LIKE(2);
 static void add_label(struct tree *tree, const char *format, ...)
 {
-    char *label = tree->line.label;
-    size_t length = strlen(label);
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(label + length, sizeof(tree->line.label) - length, format, arguments);
+    text_vappend(tree->line.label, sizeof(tree->line.label), format, arguments);
     va_end(arguments);
 }
 
 static void add_trouble(struct tree *tree, const char *words)
 {
-    char *trouble = tree->line.trouble;
-    size_t length = strlen(trouble);
-
-    snprintf(trouble + length, sizeof(tree->line.trouble) - length, "%s%s", length ? " " : "",
-             words);
+    text_add_item(tree->line.trouble, sizeof(tree->line.trouble), " ", words);
 }
 
 static void end_line(struct tree *tree)

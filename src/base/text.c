@@ -1,0 +1,18 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void text_vappend(char *text, size_t size, const char *format, va_list arguments)
+{
+    size_t length = strlen(text);
+
+    vsnprintf(text + length, size - length, format, arguments);
+}
+
+void text_add_item(char *text, size_t size, const char *separator, const char *item)
+{
+    size_t length = strlen(text);
+
+    snprintf(text + length, size - length, "%s%s", length ? separator : "", item);
+}

@@ -1,0 +1,11 @@
+/* Adding to a terminated string in a buffer of `size` bytes. What does not fit is cut off. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+void text_vappend(char *text, size_t size, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* Puts `separator` before any item but the first. */
+void text_add_item(char *text, size_t size, const char *separator, const char *item);
