@@ -89,17 +89,18 @@ static bool add_members(struct flush *flush, const struct bio *bio, uint64_t now
     return true;
 }
 
-/* The first that md sent to its members after this bio came, and that ended in time to serve it. */
+/* The first that md sent to its members after it took this bio up, and that ended in time. */
 static const struct bio *find_shared(const struct flushes *flushes, const struct bio *bio,
-                                     uint64_t end_ns)
+                                     uint64_t entry_ns, uint64_t end_ns)
 {
+    uint64_t since_ns = entry_ns == NO_TIME ? bio->queue_ns : entry_ns;
     const struct bio *found = NULL;
 
     for (size_t i = 0; i < RECENT_FLUSHES; i++) {
         const struct bio *other = flushes->recent[i];
         const struct bio *first = other ? other->first_child : NULL;
 
-        if (first && other->device == bio->device && first->queue_ns >= bio->queue_ns &&
+        if (first && other->device == bio->device && first->queue_ns >= since_ns &&
             first->complete_ns <= end_ns &&
             (!found || first->queue_ns < found->first_child->queue_ns))
             found = other;
@@ -269,7 +270,8 @@ static bool follow_down(const struct flushes *flushes, struct flush *flush, cons
     if (!add_members(flush, bio, now_ns(flushes)))
         return false;
 
-    const struct bio *shared = flush->members.count ? NULL : find_shared(flushes, bio, end_ns);
+    const struct bio *shared =
+        flush->members.count ? NULL : find_shared(flushes, bio, flush->entry_ns, end_ns);
 
     flush->inferred |= shared != NULL;
     return !shared || add_members(flush, shared, now_ns(flushes));
