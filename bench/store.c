@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "store/reader.h"
-#include "store/writer.h"
+#include "store/file/reader.h"
+#include "store/file/writer.h"
 
 struct costs {
     uint64_t events;

@@ -8,6 +8,7 @@ bpf_flags = [
   '-fno-delete-null-pointer-checks', # a probe may read through NULL, and gets zero
   '-Wall', '-Wextra', '-Wshadow', '-Wno-unused-parameter',
   '-D__TARGET_ARCH_' + bpf_architectures[host_machine.cpu_family()],
+  '-I', meson.project_source_root(),
   '-I', meson.project_source_root() / 'src',
   '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
   '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
@@ -15,13 +16,22 @@ bpf_flags = [
 ] + (get_option('werror') ? ['-Werror'] : [])
 
 # Each is loaded on its own. Its skeleton embeds it.
-bpf_objects = ['storage', 'storage_direct', 'scsi', 'nvme', 'md', 'summary', 'system', 'system_direct']
+bpf_objects = {
+  'storage': 'storage',
+  'storage_direct': 'storage',
+  'summary': 'storage',
+  'scsi': 'drivers',
+  'nvme': 'drivers',
+  'md': 'drivers',
+  'system': 'system',
+  'system_direct': 'system',
+}
 
 bpf_skeletons = []
-foreach name : bpf_objects
+foreach name, folder : bpf_objects
   compiled = custom_target(
     name + '.debug.o',
-    input: name + '.bpf.c',
+    input: folder / name + '.bpf.c',
     output: name + '.debug.o',
     depfile: name + '.d',
     command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],

@@ -30,7 +30,7 @@ command_tables = custom_target(
 )
 
 manual_pages = ['iotrail.1']
-foreach line : fs.read('../src/cli/commands.def').split('\n')
+foreach line : fs.read('../src/cli/args/commands.def').split('\n')
   if line.startswith('COMMAND(')
     manual_pages += 'iotrail-@0@.1'.format(line.split('(')[1].split(')')[0])
   endif

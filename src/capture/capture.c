@@ -10,12 +10,12 @@
 #include <bpf/libbpf.h>
 
 #include "base/units.h"
-#include "capture/announce.h"
-#include "capture/config.h"
-#include "capture/layouts.h"
-#include "capture/losses.h"
-#include "capture/scope.h"
-#include "capture/translate.h"
+#include "capture/drain/losses.h"
+#include "capture/drain/translate.h"
+#include "capture/machine/announce.h"
+#include "capture/machine/scope.h"
+#include "capture/probes/config.h"
+#include "capture/probes/layouts.h"
 
 enum {
     BATCH_EVENTS = 1024,

@@ -5,9 +5,9 @@
 #include <sys/utsname.h>
 
 #include "base/units.h"
-#include "capture/config.h"
-#include "capture/probes.h"
-#include "capture/sysfs.h"
+#include "capture/machine/sysfs.h"
+#include "capture/probes/config.h"
+#include "capture/probes/probes.h"
 #include "event/schema.h"
 
 struct diagnosis {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bpf/summary_abi.h"
+#include "bpf/include/summary_abi.h"
 #include "event/vocabulary.h"
 
 enum {

@@ -5,14 +5,14 @@
 
 #include <bpf/bpf.h>
 
-#include "bpf/abi.h"
-#include "bpf/summary_abi.h"
-#include "capture/cgroup_paths.h"
-#include "capture/config.h"
-#include "capture/probes.h"
-#include "capture/scope.h"
+#include "bpf/include/abi.h"
+#include "bpf/include/summary_abi.h"
+#include "capture/machine/cgroup_paths.h"
+#include "capture/machine/scope.h"
+#include "capture/machine/sysfs.h"
+#include "capture/probes/config.h"
+#include "capture/probes/probes.h"
 #include "capture/series_table.h"
-#include "capture/sysfs.h"
 
 #include "bpf/summary.skel.h"
 

@@ -1,11 +1,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cli/help.h"
-#include "cli/log.h"
-#include "cli/signals.h"
-#include "cli/view.h"
-#include "output/terminal.h"
+#include "cli/args/help.h"
+#include "cli/run/log.h"
+#include "cli/run/signals.h"
+#include "cli/run/view.h"
+#include "output/format/terminal.h"
 
 static int report_bad_usage(const struct context *context, const struct command *command)
 {

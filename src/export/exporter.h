@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/selection.h"
+#include "select/selection.h"
 
 /* Borrowed for as long as the exporter lives. */
 struct export_job {

@@ -9,11 +9,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analysis/phrases.h"
 #include "base/map.h"
 #include "base/temporary.h"
 #include "base/text.h"
 #include "event/blktrace.h"
+#include "explain/phrases.h"
 #include "export/exporter.h"
 
 /* fio replays onto the device that a record names, unless it is redirected. */

@@ -1,15 +1,15 @@
 export_sources = files(
   'blktrace.c',
-  'ctf.c',
-  'ctf_class.c',
-  'ctf_event.c',
-  'ctf_metadata.c',
+  'ctf/class.c',
+  'ctf/ctf.c',
+  'ctf/event.c',
+  'ctf/metadata.c',
   'exporter.c',
   'fio.c',
-  'perfetto.c',
-  'track_activity.c',
-  'track_events.c',
-  'tracks.c',
+  'perfetto/perfetto.c',
+  'perfetto/track_activity.c',
+  'perfetto/track_events.c',
+  'perfetto/tracks.c',
 )
 
 export_dep = declare_dependency(

@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "import/blktrace.h"
-#include "import/blktrace_record.h"
-#include "import/blktrace_sort.h"
-#include "import/cpu_files.h"
-#include "import/linker.h"
+#include "import/blktrace/blktrace.h"
+#include "import/blktrace/blktrace_record.h"
+#include "import/blktrace/blktrace_sort.h"
+#include "import/blktrace/cpu_files.h"
+#include "import/ftrace/trace_dat.h"
+#include "import/join/linker.h"
 #include "import/native.h"
 #include "import/text.h"
-#include "import/trace_dat.h"
 
 enum {
     BUFFER_BYTES = 64 * KIB,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "import/producer.h"
+#include "import/input/producer.h"
 
 struct native_source {
     struct source source;

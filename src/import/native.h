@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/import.h"
-#include "import/stream.h"
+#include "import/input/stream.h"
 
 /* Takes `stream`, also when it fails. */
 int native_open(struct stream *stream, const struct native_format *native, struct source **source,

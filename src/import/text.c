@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "import/blkparse.h"
-#include "import/lines.h"
-#include "import/timeline.h"
+#include "import/blktrace/blkparse.h"
+#include "import/ftrace/timeline.h"
+#include "import/input/lines.h"
 
 enum {
     SURVEY_BYTES = 256 * KIB,

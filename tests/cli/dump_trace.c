@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "event/schema.h"
-#include "store/reader.h"
+#include "store/file/reader.h"
 
 static void print_event(const struct event *event)
 {

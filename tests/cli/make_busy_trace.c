@@ -9,7 +9,7 @@
 
 #include "base/units.h"
 #include "event/schema.h"
-#include "store/writer.h"
+#include "store/file/writer.h"
 
 enum {
     DISKS = 24,

@@ -10,7 +10,7 @@
 
 #include "base/units.h"
 #include "event/schema.h"
-#include "store/writer.h"
+#include "store/file/writer.h"
 
 #define STARTED_NS (1700000000 * NS_PER_S)
 

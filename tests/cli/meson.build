@@ -3,6 +3,6 @@ executable('dump_trace', 'dump_trace.c', dependencies: store_dep)
 executable('make_busy_trace', 'make_busy_trace.c', dependencies: store_dep)
 executable(
   'serve_metrics',
-  ['serve_metrics.c', '../../src/cli/http_server.c'],
+  ['serve_metrics.c', '../../src/cli/run/http_server.c'],
   dependencies: [output_dep, microhttpd],
 )

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "cli/http_server.h"
+#include "cli/run/http_server.h"
 #include "event/vocabulary.h"
-#include "output/prometheus.h"
+#include "output/metrics/prometheus.h"
 
 static int write_page(void *snapshot, struct writer *out, struct error *error UNUSED)
 {

@@ -5,7 +5,7 @@ import re
 import pytest
 from program import TREE, run, text
 
-COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (TREE / "src/cli/commands.def").read_text(), re.M)
+COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (TREE / "src/cli/args/commands.def").read_text(), re.M)
 
 
 def test_version():

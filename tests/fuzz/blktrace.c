@@ -1,7 +1,7 @@
 /* blktrace's records, and through them the linker. */
 #include "harness.h"
 
-#include "import/blktrace_record.h"
+#include "import/blktrace/blktrace_record.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

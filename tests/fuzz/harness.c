@@ -8,7 +8,7 @@
 #include "event/schema.h"
 #include "import/import.h"
 #include "model/model.h"
-#include "store/reader.h"
+#include "store/file/reader.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
 

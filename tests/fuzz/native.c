@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 #include "base/vec.h"
-#include "store/frame.h"
+#include "store/format/frame.h"
 
 typedef VEC(uint8_t) byte_list;
 

@@ -4,9 +4,9 @@
 #include <zstd.h>
 
 #include "import/import.h"
-#include "store/frame.h"
-#include "store/reader.h"
-#include "store/writer.h"
+#include "store/file/reader.h"
+#include "store/file/writer.h"
+#include "store/format/frame.h"
 
 static int store(const char *path, int fd, struct error *error)
 {

@@ -6,7 +6,7 @@ traces_dep = declare_dependency(
   dependencies: store_dep,
 )
 
-story_dep = declare_dependency(sources: files('story.c'), dependencies: analysis_dep)
+story_dep = declare_dependency(sources: files('story.c'), dependencies: stats_dep)
 
 unit_tests = {
   'base': [base_dep],
@@ -19,7 +19,7 @@ unit_tests = {
   'ring': [capture_dep, bpf_dep],
   'store': [traces_dep],
   'system': [story_dep],
-  'trigger': [analysis_dep, model_dep],
+  'trigger': [stats_dep, model_dep],
 }
 
 foreach name, dependencies : unit_tests

@@ -1,9 +1,9 @@
 /* Builds an event stream step by step, feeds it to a model, and keeps what comes out. */
 #pragma once
 
-#include "analysis/explain.h"
 #include "base/units.h"
 #include "event/schema.h"
+#include "explain/explain.h"
 
 #define MS(count) ((count)*NS_PER_MS)
 

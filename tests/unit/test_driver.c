@@ -1,7 +1,7 @@
-#include "analysis/command_words.h"
-#include "analysis/flush_overlap.h"
-#include "analysis/flushes.h"
 #include "event/nvme.h"
+#include "explain/command_words.h"
+#include "stats/devices/flush_overlap.h"
+#include "stats/devices/flushes.h"
 #include "story.h"
 #include "unit.h"
 

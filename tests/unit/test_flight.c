@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "store/flight.h"
-#include "store/name_table.h"
-#include "store/rotation.h"
+#include "store/bounded/flight.h"
+#include "store/bounded/name_table.h"
+#include "store/bounded/rotation.h"
 
 enum {
     BATCH_EVENTS = 500,

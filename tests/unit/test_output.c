@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/ranking.h"
 #include "base/spelling.h"
-#include "output/digits.h"
-#include "output/escape.h"
-#include "output/table.h"
-#include "output/terminal.h"
+#include "output/format/digits.h"
+#include "output/format/escape.h"
+#include "output/format/table.h"
+#include "output/format/terminal.h"
+#include "stats/ranking.h"
 
 static struct writer *writer_new(void)
 {

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "analysis/slowest.h"
+#include "stats/slowest.h"
 #include "story.h"
 #include "unit.h"
 

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "capture/ring_reader.h"
-#include "capture/translate.h"
+#include "capture/drain/ring_reader.h"
+#include "capture/drain/translate.h"
 
 enum {
     CPUS = 3,

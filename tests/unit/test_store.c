@@ -7,10 +7,10 @@
 #include <zstd.h>
 
 #include "base/units.h"
-#include "store/coding.h"
-#include "store/encoder.h"
-#include "store/reader.h"
-#include "store/writer.h"
+#include "store/file/reader.h"
+#include "store/file/writer.h"
+#include "store/format/coding.h"
+#include "store/format/encoder.h"
 
 enum {
     SMALL_CHUNK_EVENTS = 50

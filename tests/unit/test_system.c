@@ -1,7 +1,7 @@
 #include <errno.h>
 
-#include "analysis/interrupts.h"
-#include "analysis/marks.h"
+#include "stats/marks.h"
+#include "stats/system/interrupts.h"
 #include "story.h"
 #include "unit.h"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "analysis/trigger.h"
 #include "base/units.h"
 #include "event/schema.h"
+#include "stats/trigger.h"
 
 #define SLOW_NS (100 * NS_PER_MS)
 #define DISK DEVICE_NUMBER(253, 0)

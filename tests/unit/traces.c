@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "store/container.h"
-#include "store/encoder.h"
-#include "store/reader.h"
+#include "store/file/container.h"
+#include "store/file/reader.h"
+#include "store/format/encoder.h"
 
 const struct trace_info sample_info = {
     .format = "iotrail",

@@ -1,7 +1,7 @@
-#include "analysis/command_words.h"
-#include "cli/log.h"
-#include "cli/view.h"
-#include "output/command_rows.h"
+#include "cli/run/log.h"
+#include "cli/run/view.h"
+#include "explain/command_words.h"
+#include "output/lists/command_rows.h"
 
 struct commands_settings {
     bool only_trouble;

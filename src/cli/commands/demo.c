@@ -8,11 +8,11 @@
 #include "cli/demo/bundled.h"
 #include "cli/demo/scratch.h"
 #include "cli/demo/workload.h"
-#include "cli/log.h"
-#include "cli/output_file.h"
-#include "cli/recorder.h"
-#include "cli/signals.h"
-#include "output/terminal.h"
+#include "cli/record/recorder.h"
+#include "cli/run/log.h"
+#include "cli/run/output_file.h"
+#include "cli/run/signals.h"
+#include "output/format/terminal.h"
 
 enum {
     CALLS_SHOWN = 3,

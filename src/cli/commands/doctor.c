@@ -1,6 +1,6 @@
 #include "capture/capture.h"
-#include "cli/command.h"
-#include "output/terminal.h"
+#include "cli/args/command.h"
+#include "output/format/terminal.h"
 
 enum {
     NAME_COLUMN = 9,

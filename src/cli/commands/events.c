@@ -1,9 +1,9 @@
 #include <errno.h>
 
-#include "cli/view.h"
+#include "cli/run/view.h"
 #include "event/schema.h"
-#include "output/blkparse_lines.h"
-#include "output/event_rows.h"
+#include "output/lists/blkparse_lines.h"
+#include "output/lists/event_rows.h"
 
 struct events_settings {
     bool as_blkparse;

@@ -3,9 +3,9 @@
 
 #include "base/open_files.h"
 #include "base/units.h"
-#include "cli/log.h"
-#include "cli/output_file.h"
-#include "cli/view.h"
+#include "cli/run/log.h"
+#include "cli/run/output_file.h"
+#include "cli/run/view.h"
 #include "export/exporter.h"
 
 struct export_settings {

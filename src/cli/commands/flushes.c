@@ -1,5 +1,5 @@
-#include "cli/view.h"
-#include "output/flush_rows.h"
+#include "cli/run/view.h"
+#include "output/lists/flush_rows.h"
 
 struct listing {
     const struct view *view;

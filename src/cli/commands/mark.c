@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/args/command.h"
 
 struct mark_settings {
     bool begins;

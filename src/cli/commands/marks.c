@@ -1,6 +1,6 @@
-#include "cli/log.h"
-#include "cli/view.h"
-#include "output/mark_rows.h"
+#include "cli/run/log.h"
+#include "cli/run/view.h"
+#include "output/lists/mark_rows.h"
 
 struct marks_settings {
     const char *name;

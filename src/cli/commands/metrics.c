@@ -2,12 +2,12 @@
 #include <poll.h>
 
 #include "capture/summary.h"
-#include "cli/command.h"
-#include "cli/http_server.h"
-#include "cli/log.h"
-#include "cli/signals.h"
-#include "output/prometheus.h"
-#include "output/terminal.h"
+#include "cli/args/command.h"
+#include "cli/run/http_server.h"
+#include "cli/run/log.h"
+#include "cli/run/signals.h"
+#include "output/format/terminal.h"
+#include "output/metrics/prometheus.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9747"
 #define AT(member) offsetof(struct metrics_settings, member)

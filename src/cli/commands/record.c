@@ -2,15 +2,15 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/bounded_recorder.h"
-#include "cli/flight_recorder.h"
-#include "cli/log.h"
-#include "cli/output_file.h"
-#include "cli/recorder.h"
-#include "cli/signals.h"
-#include "output/terminal.h"
-#include "output/totals_text.h"
-#include "store/series.h"
+#include "cli/record/bounded_recorder.h"
+#include "cli/record/flight_recorder.h"
+#include "cli/record/recorder.h"
+#include "cli/run/log.h"
+#include "cli/run/output_file.h"
+#include "cli/run/signals.h"
+#include "output/format/terminal.h"
+#include "output/lists/totals_text.h"
+#include "store/bounded/series.h"
 
 #define AT(member) offsetof(struct record_settings, member)
 #define DEFAULT_AFTER_NS (2 * NS_PER_S)

@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/log.h"
-#include "cli/output_file.h"
-#include "cli/view.h"
+#include "cli/run/log.h"
+#include "cli/run/output_file.h"
+#include "cli/run/view.h"
 #include "output/html/html.h"
 #include "output/report/page.h"
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "cli/log.h"
-#include "cli/view.h"
-#include "output/task_rows.h"
+#include "cli/run/log.h"
+#include "cli/run/view.h"
+#include "output/lists/task_rows.h"
 
 #define TASK_LAYERS (LAYER_BIT(LAYER_SCHED) | LAYER_BIT(LAYER_SYSCALLS))
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cli/signals.h"
-#include "cli/view.h"
+#include "cli/run/signals.h"
+#include "cli/run/view.h"
 #include "output/top/console.h"
 
 #define AT(member) offsetof(struct top_settings, member)

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analysis/phrases.h"
-#include "cli/log.h"
-#include "output/call_rows.h"
-#include "output/call_text.h"
-#include "output/call_tree.h"
-#include "output/terminal.h"
+#include "cli/run/log.h"
+#include "explain/phrases.h"
+#include "output/format/terminal.h"
+#include "output/why/call_rows.h"
+#include "output/why/call_text.h"
+#include "output/why/call_tree.h"
 
 enum {
     MAX_IOS_INSTEAD = 1000

@@ -1,7 +1,7 @@
 /* The body of `why`, which `demo` runs too. */
 #pragma once
 
-#include "cli/view.h"
+#include "cli/run/view.h"
 
 struct why_settings {
     uint64_t top;

@@ -1,11 +1,11 @@
 /* The report as one page that needs nothing else. Its script draws what is written here as JSON. */
 #pragma once
 
-#include "analysis/history.h"
-#include "analysis/report.h"
-#include "analysis/slow_ios.h"
-#include "analysis/slowest.h"
-#include "output/writer.h"
+#include "output/format/writer.h"
+#include "stats/history.h"
+#include "stats/report.h"
+#include "stats/slow_ios.h"
+#include "stats/slowest.h"
 
 struct html_report {
     const struct report *report;

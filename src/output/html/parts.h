@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "output/format/json.h"
 #include "output/html/html.h"
-#include "output/json.h"
 
 enum {
     MAX_PAGE_DEVICES = 100

@@ -1,9 +1,9 @@
 /* The slowest calls, each with its tree; or the slowest I/Os of a trace that has no calls. */
-#include "analysis/io_timing.h"
-#include "output/call_rows.h"
-#include "output/call_tree.h"
 #include "output/html/parts.h"
-#include "output/io_rows.h"
+#include "output/lists/io_rows.h"
+#include "output/why/call_rows.h"
+#include "output/why/call_tree.h"
+#include "select/io_timing.h"
 
 enum {
     SLOWEST_SHOWN = 128,

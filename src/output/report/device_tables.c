@@ -1,6 +1,6 @@
 /* A device's tables: operations, intervals, histograms and the series. */
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
 
 enum {
     BAR_WIDTH = 22,

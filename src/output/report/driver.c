@@ -1,6 +1,6 @@
 /* The sections on commands and cache flushes. */
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
 
 void commands_write(const struct page *page, size_t limit)
 {

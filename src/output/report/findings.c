@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
 
 enum {
     TEXT_COLUMN = 5,

@@ -1,6 +1,6 @@
 #include "output/report/page.h"
 
-#include "output/terminal.h"
+#include "output/format/terminal.h"
 
 enum {
     SCHEMA = 1,

@@ -1,8 +1,8 @@
 /* A report as text or as JSON. It is a list of sections, each of which can write both. */
 #pragma once
 
-#include "analysis/report.h"
-#include "output/table.h"
+#include "output/format/table.h"
+#include "stats/report.h"
 
 struct page {
     const struct report *report;

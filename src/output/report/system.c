@@ -1,6 +1,6 @@
 /* CPU and interrupt time, for a trace that has those layers. */
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
 
 static const struct column cpu_columns[] = {
     {"cpu", "CPU", 4},         {"busy_ns", "BUSY", 9},        {NULL, "%", 5},

@@ -1,11 +1,11 @@
 /* What the trace is, and what it lacks. */
 #include <stdio.h>
 
-#include "analysis/phrases.h"
-#include "analysis/soundness.h"
 #include "event/schema.h"
+#include "explain/phrases.h"
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
+#include "select/soundness.h"
 
 void section_trace_text(const struct page *page)
 {

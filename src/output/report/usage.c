@@ -1,6 +1,6 @@
 /* Bytes by process, file and cgroup, and write amplification. */
+#include "output/format/terminal.h"
 #include "output/report/page.h"
-#include "output/terminal.h"
 
 enum {
     SHORT_CONTAINER_ID = 12,

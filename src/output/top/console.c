@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "output/call_text.h"
-#include "output/call_tree.h"
-#include "output/terminal.h"
+#include "output/format/terminal.h"
+#include "output/why/call_text.h"
+#include "output/why/call_tree.h"
 
 static size_t rows_of(const struct console *console, enum panel panel)
 {

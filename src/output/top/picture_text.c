@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "analysis/call_outcome.h"
-#include "analysis/phrases.h"
-#include "output/call_text.h"
-#include "output/escape.h"
-#include "output/table_text.h"
-#include "output/terminal.h"
+#include "explain/phrases.h"
+#include "output/format/escape.h"
+#include "output/format/table_text.h"
+#include "output/format/terminal.h"
+#include "output/why/call_text.h"
+#include "select/call_outcome.h"
 
 enum {
     DEVICE_FIGURES_WIDTH = 71,

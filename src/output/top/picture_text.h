@@ -1,8 +1,8 @@
 /* A picture as text: a title, then a table for each panel. */
 #pragma once
 
-#include "analysis/pictures.h"
-#include "output/writer.h"
+#include "output/format/writer.h"
+#include "stats/pictures.h"
 
 enum panel {
     PANEL_DEVICES,

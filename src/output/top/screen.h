@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/writer.h"
+#include "output/format/writer.h"
 
 /* A key is one of these, or a character. */
 enum press {

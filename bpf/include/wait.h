@@ -1,0 +1,70 @@
+/* Ending a wait, which waits.bpf.c begins. */
+#pragma once
+
+#include "bpf/include/thread.h"
+
+/* Sends the wait as it stands at the event's own time. `woken_ns` is zero if it still sleeps. */
+static __always_inline void send_wait(struct ring *ring, u32 thread,
+                                      const struct thread_state *state, u64 woken_ns, u32 flags)
+{
+    struct event *event = event_begin(ring, EVENT_WAIT, thread);
+
+    if (!event)
+        return;
+
+    u64 off_ns = state->off_ns;
+    u64 wake_ns = woken_ns ? woken_ns : event->time_ns;
+
+    /* A thread can be woken while it is still on its way off the CPU. */
+    if (wake_ns < off_ns || (state->wait.flags & WAIT_PREEMPTED))
+        wake_ns = off_ns;
+    event->wait = state->wait;
+    event->wait.flags |= flags;
+    if (off_ns && wake_ns <= event->time_ns) {
+        event->wait.asleep_ns = wake_ns - off_ns;
+        event->wait.runnable_ns = event->time_ns - wake_ns;
+    }
+    event_commit(event, EVENT_WAIT);
+}
+
+static __always_inline void forget_wait(struct thread_state *state)
+{
+    bool preempted = state->wait.flags & WAIT_PREEMPTED;
+
+    state->off_ns = state->wake_ns = 0;
+    state->wait.waker = state->wait.occupant = 0;
+    state->wait.waker_cpu = 0;
+    state->wait.flags = 0;
+    if (!preempted && state->wait.hint == WAIT_HINT_WRITEBACK) {
+        state->wait.hint = WAIT_HINT_NONE;
+        state->wait.file = state->wait.offset = 0;
+    }
+}
+
+__noinline int resume_unseen(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread_state *state = find_state(task);
+    struct ring *ring = this_ring();
+
+    if (!ring)
+        return 0;
+    ring->notes.running = (u32)task->pid;
+    ring->notes.switched_ns = bpf_ktime_get_ns(); /* how long it has run is not known */
+    ring->notes.call = (struct open_call){0};
+    if (!state)
+        return 0;
+    ring->notes.call = state->call;
+    if (state->off_ns) {
+        send_wait(ring, (u32)task->pid, state, state->wake_ns, WAIT_END_UNSEEN);
+        forget_wait(state);
+    }
+    return 0;
+}
+
+/* Not every kernel runs the probes at every switch, and a thread's call must not go astray. */
+static __always_inline void notice_missed_switch(struct ring *ring, const struct task_struct *task)
+{
+    if (ring->notes.running != (u32)task->pid)
+        resume_unseen();
+}

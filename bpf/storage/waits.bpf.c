@@ -1,0 +1,342 @@
+/*
+ * Time off the CPU. A wait is gathered in the thread's state and sent as one event when the
+ * thread runs again, since three events for each would cost more than the I/O's own.
+ */
+#pragma once
+
+#include "bpf/storage/calls.bpf.c"
+
+enum {
+    /* Outside a call, a shorter wait explains nothing. It also marks a slice as long. */
+    NOTABLE_NS = 500000,
+
+    HOG_MEMORY_NS = 20000000,
+    HOG_SHARE = 8, /* it is named for a wait of up to this many times its own time on the CPU */
+
+    /* A stack costs thousands of instructions. A short I/O wait is explained without one. */
+    STACK_AFTER_IO_NS = 2000000,
+    STACK_AFTER_NS = 200000,
+    STACK_ALWAYS_NS = 20000000,
+    STACK_INTERVAL_NS = 250000, /* on average, on each CPU */
+    STACK_BURST_NS = 50000000,
+    STACK_SLOTS = 4,
+
+    CONTENTION_SPIN = 1 << 0,
+    CONTENTION_READ_WRITE = 3 << 1,
+    CONTENTION_RT = 1 << 3,
+    CONTENTION_PERCPU = 1 << 4,
+    CONTENTION_MUTEX = 1 << 5,
+    OWNER_IS_READER = 1 << 0,
+    OWNER_TAGS = 7,
+};
+
+static __always_inline u32 sleep_flags(const struct task_struct *task)
+{
+    u32 state = task->__state;
+    u32 flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_IO : 0;
+
+    if ((state & TASK_STATE_UNINTERRUPTIBLE) && !(state & TASK_STATE_NOLOAD))
+        flags |= WAIT_UNINTERRUPTIBLE;
+    return flags;
+}
+
+static __always_inline void send_stack(struct ring *ring, struct task_struct *task)
+{
+    struct event *event = event_begin_with_tail(ring, EVENT_WAIT_STACK, task->pid, STACK_SLOTS);
+
+    if (event) {
+        long size = bpf_get_task_stack(task, event + 1, STACK_SLOTS * sizeof(*event), 0);
+
+        event->text.text.size = size > 0 ? size : 0;
+        event_commit_with_tail(event, EVENT_WAIT_STACK, STACK_SLOTS);
+    }
+}
+
+static __always_inline bool is_in_call(const struct task_struct *task,
+                                       const struct thread_state *state)
+{
+    return state->call.phase >= PHASE_SYSCALL || (state->selected && io_worker_request(task));
+}
+
+static __always_inline void switch_out(struct ring *ring, struct task_struct *task, bool preempted,
+                                       u64 now)
+{
+    struct thread_state *state = find_state(task);
+
+    if (!state || (task->__state & TASK_STATE_DEAD))
+        return;
+
+    u32 flags = preempted || !task->__state ? WAIT_PREEMPTED : sleep_flags(task);
+    u64 request = state->selected ? io_worker_request(task) : 0;
+
+    if (request) {
+        if (!state->named)
+            state->named = mention_task(address_of(task));
+        send_worker((u32)task->pid, request);
+    }
+    /* It waits for a page that another fault, or readahead, is reading. */
+    if (ring->notes.call.phase == PHASE_NONE && (flags & WAIT_IO) && state->selected &&
+        state->named && !config.devices_chosen && is_in_fault(task))
+        enter_fault(ring, task, 0);
+    state->call = ring->notes.call;
+
+    /* Any thread that has used the storage may hold what a call waits for. So may any peer. */
+    if (state->call.phase >= PHASE_SYSCALL || request ||
+        (layer_is_on(LAYER_IPC) && state->selected) ||
+        (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE) ||
+                          state->call.phase == PHASE_DEFERRED))) {
+        /* A wake-up may overtake the switch, but an older one found the thread still running. */
+        if (state->wake_ns + NOTABLE_NS < now)
+            state->wake_ns = 0;
+        state->off_ns = now;
+        state->wait.flags = flags | (state->wait.flags & WAIT_BY_INTERRUPT);
+    }
+}
+
+/* Remembers who has been keeping the CPU. A brief intruder does not displace a hog. */
+static __always_inline void note_slice(struct cpu_notes *notes, struct task_struct *task, u64 now)
+{
+    u64 slice_ns = now - notes->switched_ns;
+
+    notes->switched_ns = now;
+    if (!task->pid || (int64_t)slice_ns <= NOTABLE_NS)
+        return;
+
+    bool is_recent = now - slice_ns < notes->hog_seen_ns + HOG_MEMORY_NS;
+
+    if (is_recent && notes->hog.process == (u32)task->tgid) {
+        notes->hog_ns += slice_ns;
+    } else if (is_recent && slice_ns < NOTABLE_NS * 4 && slice_ns * 4 < notes->hog_ns) {
+        return;
+    } else {
+        notes->hog_ns = slice_ns;
+    }
+    if (notes->hog_thread != (u32)task->pid || *(u64 *)notes->hog.comm != comm_word(task, 0))
+        describe_task(address_of(task), &notes->hog);
+    notes->hog_thread = (u32)task->pid;
+    notes->hog_seen_ns = now;
+}
+
+/* Zero where many threads shared the CPU: the last of them is no more to blame than the others. */
+static __always_inline u32 name_occupant(struct cpu_notes *notes, u64 from_ns, u64 now)
+{
+    if (notes->hog_seen_ns < from_ns + NOTABLE_NS / 2 || notes->hog_ns * HOG_SHARE < now - from_ns)
+        return 0;
+    send_description(notes->hog_thread, &notes->hog);
+    return notes->hog_thread;
+}
+
+static __always_inline void switch_in(struct ring *ring, struct task_struct *task, u64 now)
+{
+    struct thread_state *state = find_state(task);
+
+    if (!state)
+        return;
+    ring->notes.call = state->call;
+    if (!state->off_ns) {
+        state->wake_ns = 0;
+        return;
+    }
+
+    bool preempted = state->wait.flags & WAIT_PREEMPTED;
+    u64 runnable_from_ns = preempted ? state->off_ns : state->wake_ns;
+
+    if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS)
+        state->wait.occupant = name_occupant(&ring->notes, runnable_from_ns, now);
+    if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state) ||
+        (layer_is_on(LAYER_IPC) && state->in_ipc))
+        send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
+    forget_wait(state);
+}
+
+SEC("tp_btf/sched_switch")
+int wait_switch(u64 *context)
+{
+    struct task_struct *previous = (struct task_struct *)context[1];
+    struct task_struct *next = (struct task_struct *)context[2];
+    struct ring *ring = this_ring();
+    u64 now = bpf_ktime_get_ns();
+
+    if (!ring)
+        return 0;
+
+    struct cpu_notes *notes = &ring->notes;
+
+    notice_missed_switch(ring, previous);
+    note_slice(notes, previous, now);
+    end_finished_fault(previous, &notes->call);
+    switch_out(ring, previous, (bool)context[0], now);
+    notes->call = (struct open_call){0};
+    notes->running = (u32)next->pid;
+    switch_in(ring, next, now);
+    return 0;
+}
+
+static __always_inline bool stack_is_due(struct cpu_notes *notes, struct thread_state *state,
+                                         u64 now)
+{
+    u64 asleep_ns = now - state->off_ns;
+
+    /* Many short sleeps earn a stack as one long one does. */
+    state->unexplained_ns += asleep_ns;
+    if (state->unexplained_ns < (state->wait.flags & WAIT_IO ? STACK_AFTER_IO_NS : STACK_AFTER_NS))
+        return false;
+    if (asleep_ns < STACK_ALWAYS_NS && notes->stack_budget_ns > now)
+        return false;
+    if (notes->stack_budget_ns + STACK_BURST_NS < now)
+        notes->stack_budget_ns = now - STACK_BURST_NS;
+    notes->stack_budget_ns += STACK_INTERVAL_NS;
+    state->unexplained_ns = 0;
+    return true;
+}
+
+SEC("tp_btf/sched_waking")
+int wait_wake(u64 *context)
+{
+    struct task_struct *task = (struct task_struct *)context[0];
+    struct thread_state *state = find_state(task);
+
+    if (!state || !(state->named || state->selected))
+        return 0;
+
+    struct task_struct *waker = bpf_get_current_task_btf();
+    bool by_interrupt = in_interrupt(context, waker);
+    struct ring *ring = this_ring();
+    u64 now = bpf_ktime_get_ns();
+
+    state->wake_ns = now;
+    state->wait.waker = by_interrupt ? 0 : (u32)waker->pid;
+    state->wait.waker_cpu = bpf_get_smp_processor_id();
+    state->wait.flags &= ~WAIT_BY_INTERRUPT;
+    state->wait.flags |= by_interrupt ? WAIT_BY_INTERRUPT : 0;
+    if (!ring || !state->off_ns || now < state->off_ns || (state->wait.flags & WAIT_PREEMPTED))
+        return 0;
+    if (!is_in_call(task, state) &&
+        (!(state->wait.flags & WAIT_UNINTERRUPTIBLE) || now < state->off_ns + NOTABLE_NS))
+        return 0;
+    if (stack_is_due(&ring->notes, state, now)) {
+        send_stack(ring, task);
+        if (!by_interrupt && (ring->notes.thread != (u32)waker->pid || !ring->notes.named))
+            mention_task(address_of(waker));
+    }
+    return 0;
+}
+
+/* A stack taken from outside leaves out the frames of locks, so these two tell them instead. */
+SEC("tp_btf/contention_begin")
+int wait_lock(u64 *context)
+{
+    u64 lock = context[0];
+    u32 kind = (u32)context[1];
+
+    if (kind & (CONTENTION_SPIN | CONTENTION_RT))
+        return 0;
+
+    struct ring *ring = this_ring();
+    struct thread_state *state = find_state(bpf_get_current_task_btf());
+    u64 owner = 0;
+
+    if (!ring || !state || !state->named)
+        return 0;
+    if (kind & CONTENTION_MUTEX)
+        owner = PROBE((struct mutex *)lock, owner.counter);
+    else if ((kind & CONTENTION_READ_WRITE) && !(kind & CONTENTION_PERCPU))
+        owner = PROBE((struct rw_semaphore *)lock, owner.counter);
+    /* A semaphore remembers only its last reader, who may be gone. */
+    if (!(kind & CONTENTION_MUTEX) && (owner & OWNER_IS_READER))
+        owner = 0;
+    owner &= ~(u64)OWNER_TAGS;
+
+    state->lock = lock;
+    state->wait.hint = kind & CONTENTION_PERCPU ? WAIT_HINT_FREEZE : WAIT_HINT_LOCK;
+    state->wait.holder = owner ? thread_id(owner) : 0;
+    if (owner && ring->notes.call.phase >= PHASE_SYSCALL)
+        mention_task(owner);
+    return 0;
+}
+
+SEC("tp_btf/contention_end")
+int wait_unlock(u64 *context)
+{
+    struct thread_state *state = find_state(bpf_get_current_task_btf());
+
+    if (state && state->lock == context[0]) {
+        state->lock = 0;
+        state->wait.hint = WAIT_HINT_NONE;
+        state->wait.holder = 0;
+    }
+    return 0;
+}
+
+/* A call that was already asleep when tracing began is the one most worth seeing. */
+static __always_inline void adopt_sleeper(struct ring *ring, struct task_struct *task)
+{
+    const struct pt_regs *regs = user_registers(task);
+    bool narrow = is_32_bit_call(task);
+    const struct syscall_spec *spec = syscall_spec_of(syscall_number(regs), narrow);
+    struct call_event call = {.flags = CALL_BEGAN_BEFORE};
+    u64 args[ARG_SLOTS] = {[AT_FILE_POSITION] = ~0ULL};
+    struct open_call open = {.phase = PHASE_SYSCALL};
+
+    if (!spec || spec->form == FORM_IGNORED || spec->form > FORM_NO_FILE)
+        return;
+
+    struct thread_state *state = make_state(task);
+
+    if (!state || state->call.phase != PHASE_NONE)
+        return;
+    refresh_state(task, state);
+    if (!state->selected)
+        return;
+    syscall_arguments(regs, narrow, args);
+    call.call = spec->call;
+    if (spec->form >= FORM_PATH ? config.devices_chosen
+                                : !describe_file_call(task, spec, args, &call, &open))
+        return;
+    /* The vectors are in memory that cannot be read from here. */
+    if (spec->form == FORM_VECTOR)
+        call.flags &= ~CALL_HAS_BYTES;
+    name_thread(task, state);
+
+    u32 flags = sleep_flags(task);
+
+    if ((flags & WAIT_UNINTERRUPTIBLE) && send_enter(ring, (u32)task->pid, &call)) {
+        state->call = open;
+        state->wait.flags = flags;
+        state->off_ns = bpf_ktime_get_ns();
+        state->wake_ns = 0;
+    }
+}
+
+SEC("iter/task")
+int adopt_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct ring *ring = this_ring();
+
+    if (task && ring && is_user_thread(task) && !task_is_on_cpu(task) &&
+        (sleep_flags(task) & WAIT_UNINTERRUPTIBLE))
+        adopt_sleeper(ring, task);
+    return 0;
+}
+
+/* A hung disk wakes nobody, so its sleepers are looked at now and then. */
+SEC("iter/task")
+int snapshot_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct ring *ring = this_ring();
+    struct thread_state *state = task ? find_state(task) : NULL;
+
+    if (!ring || !state || !state->off_ns)
+        return 0;
+    if (!is_in_call(task, state) && !(state->wait.flags & WAIT_UNINTERRUPTIBLE))
+        return 0;
+
+    bool asleep = task->__state & (TASK_STATE_INTERRUPTIBLE | TASK_STATE_UNINTERRUPTIBLE);
+
+    if (asleep && bpf_ktime_get_ns() > state->off_ns + STACK_AFTER_IO_NS)
+        send_stack(ring, task);
+    send_wait(ring, (u32)task->pid, state, asleep ? 0 : state->wake_ns, WAIT_UNFINISHED);
+    return 0;
+}

@@ -1,4 +1,0 @@
-/* The storage probes for kernels with bpf_rdonly_cast(). One way of reading halves their size. */
-#define DIRECT_READS 1
-
-#include "storage.bpf.c"

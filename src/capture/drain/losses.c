@@ -1,0 +1,61 @@
+#include "capture/drain/losses.h"
+
+static void note_loss(struct notes *notes, struct event event, enum loss_reason reason,
+                      const char *what, uint64_t count)
+{
+    event.kind = EVENT_LOST;
+    event.lost.reason = (uint8_t)reason;
+    event.lost.what = blob_of(what);
+    event.lost.count = count;
+    if (count)
+        notes_add(notes, &event);
+}
+
+void losses_note_drops(struct losses *losses, struct notes *notes, const struct ring_reader *reader,
+                       unsigned cpus)
+{
+    for (unsigned cpu = 0; cpu < cpus; cpu++) {
+        struct ring *ring = ring_reader_ring(reader, cpu);
+
+        if (!__atomic_load_n(&ring->first_drop_ns, __ATOMIC_RELAXED))
+            continue;
+
+        /* A probe counts first and sets this after, so a count that is missed now is found next. */
+        uint64_t first_ns = __atomic_exchange_n(&ring->first_drop_ns, 0, __ATOMIC_SEQ_CST);
+        uint64_t counts[EVENT_KIND_COUNT];
+
+        for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+            counts[kind] = __atomic_exchange_n(&ring->dropped[kind], 0, __ATOMIC_SEQ_CST);
+
+        uint64_t last_ns = __atomic_load_n(&ring->last_drop_ns, __ATOMIC_RELAXED);
+        struct event event = {.time_ns = first_ns - losses->start_ns, .cpu = (uint16_t)cpu};
+
+        event.lost.duration_ns = MAX(last_ns, first_ns) - first_ns;
+        for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+            note_loss(notes, event, LOSS_RING_FULL, event_kinds[kind].name, counts[kind]);
+    }
+}
+
+static uint64_t increase(uint64_t *reported, uint64_t total)
+{
+    uint64_t count = total - *reported;
+
+    *reported = total;
+    return count;
+}
+
+void losses_note_others(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                        struct probes *probes, const struct ring_reader *reader)
+{
+    struct event event = {.time_ns = time_ns};
+
+    vec_for_each (probe, &probes->list)
+        note_loss(notes, event, LOSS_PROBE_SKIPPED, probe->hook,
+                  increase(&probe->skips_reported, probe_skips(probe)));
+    note_loss(notes, event, LOSS_LATE, "time order",
+              increase(&losses->late, ring_reader_late(reader)));
+    note_loss(notes, event, LOSS_TABLE_FULL, "thread state",
+              increase(&losses->threads_untracked, probes->shared->threads_untracked));
+    note_loss(notes, event, LOSS_TABLE_FULL, "long lists",
+              increase(&losses->lists_cut, probes->shared->lists_cut));
+}

@@ -1,0 +1,22 @@
+/* Finds what the probes could not record, and notes it where it happened. */
+#pragma once
+
+#include "capture/drain/notes.h"
+#include "capture/drain/ring_reader.h"
+#include "capture/probes/probes.h"
+
+/* What has been reported so far. */
+struct losses {
+    uint64_t start_ns; /* the kernel's clock at the trace's zero */
+    uint64_t late;
+    uint64_t threads_untracked;
+    uint64_t lists_cut;
+};
+
+/* Cheap. Call it before events from the time of the losses are given out. */
+void losses_note_drops(struct losses *losses, struct notes *notes, const struct ring_reader *reader,
+                       unsigned cpus);
+
+/* The rest, whose moments are not known. It takes a system call for each probe. */
+void losses_note_others(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                        struct probes *probes, const struct ring_reader *reader);

@@ -1,0 +1,275 @@
+#include "capture/drain/ring_reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+
+/* The kernel's fast clock may trail ours by a little while it is being adjusted. */
+enum {
+    CLOCK_MARGIN_NS = 20000
+};
+
+enum {
+    SETTLE_NAPS = 1000,
+    SETTLE_NAP_US = 500,
+};
+
+struct cursor {
+    struct ring *ring;
+    uint16_t cpu;
+    uint32_t next;    /* the first record not given out */
+    uint32_t fenced;  /* records from here on are later than the last fence */
+    uint64_t next_ns; /* zero while that record is still being written */
+};
+
+struct ring_reader {
+    uint32_t mask;
+    unsigned cpus;
+    uint64_t fence_ns;
+    uint64_t released_ns; /* nothing earlier may be given out */
+    uint64_t late;
+    struct cursor **heap; /* of those with records before the fence, by time and CPU */
+    size_t heap_size;
+    struct cursor cursors[];
+};
+
+static void give_back(const struct ring_reader *reader, const struct cursor *cursor)
+{
+    __atomic_store_n(&cursor->ring->tail, cursor->next, __ATOMIC_RELEASE);
+    __atomic_store_n(&cursor->ring->bell, cursor->next + (reader->mask + 1) / 4, __ATOMIC_RELEASE);
+}
+
+struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, uint32_t slots)
+{
+    struct ring_reader *reader = calloc(1, sizeof(*reader) + cpus * sizeof(struct cursor));
+
+    if (!reader)
+        return NULL;
+    reader->mask = slots - 1;
+    reader->cpus = cpus;
+    reader->heap = calloc(cpus, sizeof(struct cursor *));
+    if (!reader->heap) {
+        free(reader);
+        return NULL;
+    }
+    for (unsigned cpu = 0; cpu < cpus; cpu++) {
+        struct cursor *cursor = &reader->cursors[cpu];
+
+        cursor->ring = (struct ring *)((char *)rings + cpu * stride);
+        cursor->cpu = (uint16_t)cpu;
+        cursor->next = cursor->fenced = cursor->ring->tail;
+        give_back(reader, cursor);
+    }
+    return reader;
+}
+
+void ring_reader_free(struct ring_reader *reader)
+{
+    if (reader)
+        free(reader->heap);
+    free(reader);
+}
+
+struct ring *ring_reader_ring(const struct ring_reader *reader, unsigned cpu)
+{
+    return reader->cursors[cpu].ring;
+}
+
+/* Pairs with the exchange that commits the record. */
+static uint32_t load_mark(const struct event *record)
+{
+    return __atomic_load_n((const uint32_t *)((const char *)record + RING_MARK_OFFSET),
+                           __ATOMIC_ACQUIRE);
+}
+
+static bool is_committed(const struct event *record)
+{
+    return load_mark(record) & ring_mark(0, 0);
+}
+
+static void look_ahead(const struct ring_reader *reader, struct cursor *cursor)
+{
+    const struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
+
+    cursor->next_ns = is_committed(record) ? record->time_ns : 0;
+}
+
+static bool precedes(const struct cursor *a, const struct cursor *b)
+{
+    return a->next_ns < b->next_ns || (a->next_ns == b->next_ns && a->cpu < b->cpu);
+}
+
+static void sift_down(struct ring_reader *reader, size_t index)
+{
+    struct cursor **heap = reader->heap;
+    struct cursor *moving = heap[index];
+
+    for (size_t child; (child = 2 * index + 1) < reader->heap_size; index = child) {
+        child += child + 1 < reader->heap_size && precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], moving))
+            break;
+        heap[index] = heap[child];
+    }
+    heap[index] = moving;
+}
+
+void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
+{
+    reader->released_ns = ring_reader_watermark(reader);
+    reader->fence_ns = MAX(reader->fence_ns, now_ns - MIN(now_ns, CLOCK_MARGIN_NS));
+    reader->heap_size = 0;
+    for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
+        struct cursor *cursor = &reader->cursors[cpu];
+
+        cursor->fenced =
+            (uint32_t)__atomic_fetch_add(&cursor->ring->head, RING_FENCE, __ATOMIC_SEQ_CST);
+        if (cursor->next != cursor->fenced) {
+            look_ahead(reader, cursor);
+            reader->heap[reader->heap_size++] = cursor;
+        }
+    }
+    for (size_t index = reader->heap_size / 2; index-- > 0;)
+        sift_down(reader, index);
+}
+
+uint64_t ring_reader_watermark(const struct ring_reader *reader)
+{
+    uint64_t next_ns = reader->heap_size ? reader->heap[0]->next_ns : UINT64_MAX;
+
+    return MAX(reader->released_ns, MIN(next_ns, reader->fence_ns));
+}
+
+/* The top cursor's events come first while they are earlier than this. */
+static uint64_t end_of_run(const struct ring_reader *reader, uint64_t limit_ns)
+{
+    for (size_t child = 1; child <= 2 && child < reader->heap_size; child++) {
+        const struct cursor *other = reader->heap[child];
+
+        limit_ns = MIN(limit_ns, other->next_ns + (reader->heap[0]->cpu < other->cpu));
+    }
+    return limit_ns;
+}
+
+static void take_tail(struct event *record, char *tail)
+{
+    memcpy(tail, record + 1, record->tail_slots * sizeof(*record));
+    /* These bytes would otherwise pass for a mark on the next lap. */
+    for (unsigned slot = 1; slot <= record->tail_slots; slot++)
+        record[slot].cpu = 0;
+}
+
+static void take_record(struct event *record, uint16_t cpu, struct event *out)
+{
+    *out = *record;
+    out->cpu = cpu;
+    record->cpu = 0;
+}
+
+/* Takes the records that need nothing but copying, up to `count`. Returns how many. */
+static size_t take_plain(struct ring_reader *reader, const struct cursor *cursor,
+                         uint64_t run_end_ns, struct event *out, size_t count)
+{
+    uint32_t index = cursor->next & reader->mask;
+    struct event *first = &cursor->ring->slots[index];
+    struct event *end =
+        first + MIN(count, MIN(cursor->fenced - cursor->next, reader->mask + 1 - index));
+    struct event *record = first;
+    uint64_t latest_ns = reader->released_ns;
+    uint16_t cpu = cursor->cpu;
+
+    for (; record != end && (load_mark(record) & ~UINT8_MAX) == ring_mark(0, 0); record++) {
+        if (record->time_ns >= run_end_ns || record->time_ns < latest_ns)
+            break;
+        latest_ns = record->time_ns;
+        take_record(record, cpu, out++);
+    }
+    reader->released_ns = latest_ns;
+    return (size_t)(record - first);
+}
+
+static void advance(struct ring_reader *reader, struct cursor *cursor, uint32_t slots)
+{
+    cursor->next += slots;
+    if (cursor->next == cursor->fenced)
+        reader->heap[0] = reader->heap[--reader->heap_size];
+    else
+        look_ahead(reader, cursor);
+    sift_down(reader, 0);
+    /* The probes' cache line is disturbed now and then, not for every run. */
+    if (cursor->next == cursor->fenced || cursor->next - cursor->ring->tail > reader->mask / 64)
+        give_back(reader, cursor);
+}
+
+size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct event *events,
+                        size_t capacity, char tail[RING_MAX_TAIL_BYTES])
+{
+    size_t count = 0;
+
+    limit_ns = MIN(limit_ns, reader->fence_ns);
+    while (count < capacity && reader->heap_size) {
+        struct cursor *cursor = reader->heap[0];
+        struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
+
+        if (!cursor->next_ns || cursor->next_ns >= limit_ns)
+            break;
+        if (UNLIKELY(record->time_ns < reader->released_ns)) {
+            record->time_ns = reader->released_ns;
+            reader->late++;
+        }
+        reader->released_ns = record->time_ns;
+        take_record(record, cursor->cpu, &events[count++]);
+        if (UNLIKELY(record->tail_slots)) {
+            take_tail(record, tail);
+            advance(reader, cursor, 1U + record->tail_slots);
+            break;
+        }
+        cursor->next++;
+
+        size_t more = take_plain(reader, cursor, end_of_run(reader, limit_ns), events + count,
+                                 capacity - count);
+
+        count += more;
+        advance(reader, cursor, (uint32_t)more);
+    }
+    return count;
+}
+
+void ring_reader_settle(const struct ring_reader *reader)
+{
+    int patience = SETTLE_NAPS;
+
+    for (const struct cursor *cursor = reader->cursors; cursor < reader->cursors + reader->cpus;
+         cursor++) {
+        uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
+
+        for (uint32_t position = cursor->next; position != head && patience;) {
+            const struct event *record = &cursor->ring->slots[position & reader->mask];
+
+            if (is_committed(record)) {
+                position += 1U + record->tail_slots;
+            } else {
+                usleep(SETTLE_NAP_US);
+                patience--;
+            }
+        }
+    }
+}
+
+bool ring_reader_is_behind(const struct ring_reader *reader)
+{
+    for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
+        const struct ring *ring = reader->cursors[cpu].ring;
+        uint32_t head = (uint32_t)__atomic_load_n(&ring->head, __ATOMIC_RELAXED);
+
+        if (head - ring->tail > (reader->mask + 1) / 4)
+            return true;
+    }
+    return false;
+}
+
+uint64_t ring_reader_late(const struct ring_reader *reader)
+{
+    return reader->late;
+}

@@ -1,8 +1,0 @@
-/* Offsets into the types of drivers and filesystems, whose modules may load at any time. */
-#pragma once
-
-#include "bpf/abi.h"
-#include "capture/kernel_features.h"
-
-/* Safe while the probes run. */
-void layouts_update(struct probe_shared *shared, struct features *features);

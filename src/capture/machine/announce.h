@@ -1,0 +1,11 @@
+/* Puts the devices, the mounts and the kernel's counters into the trace. */
+#pragma once
+
+#include "capture/drain/notes.h"
+#include "capture/machine/topology.h"
+
+/* Those that are in use and differ from `before`. */
+void announce_changes(struct notes *notes, uint64_t time_ns, const struct topology *before,
+                      const struct topology *now);
+
+void announce_counters(struct notes *notes, uint64_t time_ns, const struct topology *topology);

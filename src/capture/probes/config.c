@@ -1,0 +1,190 @@
+#include "capture/probes/config.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "capture/probes/syscalls.h"
+
+#define DEFAULT_RING_BYTES (8 * MIB)
+#define MIN_DEFAULT_RING_BYTES MIB
+#define DEFAULT_TOTAL_BYTES (256 * MIB)
+
+static const struct {
+    const char *name;
+    enum block_op op;
+} kernel_ops[] = {
+    {"READ", OP_READ},
+    {"WRITE", OP_WRITE},
+    {"FLUSH", OP_FLUSH},
+    {"DISCARD", OP_DISCARD},
+    {"DRV_IN", OP_PASSTHROUGH},
+    {"DRV_OUT", OP_PASSTHROUGH},
+    {"SECURE_ERASE", OP_SECURE_ERASE},
+    {"WRITE_ZEROES", OP_WRITE_ZEROES},
+    {"WRITE_SAME", OP_WRITE_SAME},
+    {"ZONE_OPEN", OP_ZONE_OPEN},
+    {"ZONE_CLOSE", OP_ZONE_CLOSE},
+    {"ZONE_FINISH", OP_ZONE_FINISH},
+    {"ZONE_APPEND", OP_ZONE_APPEND},
+    {"ZONE_RESET", OP_ZONE_RESET},
+    {"ZONE_RESET_ALL", OP_ZONE_RESET_ALL},
+};
+
+/* blk_status_t is a set of macros, so BTF does not have it. */
+static const uint8_t status_errnos[] = {
+    0,       EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO, EBADE,
+    ENODATA, EILSEQ,     ENOMEM,    EIO,    EREMCHG, EAGAIN,    EBUSY,
+};
+
+static void take_enumerator(void *context, const char *name, int32_t value)
+{
+    static const char op_prefix[] = "REQ_OP_";
+    struct probe_config *config = context;
+
+    if ((name[0] != 'R' && name[0] != '_') || value < 0 || value >= (int)sizeof(config->ops))
+        return;
+    if (strcmp(name, "__REQ_SWAP") == 0 && value < 32)
+        config->swap_flag = 1U << value;
+    if (strcmp(name, "__RQF_FLUSH_SEQ") == 0 && value < 32)
+        config->flush_sequence_flag = 1U << value;
+    if (strncmp(name, op_prefix, strlen(op_prefix)) != 0)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(kernel_ops); i++)
+        if (strcmp(name + strlen(op_prefix), kernel_ops[i].name) == 0)
+            config->ops[value] = (uint8_t)kernel_ops[i].op;
+}
+
+void config_describe_kernel(struct probe_config *config, struct features *features)
+{
+    struct stat namespace;
+
+    config->page_bytes = (uint32_t)sysconf(_SC_PAGESIZE);
+    config->direct_reads = features_has_function(features, NULL, "bpf_rdonly_cast");
+    config->status_is_errno =
+        features_tracepoint_argument_size(features, "block_rq_complete", 1) == sizeof(int);
+    config->flush_sequence_flag = 1U << 4; /* where it is a macro */
+    features_enumerators(features, take_enumerator, config);
+    memset(config->errnos, EIO, sizeof(config->errnos));
+    memcpy(config->errnos, status_errnos, sizeof(status_errnos));
+    config->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? (uint32_t) namespace.st_ino
+                                                                       : INITIAL_PID_NAMESPACE;
+    syscalls_describe(config->syscalls);
+}
+
+static void size_rings(struct probe_config *config, size_t wanted, unsigned cpus)
+{
+    uint64_t bytes = MIN_RING_BYTES;
+
+    while (bytes < (wanted ? wanted : DEFAULT_RING_BYTES))
+        bytes *= 2;
+    while (!wanted && bytes > MIN_DEFAULT_RING_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
+        bytes /= 2;
+    config->ring_slots = (uint32_t)(bytes / sizeof(struct event));
+    config->ring_mask = config->ring_slots - 1;
+}
+
+/* A cgroup's id is its folder's inode. The path may start at the hierarchy's root or at "/". */
+static int resolve_cgroup(const struct topology *topology, const char *name, uint64_t *id,
+                          struct error *error)
+{
+    struct statfs filesystem;
+    struct stat status;
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s", name);
+    for (size_t next = 0;; next++) {
+        if (statfs(path, &filesystem) == 0 && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
+            stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+            *id = status.st_ino;
+            return 0;
+        }
+        while (next < topology->mounts.count &&
+               strcmp(topology->mounts.items[next].type, "cgroup2") != 0)
+            next++;
+        if (next >= topology->mounts.count)
+            return error_set(error, -ENOENT,
+                             "there is no cgroup '%s'; give a folder of the cgroup v2 hierarchy, "
+                             "as /proc/PID/cgroup shows it after '0::'",
+                             name);
+        snprintf(path, sizeof(path), "%s/%s", topology->mounts.items[next].path, name);
+    }
+}
+
+static int choose_tasks(struct probe_config *config, const struct capture_options *options,
+                        const struct topology *topology, struct error *error)
+{
+    if (MAX(options->pid_count, MAX(options->comm_count, options->cgroup_count)) > MAX_CHOSEN)
+        return error_set(error, -E2BIG,
+                         "at most %d each of pids, command names and cgroups can be traced live; "
+                         "select their parent or their cgroup instead",
+                         MAX_CHOSEN);
+    config->recorder_pid = (uint32_t)getpid();
+    config->command_pid = (uint32_t)options->command;
+    config->pid_count = (uint32_t)options->pid_count;
+    config->comm_count = (uint32_t)options->comm_count;
+    config->cgroup_count = (uint32_t)options->cgroup_count;
+    config->tasks_chosen =
+        options->command || options->pid_count || options->comm_count || options->cgroup_count;
+    for (size_t i = 0; i < options->pid_count; i++) {
+        if (kill(options->pids[i], 0) < 0 && errno == ESRCH)
+            return error_set(error, -ESRCH,
+                             "there is no process %d; check the pid, or select by name with --comm",
+                             options->pids[i]);
+        config->pids[i] = (uint32_t)options->pids[i];
+    }
+    for (size_t i = 0; i < options->comm_count; i++)
+        memcpy(config->comms[i], options->comms[i], strnlen(options->comms[i], COMM_SIZE - 1));
+    for (size_t i = 0; i < options->cgroup_count; i++) {
+        int status = resolve_cgroup(topology, options->cgroups[i], &config->cgroups[i], error);
+
+        if (status < 0)
+            return status;
+    }
+    return 0;
+}
+
+static void add_prefix(struct probe_config *config, const char *folder)
+{
+    if (config->prefix_count == MAX_PREFIXES)
+        return;
+
+    struct path_prefix *prefix = &config->prefixes[config->prefix_count++];
+    char *text = (char *)prefix->text;
+
+    snprintf(text, sizeof(prefix->text), "%s/", strcmp(folder, "/") == 0 ? "" : folder);
+    memset(prefix->mask, 0xff, strlen(text));
+}
+
+static void choose_prefixes(struct probe_config *config, const struct topology *topology)
+{
+    static const char *const not_storage[MAX_PREFIXES] = {"/proc", "/sys", "/dev", "/run"};
+
+    for (size_t i = 0; !config->devices_chosen && i < ARRAY_SIZE(not_storage); i++)
+        add_prefix(config, not_storage[i]);
+    vec_for_each (mount, &topology->mounts)
+        if (config->devices_chosen && (mount->uses & USE_CALLS))
+            add_prefix(config, mount->path);
+}
+
+int config_build(struct probe_config *config, const struct capture_options *options,
+                 struct features *features, const struct topology *topology, unsigned cpus,
+                 struct error *error)
+{
+    *config = (struct probe_config){
+        .layers = options->layers,
+        .actions = options->actions,
+        .devices_chosen = options->device_count > 0,
+    };
+    config_describe_kernel(config, features);
+    choose_prefixes(config, topology);
+    size_rings(config, options->ring_bytes, cpus);
+    return choose_tasks(config, options, topology, error);
+}

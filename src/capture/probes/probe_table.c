@@ -1,0 +1,97 @@
+#include "capture/probes/probe_table.h"
+
+#include "bpf/include/abi.h"
+#include "bpf/md.skel.h"
+#include "bpf/nvme.skel.h"
+#include "bpf/scsi.skel.h"
+#include "bpf/storage.skel.h"
+#include "bpf/storage_direct.skel.h"
+#include "bpf/system.skel.h"
+#include "bpf/system_direct.skel.h"
+#include "capture/probes/system_probes.h"
+
+#define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
+#define NO_PAGE_WAITS "waits for others' writeback are explained less exactly"
+#define NO_LOCKS "waits for locks are mostly unknown, and have no holder"
+#define NO_IO_URING "io_uring requests are not listed as calls"
+#define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
+#define NO_SNAPSHOTS "calls that hang are listed without a cause"
+#define NO_SCSI "SCSI commands are not shown"
+#define NO_SCSI_TROUBLE "timeouts, refusals and recoveries of SCSI commands may be missing"
+#define NO_SCSI_ENDS "SCSI commands lack their entry and good bytes, and may lack their sender"
+#define NO_NVME "NVMe commands are not shown"
+
+/* Ends are attached before beginnings, so that nothing seems to hang for want of its end. */
+static const struct probe_spec storage_specs[] = {
+    {"block_complete", EVENT_BLOCK_COMPLETE},
+    {"block_bio_complete", EVENT_BLOCK_BIO_COMPLETE},
+    {"block_requeue", EVENT_BLOCK_REQUEUE, "requeues are not shown"},
+    {"block_issue", EVENT_BLOCK_ISSUE},
+    {"block_request_merge", EVENT_BLOCK_REQUEST_MERGE, "merges of requests are not counted"},
+    {"block_insert", EVENT_BLOCK_INSERT, "inserts are not shown"},
+    {"block_get_request", EVENT_BLOCK_GET_REQUEST, "throttling is not told from queueing"},
+    {"block_back_merge", EVENT_BLOCK_BACK_MERGE, "back merges are not counted"},
+    {"block_front_merge", EVENT_BLOCK_FRONT_MERGE, "front merges are not counted"},
+    {"block_split", EVENT_BLOCK_SPLIT, "the pieces of a split bio have no owner"},
+    {"block_remap", EVENT_BLOCK_REMAP, "remaps are not shown"},
+    {"block_request_remap", EVENT_BLOCK_REQUEST_REMAP, "remaps of requests are not shown"},
+    {"block_unplug", EVENT_BLOCK_UNPLUG, "unplugs are not shown"},
+    {"block_plug", EVENT_BLOCK_PLUG, "plugs are not shown"},
+    {"block_queue", EVENT_BLOCK_QUEUE},
+
+    {"inherit_selection", EVENT_TASK, "children that outlive a selected parent are missed"},
+    {"wait_switch", EVENT_WAIT},
+    {"wait_wake", EVENT_WAIT},
+    {"wait_unlock", EVENT_WAIT, NO_LOCKS},
+    {"wait_lock", EVENT_WAIT, NO_LOCKS},
+    {"await_folio", EVENT_WAIT, NO_PAGE_WAITS, NULL, "wait_on_page_writeback"},
+    {"await_page", EVENT_WAIT, NO_PAGE_WAITS, NULL, "folio_wait_writeback"},
+    {"call_exit", EVENT_CALL_EXIT, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
+    {"call_enter", EVENT_CALL_ENTER, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
+    {"uring_complete", EVENT_CALL_EXIT, NO_IO_URING},
+    {"uring_submit", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_sqe"},
+    {"uring_submit_sqe", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_req"},
+    {"adopt_sleepers", EVENT_WAIT, "calls that hung before tracing began are not listed"},
+    {"snapshot_sleepers", EVENT_WAIT, NO_SNAPSHOTS},
+
+    {"dirty_folio", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_page"},
+    {"dirty_page", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_folio"},
+    {"jbd2_work", EVENT_JOURNAL_WORK, NO_JOURNAL_OWNERS, "jbd2"},
+    {"jbd2_commit", EVENT_JOURNAL_COMMIT, "a journal's first commit is explained less", "jbd2"},
+    {"xfs_last_work", EVENT_JOURNAL_WORK, NO_JOURNAL_OWNERS, "xfs"},
+    {"xfs_rolling_work", EVENT_JOURNAL_WORK, NO_JOURNAL_OWNERS, "xfs"},
+    {0},
+};
+
+static const struct probe_spec scsi_specs[] = {
+    {"scsi_done", EVENT_SCSI_DONE, NO_SCSI, "scsi_mod"},
+    {"scsi_timeout", EVENT_SCSI_TIMEOUT, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_refused", EVENT_SCSI_REFUSED, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_recovery", EVENT_SCSI_RECOVERY, NO_SCSI_TROUBLE, "scsi_mod"},
+    {"scsi_dispatch", EVENT_SCSI_DISPATCH, NO_SCSI, "scsi_mod"},
+    {"scsi_complete", EVENT_SCSI_COMPLETE, NO_SCSI_ENDS, "scsi_mod"},
+    {"scsi_entry", EVENT_SCSI_ENTRY, NO_SCSI_ENDS, "scsi_mod"},
+    {"scsi_sent", EVENT_SCSI_SENT, NO_SCSI_ENDS, "scsi_mod"},
+    {0},
+};
+
+static const struct probe_spec nvme_specs[] = {
+    {"nvme_complete", EVENT_NVME_COMPLETE, NO_NVME, "nvme_core"},
+    {"nvme_setup", EVENT_NVME_SETUP, NO_NVME, "nvme_core"},
+    {0},
+};
+
+static const struct probe_spec md_specs[] = {
+    {"md_flush", EVENT_MD_FLUSH, "md's flushes lack the moment when it took them up", "md_mod"},
+    {0},
+};
+
+const struct probe_object probe_objects[] = {
+    {"storage", storage_bpf__elf_bytes, storage_specs,
+     .direct_bytes = storage_direct_bpf__elf_bytes},
+    {"scsi", scsi_bpf__elf_bytes, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
+    {"nvme", nvme_bpf__elf_bytes, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
+    {"md", md_bpf__elf_bytes, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
+    {"system", system_bpf__elf_bytes, system_specs, .direct_bytes = system_direct_bpf__elf_bytes},
+    {0},
+};

@@ -1,0 +1,77 @@
+/* The programs of probe_table.c in the kernel, and the memory that they share with us. */
+#pragma once
+
+#include "base/vec.h"
+#include "bpf/include/abi.h"
+#include "capture/probes/kernel_features.h"
+#include "capture/probes/probe_table.h"
+
+enum probe_state {
+    PROBE_UNWANTED,
+    PROBE_WAITING, /* for its module */
+    PROBE_LOADED,
+    PROBE_ATTACHED,
+    PROBE_MISSING,
+};
+
+struct probe {
+    const struct probe_spec *spec;
+    enum probe_state state;
+    char hook[64];     /* the tracepoint or function */
+    char problem[200]; /* why it is missing */
+    bool reported;     /* the caller's to use, as is the next */
+    uint64_t skips_reported;
+    size_t object;
+    struct bpf_program *program;
+    struct bpf_link *link;
+};
+
+struct probes {
+    VEC(struct probe) list;
+    struct probe_shared *shared;
+    void *rings;
+    size_t ring_stride;
+    unsigned cpus;
+    int doorbell_fd;
+    uint16_t device_flags;  /* of all the traced devices; the caller keeps it up to date */
+    uint16_t awaited_flags; /* the drivers whose probes wait for such a device */
+
+    const struct probe_config *config;
+    struct features *features;
+    VEC(struct bpf_object *) objects; /* NULL for one that is not loaded */
+};
+
+/* Loads, and attaches nothing. `config` and `features` are borrowed. Close it after a failure. */
+int probes_load(struct probes *probes, const struct probe_config *config, struct features *features,
+                unsigned cpus, struct error *error);
+
+/* Loads the objects whose module or device has come. */
+int probes_load_due(struct probes *probes, struct error *error);
+
+/* A bit for each of probe_objects. */
+uint32_t probes_loaded_objects(const struct probes *probes);
+
+/* Attaches what can be. Call it again when a module may have come. */
+int probes_attach(struct probes *probes, struct error *error);
+
+void probes_detach(struct probes *probes);
+void probes_close(struct probes *probes);
+
+/* Runs an iterator program over every task, if it is attached. */
+void probes_iterate(const struct probes *probes, const char *program);
+
+/* How often the kernel has not run it, because it was running on that CPU already. */
+uint64_t probe_skips(const struct probe *probe);
+uint64_t program_skips(const struct bpf_program *program);
+
+/* Silences libbpf, unless the environment asks for its messages. */
+void probes_set_logging(void);
+
+/* How many there can be, or a negative errno. */
+int probes_count_cpus(struct error *error);
+
+/* Explains why the kernel took no program at all. Returns `code`. */
+int probes_refused(int code, struct error *error);
+
+/* The name of the kernel function at `address`, valid until the next call, or NULL. */
+const char *probes_name_symbol(void *probes, uint64_t address);

@@ -1,0 +1,6 @@
+/* The programs of the layers beside storage. */
+#pragma once
+
+#include "capture/probes/probe_table.h"
+
+extern const struct probe_spec system_specs[];

@@ -1,6 +1,0 @@
-/* The programs of the layers beside storage. */
-#pragma once
-
-#include "capture/probe_table.h"
-
-extern const struct probe_spec system_specs[];

@@ -1,0 +1,64 @@
+/* The part of a command line that commands share: source, selection and format. */
+#pragma once
+
+#include <stdint.h>
+
+#include "cli/args/options.h"
+#include "output/format/table.h"
+
+enum takes {
+    TAKES_LIVE = 1 << 0, /* devices, -w, -- COMMAND and the selection options */
+    TAKES_FILE = 1 << 1, /* a trace, --from and --to */
+    TAKES_JSON = 1 << 2,
+    TAKES_CSV = 1 << 3,
+    TAKES_DEVICES = 1 << 4, /* of what TAKES_LIVE gives, only devices and -w */
+    TAKES_TEXT = 1 << 5,    /* one word */
+    TAKES_SOURCE = TAKES_LIVE | TAKES_FILE,
+    TAKES_LIST = TAKES_SOURCE | TAKES_JSON | TAKES_CSV,
+};
+
+typedef VEC(int) pid_list;
+
+/* The words are borrowed from the command line. Zero means that an option was not given. */
+struct invocation {
+    word_list files; /* none when tracing live */
+    char **command;  /* what follows "--" */
+    const char *text;
+    const char *user;
+    uint64_t duration_ns;
+    uint64_t ring_bytes;
+
+    word_list devices;
+    pid_list pids;
+    word_list comms;
+    word_list cgroups;
+    uint32_t layers;
+    uint32_t actions;
+    uint64_t from_ns;
+    uint64_t to_ns;
+
+    bool json;
+    bool csv;
+    bool strict;
+    bool help;
+};
+
+enum {
+    MAX_OPTION_GROUPS = 10
+};
+
+struct command;
+
+/* Every option of `command`, writing into `invocation` and `settings`. Returns the count. */
+size_t invocation_groups(const struct command *command, struct invocation *invocation,
+                         void *settings, struct option_group *groups);
+
+/* `words` follow the command's name. A failure is bad usage. */
+int invocation_parse(struct invocation *invocation, const struct command *command, void *settings,
+                     char **words, struct error *error);
+void invocation_free(struct invocation *invocation);
+
+static inline enum table_format invocation_format(const struct invocation *invocation)
+{
+    return invocation->json ? FORMAT_JSON : invocation->csv ? FORMAT_CSV : FORMAT_TEXT;
+}

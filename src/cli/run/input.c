@@ -1,0 +1,147 @@
+#include "cli/run/input.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/capture.h"
+#include "cli/run/log.h"
+#include "cli/run/signals.h"
+#include "import/import.h"
+#include "output/format/terminal.h"
+#include "store/file/reader.h"
+
+static int open_live(struct input *input, bool stdout_is_data)
+{
+    const struct invocation *invocation = input->context->invocation;
+    struct child_options child = {invocation->command, .user = invocation->user,
+                                  .output_to_stderr = stdout_is_data};
+    int status = child.words ? child_fork_held(&input->child, &child, input->context->error) : 0;
+    struct capture_options options = {
+        .layers = invocation->layers ? invocation->layers : LAYERS_STORAGE,
+        .actions = invocation->actions ? invocation->actions : ACTIONS_DEFAULT,
+        .ring_bytes = invocation->ring_bytes,
+        .devices = invocation->devices.items,
+        .device_count = invocation->devices.count,
+        .pids = invocation->pids.items,
+        .pid_count = invocation->pids.count,
+        .comms = invocation->comms.items,
+        .comm_count = invocation->comms.count,
+        .cgroups = invocation->cgroups.items,
+        .cgroup_count = invocation->cgroups.count,
+        .command = input->child.pid,
+    };
+
+    if (!status)
+        status = capture_open(&options, &input->source, input->context->error);
+    /* Until now there was nothing to save, so Ctrl-C could simply kill. */
+    if (!status)
+        signals_catch();
+    return status;
+}
+
+/* What was given as a trace may have been meant as a device or as a program. */
+static int suggest_other_meaning(const char *word, int status, struct error *error)
+{
+    struct error cause = *error;
+    char device[PATH_MAX];
+    struct stat found;
+
+    snprintf(device, sizeof(device), "/sys/class/block/%s", word);
+    if (!strchr(word, '/') && word[0] != '.' && word[0] && access(device, F_OK) == 0)
+        return error_set(error, status, "%s. To trace the device, give -d %s", cause.text, word);
+    if (stat(word, &found) == 0 && S_ISREG(found.st_mode) && (found.st_mode & S_IXUSR))
+        return error_set(error, status, "%s. To run it as a command, put -- before it", cause.text);
+    return status;
+}
+
+static int open_files(struct input *input, const word_list *files)
+{
+    static const struct native_format native = {trace_is_recognised, trace_reader_open};
+    struct error *error = input->context->error;
+    int status = import_open(files->items, files->count, &native, &input->source, error);
+
+    return status ? suggest_other_meaning(files->items[0], status, error) : 0;
+}
+
+int input_open(struct input *input, struct context *context, bool stdout_is_data)
+{
+    const word_list *files = &context->invocation->files;
+
+    *input = (struct input){.context = context, .live = !files->count};
+    return input->live ? open_live(input, stdout_is_data) : open_files(input, files);
+}
+
+static void announce(struct writer *log, const struct invocation *invocation)
+{
+    print(log, "Tracing ");
+    if (invocation->command)
+        print(log, "%s on ", invocation->command[0]);
+    for (size_t i = 0; i < invocation->devices.count; i++)
+        print(log, "%s%s", i ? ", " : "", invocation->devices.items[i]);
+    if (!invocation->devices.count)
+        print(log, "all devices");
+    if (invocation->duration_ns)
+        print(log, " for %g s", (double)invocation->duration_ns / NS_PER_S);
+    print_line(log, invocation->command ? "." : ". Press Ctrl-C to stop.");
+    writer_flush(log);
+}
+
+int input_start(struct input *input, bool show_progress)
+{
+    const struct invocation *invocation = input->context->invocation;
+
+    /* COMMAND may be using the terminal. */
+    if (show_progress && !invocation->command)
+        progress_start(&input->progress, input->context->log);
+    if (!input->live)
+        return 0;
+    announce(input->context->log, invocation);
+    if (invocation->duration_ns)
+        input->deadline_ns = clock_ns(CLOCK_MONOTONIC) + invocation->duration_ns;
+    return input->child.pid ? child_release(&input->child, input->context->error) : 0;
+}
+
+static bool stop_is_due(struct input *input)
+{
+    return signals_stop_requested() ||
+           (signals_take_child_change() && child_has_ended(&input->child)) ||
+           (input->deadline_ns && clock_ns(CLOCK_MONOTONIC) >= input->deadline_ns);
+}
+
+void input_stop(struct input *input)
+{
+    if (input->live && !input->stopping)
+        capture_stop(input->source);
+    input->stopping = true;
+}
+
+int input_read(struct input *input, struct event_batch *batch)
+{
+    if (input->live && !input->stopping && stop_is_due(input))
+        input_stop(input);
+
+    int status = input->source->read(input->source, batch, input->context->error);
+
+    if (status > SOURCE_END)
+        progress_advance(&input->progress, input->source,
+                         status == SOURCE_EVENTS ? batch->count : 0);
+    else
+        progress_erase(&input->progress);
+    return status;
+}
+
+void input_close(struct input *input, bool trace_is_flawed)
+{
+    struct context *context = input->context;
+
+    progress_erase(&input->progress);
+    source_close(input->source);
+    if (!child_finish(&input->child))
+        log_line(context->log, LOG_WARNING, "%s (%d) was asked to terminate, but is still running",
+                 input->child.name, input->child.pid);
+    context->exit_status = input->child.exit_status;
+    if (!context->exit_status && trace_is_flawed && context->invocation->strict)
+        context->exit_status = EXIT_FLAWED_TRACE;
+}

@@ -1,0 +1,34 @@
+/* The source that a command line names, from opening it to the reasons for stopping. */
+#pragma once
+
+#include "cli/args/command.h"
+#include "cli/run/child.h"
+#include "cli/run/progress.h"
+
+struct input {
+    struct context *context;
+    struct source *source;
+    bool live;
+    bool stopping;
+    uint64_t deadline_ns;
+    struct child child;
+    struct progress progress;
+};
+
+/*
+ * Opens the trace, or attaches the probes with COMMAND held. `stdout_is_data` sends COMMAND's
+ * output to standard error. Close it even after a failure.
+ */
+int input_open(struct input *input, struct context *context, bool stdout_is_data);
+
+/* When tracing live: says so, starts the clock of -w, and lets COMMAND run. */
+int input_start(struct input *input, bool show_progress);
+
+/* As `source.read`. Live, it stops the tracing when that is due, and then gives what is left. */
+int input_read(struct input *input, struct event_batch *batch);
+
+/* Ends live tracing early. */
+void input_stop(struct input *input);
+
+/* Sets the context's exit status from COMMAND's and from --strict. */
+void input_close(struct input *input, bool trace_is_flawed);

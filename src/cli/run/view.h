@@ -1,0 +1,49 @@
+/* What every command that looks at a trace shares: source, model, selection, warnings, totals. */
+#pragma once
+
+#include "cli/run/input.h"
+#include "cli/run/steps.h"
+#include "select/scope.h"
+#include "stats/tally.h"
+
+struct view {
+    struct context *context;
+    struct model *model;
+    struct selection *selection;
+
+    /* A command may set these before view_read(). */
+    bool streams; /* it prints while reading, so progress must not share its terminal */
+    void (*on_idle)(void *context); /* whenever a live source has caught up */
+    void *idle_context;
+
+    /* The view's own */
+    struct input input;
+    struct tally tally;
+    word_list device_names;
+    struct steps *steps;
+    bool finished;
+};
+
+/* Opens the source, calls `show`, then gives the warnings and a live view's totals. */
+int view_run(struct context *context, int (*show)(struct view *view));
+
+/* For `show`: adds `observer`, unless it is NULL, and feeds the model the whole trace. */
+int view_read(struct view *view, const struct observer *observer);
+
+/* The same, stopping between steps. After STEPS_ENOUGH the rest is not read. */
+int view_read_in_steps(struct view *view, struct steps *steps);
+
+/* The same, for an observer that writes rows to `table` as it goes. */
+int view_list(struct view *view, struct table *table, const struct observer *observer);
+
+static inline struct scope view_scope(const struct view *view)
+{
+    return (struct scope){view->model, view->selection};
+}
+
+/* The LAYER_BITs and the ACTION_BITs that were both recorded and asked for. */
+uint32_t view_layers(const struct view *view);
+uint32_t view_actions(const struct view *view);
+
+/* The trace's name, for a command that the reader may copy; NULL if it cannot be read again. */
+const char *view_trace_path(const struct view *view);

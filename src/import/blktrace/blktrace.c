@@ -1,0 +1,340 @@
+#include "import/blktrace/blktrace.h"
+
+#include <byteswap.h>
+#include <endian.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "import/blktrace/blktrace_record.h"
+#include "import/blktrace/sequence.h"
+
+/* A stream in time order, and how far it has been read. */
+struct run {
+    struct stream *stream;
+    struct record record; /* the next one, which is never a note */
+    struct sequence *sequence;
+};
+
+struct heap_item {
+    uint64_t time_ns;
+    struct run *run;
+};
+
+struct blktrace_reader {
+    struct reader reader;
+    struct run *runs;
+    size_t run_count;
+    size_t started;
+    struct heap_item *heap;
+    size_t heap_size;
+    struct map sequences;
+    uint32_t cpus;
+    uint64_t passed_over;
+};
+
+static void read_note(const struct record *record, struct blob payload, struct window *window)
+{
+    unsigned code = record->fields.action & BLKTRACE_CODE_MASK;
+    uint32_t clock[2];
+
+    if (code == BLKTRACE_NOTE_THREAD)
+        window_name_thread(window, record->fields.thread, 0, payload);
+    if (code != BLKTRACE_NOTE_CLOCK || payload.size < sizeof(clock) || window->wall_ns)
+        return;
+    memcpy(clock, payload.data, sizeof(clock));
+    if (record->swapped)
+        window->wall_ns = bswap_32(clock[0]) * NS_PER_S + bswap_32(clock[1]);
+    else
+        window->wall_ns = clock[0] * NS_PER_S + clock[1];
+    window->wall_at_ns = record->fields.time_ns;
+}
+
+/* Notes are taken as they come, since a merged dump has them out of order. */
+static inline bool run_peek(struct run *run, struct window *window)
+{
+    struct record *record = &run->record;
+
+    while (record_peek(run->stream, record, window)) {
+        if (LIKELY(!(record->categories & CATEGORY_NOTE)))
+            return true;
+        read_note(record, record_payload(record, run->stream->next), window);
+        run->stream->next += record->size;
+    }
+    return false;
+}
+
+static enum block_op rare_op(uint32_t categories)
+{
+    static const struct {
+        uint32_t category;
+        enum block_op op;
+    } ops[] = {
+        {CATEGORY_PASSTHROUGH, OP_PASSTHROUGH},
+        {CATEGORY_DISCARD, OP_DISCARD},
+        {CATEGORY_WRITE_ZEROES, OP_WRITE_ZEROES},
+        {CATEGORY_ZONE_APPEND, OP_ZONE_APPEND},
+        {CATEGORY_ZONE_RESET, OP_ZONE_RESET},
+        {CATEGORY_ZONE_RESET_ALL, OP_ZONE_RESET_ALL},
+        {CATEGORY_ZONE_FINISH, OP_ZONE_FINISH},
+        {CATEGORY_ZONE_OPEN, OP_ZONE_OPEN},
+        {CATEGORY_ZONE_CLOSE, OP_ZONE_CLOSE},
+        {CATEGORY_WRITE, OP_WRITE},
+        {CATEGORY_FLUSH, OP_FLUSH},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+        if (categories & ops[i].category)
+            return ops[i].op;
+    return OP_READ;
+}
+
+static inline void read_range(const struct record *record, struct block_event *block)
+{
+    const uint32_t rare =
+        CATEGORY_PASSTHROUGH | CATEGORY_DISCARD | CATEGORY_FLUSH | ~(CATEGORY_ZONE_APPEND - 1U);
+    uint32_t categories = record->categories;
+
+    block->sector = record->fields.sector;
+    block->bytes = record->fields.bytes;
+    block->op = categories & CATEGORY_WRITE ? OP_WRITE : OP_READ;
+    block->flags = (categories & CATEGORY_SYNC ? BLOCK_SYNC : 0) |
+                   (categories & CATEGORY_META ? BLOCK_META : 0) |
+                   (categories & CATEGORY_FUA ? BLOCK_FUA : 0) |
+                   (categories & CATEGORY_READAHEAD ? BLOCK_READAHEAD : 0);
+    if (LIKELY(!(categories & rare)))
+        return;
+    block->op = rare_op(categories);
+    if (categories & CATEGORY_FLUSH)
+        block->flags |= BLOCK_PREFLUSH;
+    if (block->op == OP_PASSTHROUGH && (categories & CATEGORY_WRITE))
+        block->flags |= BLOCK_DATA_OUT;
+    if (block->op == OP_PASSTHROUGH || block->op == OP_FLUSH)
+        block->sector = NO_SECTOR;
+}
+
+static uint64_t payload_number(struct blob payload)
+{
+    uint64_t number = 0;
+
+    memcpy(&number, payload.data, payload.size < sizeof(number) ? 0 : sizeof(number));
+    return be64toh(number);
+}
+
+static void read_remap(struct blob payload, struct block_event *block)
+{
+    struct blktrace_remap remap = {0};
+
+    memcpy(&remap, payload.data, payload.size < sizeof(remap) ? 0 : sizeof(remap));
+    block->from_device = be32toh(remap.from_device);
+    block->from_sector = be64toh(remap.from_sector);
+}
+
+static inline enum event_kind kind_of(const struct record *record)
+{
+    static const uint8_t kinds[BLKTRACE_CODE_MASK + 1] = {
+        [BLKTRACE_QUEUE] = EVENT_BLOCK_QUEUE,
+        [BLKTRACE_BACK_MERGE] = EVENT_BLOCK_BACK_MERGE,
+        [BLKTRACE_FRONT_MERGE] = EVENT_BLOCK_FRONT_MERGE,
+        [BLKTRACE_GET_REQUEST] = EVENT_BLOCK_GET_REQUEST,
+        [BLKTRACE_REQUEUE] = EVENT_BLOCK_REQUEUE,
+        [BLKTRACE_ISSUE] = EVENT_BLOCK_ISSUE,
+        [BLKTRACE_COMPLETE] = EVENT_BLOCK_COMPLETE,
+        [BLKTRACE_PLUG] = EVENT_BLOCK_PLUG,
+        [BLKTRACE_UNPLUG] = EVENT_BLOCK_UNPLUG,
+        [BLKTRACE_UNPLUG_ON_SLEEP] = EVENT_BLOCK_UNPLUG_ON_SLEEP,
+        [BLKTRACE_INSERT] = EVENT_BLOCK_INSERT,
+        [BLKTRACE_SPLIT] = EVENT_BLOCK_SPLIT,
+        [BLKTRACE_REMAP] = EVENT_BLOCK_REMAP,
+    };
+
+    return kinds[record->fields.action & BLKTRACE_CODE_MASK];
+}
+
+static inline void add_event(const struct record *record, const char *start, enum event_kind kind,
+                             struct window *window)
+{
+    const struct blktrace_record *fields = &record->fields;
+    struct block_event *block =
+        window_add_block(window, kind, fields->time_ns, fields->thread, fields->cpu, fields->bytes);
+
+    block->device = fields->device;
+    if (kind == EVENT_BLOCK_PLUG)
+        return;
+    if (kind == EVENT_BLOCK_UNPLUG || kind == EVENT_BLOCK_UNPLUG_ON_SLEEP) {
+        block->depth = (uint32_t)payload_number(record_payload(record, start));
+        return;
+    }
+    read_range(record, block);
+    if (UNLIKELY(fields->error) && kind == EVENT_BLOCK_COMPLETE)
+        block->error = imported_error(fields->error);
+    else if (UNLIKELY(kind == EVENT_BLOCK_SPLIT))
+        block->rest_sector = payload_number(record_payload(record, start));
+    else if (UNLIKELY(kind == EVENT_BLOCK_REMAP))
+        read_remap(record_payload(record, start), block);
+}
+
+static inline void check_sequence(struct blktrace_reader *blktrace, struct run *run,
+                                  struct window *window)
+{
+    const struct blktrace_record *fields = &run->record.fields;
+    uint64_t key = sequence_key(fields->device, fields->cpu);
+
+    if (UNLIKELY(!run->sequence || run->sequence->key != key)) {
+        run->sequence = sequence_find(&blktrace->sequences, window, key);
+        blktrace->cpus = MAX(blktrace->cpus, fields->cpu + 1);
+        if (!run->sequence)
+            return;
+    }
+
+    struct sequence *sequence = run->sequence;
+    uint32_t skipped = sequence_skipped(sequence, fields->sequence);
+
+    if (UNLIKELY(skipped))
+        window_gap(window, LOSS_RING_FULL, sequence->time_ns, fields->time_ns, skipped,
+                   "blktrace events");
+    sequence->number = fields->sequence;
+    sequence->time_ns = fields->time_ns;
+}
+
+static inline void take_record(struct blktrace_reader *blktrace, struct run *run,
+                               struct window *window)
+{
+    const struct record *record = &run->record;
+    enum event_kind kind = kind_of(record);
+
+    check_sequence(blktrace, run, window);
+    if (LIKELY(kind != EVENT_NONE))
+        add_event(record, run->stream->next, kind, window);
+    else
+        blktrace->passed_over++;
+    run->stream->next += record->size;
+}
+
+static inline bool is_earlier(struct heap_item a, struct heap_item b)
+{
+    return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.run < b.run);
+}
+
+static inline void heap_sink(struct heap_item *heap, size_t size, struct heap_item item)
+{
+    size_t index = 0;
+
+    for (size_t child = 1; child < size; index = child, child = 2 * child + 1) {
+        child += child + 1 < size && is_earlier(heap[child + 1], heap[child]);
+        if (!is_earlier(heap[child], item))
+            break;
+        heap[index] = heap[child];
+    }
+    heap[index] = item;
+}
+
+static void heap_push(struct heap_item *heap, size_t size, struct heap_item item)
+{
+    size_t index = size;
+
+    for (; index && is_earlier(item, heap[(index - 1) / 2]); index = (index - 1) / 2)
+        heap[index] = heap[(index - 1) / 2];
+    heap[index] = item;
+}
+
+static void start_runs(struct blktrace_reader *blktrace, struct window *window)
+{
+    window->marks_gaps = true;
+    while (blktrace->started < blktrace->run_count && window_has_room(window)) {
+        struct run *run = &blktrace->runs[blktrace->started++];
+
+        if (run_peek(run, window))
+            heap_push(blktrace->heap, blktrace->heap_size++,
+                      (struct heap_item){run->record.fields.time_ns, run});
+    }
+}
+
+static bool blktrace_fill(struct reader *reader, struct window *window)
+{
+    struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
+    struct heap_item *heap = blktrace->heap;
+
+    start_runs(blktrace, window);
+    while (window_has_room(window)) {
+        if (!blktrace->heap_size) {
+            if (blktrace->passed_over)
+                window_notice(window,
+                              "%s %s passed over: sleeps for a request (S), "
+                              "bounces (B), zone plugs or driver data",
+                              format_count(blktrace->passed_over).text,
+                              blktrace->passed_over == 1 ? "record was" : "records were");
+            return false;
+        }
+
+        struct run *run = heap[0].run;
+
+        take_record(blktrace, run, window);
+        if (LIKELY(run_peek(run, window))) {
+            heap_sink(heap, blktrace->heap_size,
+                      (struct heap_item){run->record.fields.time_ns, run});
+        } else {
+            blktrace->heap_size--;
+            heap_sink(heap, blktrace->heap_size, heap[blktrace->heap_size]);
+        }
+    }
+    return true;
+}
+
+static void blktrace_describe(const struct reader *reader, struct trace_info *info)
+{
+    strcpy(info->format, "blktrace");
+    info->layers = LAYER_BIT(LAYER_TRACE) | LAYER_BIT(LAYER_BLOCK);
+    info->cpus = CONTAINER_OF(reader, struct blktrace_reader, reader)->cpus;
+}
+
+static double blktrace_progress(const struct reader *reader)
+{
+    const struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
+    uint64_t done = 0;
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < blktrace->run_count; i++) {
+        done += stream_file(blktrace->runs[i].stream)->read_bytes;
+        total += stream_file(blktrace->runs[i].stream)->file_bytes;
+    }
+    return total ? MIN((double)done / (double)total, 1) : -1;
+}
+
+static void blktrace_close(struct reader *reader)
+{
+    struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
+
+    for (size_t i = 0; i < blktrace->run_count; i++)
+        stream_close(blktrace->runs[i].stream);
+    map_free_with_values(&blktrace->sequences);
+    free(blktrace->runs);
+    free(blktrace->heap);
+    free(blktrace);
+}
+
+int blktrace_open(struct stream *const *streams, size_t count, struct reader **reader,
+                  struct error *error)
+{
+    struct blktrace_reader *blktrace = malloc(sizeof(*blktrace));
+    struct run *runs = calloc(count + 1, sizeof(*runs));
+    struct heap_item *heap = calloc(count + 1, sizeof(*heap));
+
+    if (!blktrace || !runs || !heap) {
+        for (size_t i = 0; i < count; i++)
+            stream_close(streams[i]);
+        free(blktrace);
+        free(runs);
+        free(heap);
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < count; i++)
+        runs[i].stream = streams[i];
+    *blktrace = (struct blktrace_reader){
+        .reader = {blktrace_fill, blktrace_describe, blktrace_progress, blktrace_close},
+        .runs = runs,
+        .run_count = count,
+        .heap = heap,
+    };
+    *reader = &blktrace->reader;
+    return 0;
+}

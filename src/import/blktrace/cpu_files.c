@@ -1,0 +1,179 @@
+#include "import/blktrace/cpu_files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/open_files.h"
+#include "base/units.h"
+
+#define INFIX ".blktrace."
+
+/* The length of the name up to the end of its CPU number, or zero if it has none. */
+static size_t length_without_suffix(const char *name, size_t *stem_length)
+{
+    const char *infix = NULL;
+
+    for (const char *found = name; (found = strstr(found, INFIX)); found++)
+        infix = found;
+    if (!infix)
+        return 0;
+
+    const char *number = infix + strlen(INFIX);
+    const char *suffix = number + strspn(number, "0123456789");
+
+    *stem_length = (size_t)(infix - name);
+    if (suffix == number || (*suffix && strcmp(suffix, ".gz") != 0 && strcmp(suffix, ".zst") != 0))
+        return 0;
+    return (size_t)(suffix - name);
+}
+
+bool is_cpu_file_name(const char *path)
+{
+    size_t stem_length;
+
+    return length_without_suffix(path, &stem_length);
+}
+
+/* `wanted` is a member's name, or any of "sda", "sda." ... "sda.blktrace."; empty for all sets. */
+static bool is_member(const char *name, const char *wanted)
+{
+    size_t stem_length;
+    size_t wanted_length = strlen(wanted);
+
+    if (!length_without_suffix(name, &stem_length))
+        return false;
+    if (length_without_suffix(wanted, &wanted_length))
+        return wanted_length == stem_length && strncmp(name, wanted, stem_length) == 0;
+    wanted_length = strlen(wanted);
+    return !wanted_length ||
+           (wanted_length >= stem_length && wanted_length <= stem_length + strlen(INFIX) &&
+            strncmp(name, wanted, wanted_length) == 0);
+}
+
+static int add_path(struct path_list *found, const char *folder, const char *name,
+                    struct error *error)
+{
+    char *path;
+
+    if (asprintf(&path, "%s/%s", folder, name) < 0)
+        return error_no_memory(error);
+    if (vec_push(found, path))
+        return 0;
+    free(path);
+    return error_no_memory(error);
+}
+
+static int add_members(const char *folder, const char *wanted, struct path_list *found,
+                       struct error *error)
+{
+    DIR *listing = opendir(folder);
+    int count = 0;
+
+    if (!listing)
+        return 0;
+    for (struct dirent *entry; count >= 0 && (entry = readdir(listing));) {
+        if (!is_member(entry->d_name, wanted))
+            continue;
+
+        int status = add_path(found, folder, entry->d_name, error);
+
+        count = status < 0 ? status : count + 1;
+    }
+    closedir(listing);
+    return count;
+}
+
+int cpu_files_find(const char *path, struct path_list *found, struct error *error)
+{
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX] = ".";
+    char resolved[PATH_MAX];
+    const char *wanted = slash ? slash + 1 : path;
+    struct stat file;
+
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode)) {
+        snprintf(folder, sizeof(folder), "%s", path);
+        wanted = "";
+    } else if (slash) {
+        snprintf(folder, sizeof(folder), "%.*s", (int)(wanted - path), path);
+    }
+    return realpath(folder, resolved) ? add_members(resolved, wanted, found, error) : 0;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Also true of a file and its compressed copy. */
+static bool is_same_file(const char *a, const char *b)
+{
+    size_t stem_length;
+    size_t length = length_without_suffix(a, &stem_length);
+
+    return length == length_without_suffix(b, &stem_length) && strncmp(a, b, length) == 0;
+}
+
+static void drop_repeats(struct path_list *paths)
+{
+    size_t kept = 0;
+
+    vec_sort(paths, compare_paths);
+    vec_for_each (path, paths) {
+        if (kept && is_same_file(paths->items[kept - 1], *path))
+            free(*path);
+        else
+            paths->items[kept++] = *path;
+    }
+    paths->count = kept;
+}
+
+static int open_member(const char *path, size_t file_count, struct stream_list *streams,
+                       struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stream *stream;
+
+    if (fd < 0)
+        return error_set(error, -errno, "cannot open %s: %s", path, strerror(errno));
+
+    int status = stream_open(fd, cpu_file_buffer_bytes(file_count), &stream, error);
+
+    if (status < 0)
+        return error_wrap(error, status, "%s", path);
+    if (stream_available(stream) || stream->damage)
+        return stream_list_add(streams, stream, error);
+    stream_close(stream);
+    return 0;
+}
+
+int cpu_files_open(struct path_list *paths, struct stream_list *streams, struct error *error)
+{
+    int status = 0;
+
+    drop_repeats(paths);
+    if (paths->count > MAX_CPU_FILES)
+        return error_set(error, -E2BIG, "over %d blktrace files; give those of fewer devices",
+                         MAX_CPU_FILES);
+    allow_open_files(paths->count);
+    for (size_t i = 0; i < paths->count && status == 0; i++)
+        status = open_member(paths->items[i], paths->count, streams, error);
+    return status;
+}
+
+void path_list_free(struct path_list *list)
+{
+    vec_for_each (path, list)
+        free(*path);
+    vec_free(list);
+}
+
+size_t cpu_file_buffer_bytes(size_t file_count)
+{
+    return MAX(MIN(8 * MIB / file_count, 64 * KIB), 2 * KIB);
+}

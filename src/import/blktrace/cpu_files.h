@@ -1,0 +1,28 @@
+/* blktrace writes a file for each device and CPU: NAME.blktrace.N. */
+#pragma once
+
+#include "import/input/stream.h"
+
+enum {
+    MAX_CPU_FILES = 16384
+};
+
+struct path_list {
+    char **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* "NAME.blktrace.N", perhaps with a compressor's suffix. */
+bool is_cpu_file_name(const char *path);
+
+/* Adds the set that `path` is a member, the prefix or the folder of. Returns how many match. */
+int cpu_files_find(const char *path, struct path_list *found, struct error *error);
+
+/* Leaves out repeats, and empty files. */
+int cpu_files_open(struct path_list *paths, struct stream_list *streams, struct error *error);
+
+void path_list_free(struct path_list *list);
+
+/* The files of a set share a budget. */
+size_t cpu_file_buffer_bytes(size_t file_count);

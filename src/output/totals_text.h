@@ -1,8 +1,0 @@
-/* The totals that end a live view or a recording. */
-#pragma once
-
-#include "analysis/tally.h"
-#include "output/writer.h"
-
-/* `actions` are the ACTION_BITs that were recorded. */
-void totals_print(struct writer *out, const struct tally *tally, uint32_t actions);

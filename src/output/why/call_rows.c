@@ -1,0 +1,153 @@
+#include "output/why/call_rows.h"
+
+#include "select/call_outcome.h"
+
+enum {
+    ID,
+    TIME,
+    CALL,
+    API,
+    PID,
+    TID,
+    COMM,
+    PATH,
+    OFFSET,
+    BYTES,
+    RESULT,
+    TOTAL,
+    TO_BLOCK,
+    WRITTEN,
+    DURABLE,
+    FIRST_STAGE,
+    CAUSE = FIRST_STAGE + STAGE_COUNT,
+    CULPRIT_KIND,
+    CULPRIT_NAME,
+    CULPRIT_PID,
+    VERDICT,
+    ADVICE,
+    IOS,
+    CHAIN,
+    CYCLE,
+    COMPLETION,
+    INFERRED,
+    COLUMN_COUNT
+};
+
+static void write_ios(struct json *json, const char *key, const void *data)
+{
+    const struct slow_call *slow = data;
+
+    json_ids(json, key, slow->ios.items, slow->ios.count);
+}
+
+static void write_chain(struct json *json, const char *key, const void *data)
+{
+    const struct explanation *explanation = data;
+
+    json_begin_array(json, key);
+    for (size_t i = 0; i < explanation->chain_length; i++) {
+        const struct chain_link *link = &explanation->chain[i];
+        const struct thread *thread = link->thread;
+
+        json_begin_object(json, NULL);
+        json_string(json, "comm", thread->comm[0] ? thread->comm : NULL);
+        json_observed(json, "pid", thread->process->pid, thread->process->pid);
+        json_observed(json, "tid", thread->tid, thread->tid);
+        json_string(json, "call",
+                    link->call_type != CALL_UNKNOWN ? name_of(&call_type_names, link->call_type)
+                                                    : NULL);
+        json_string(json, "cause", name_of(&stage_names, link->cause));
+        json_unsigned(json, "total_ns", link->total_ns);
+        json_string(json, "text", link->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static const struct column columns[COLUMN_COUNT] = {
+    [ID] = {"id"},
+    [TIME] = {"time_ns"},
+    [CALL] = {"call"},
+    [API] = {"api"},
+    [PID] = {"pid"},
+    [TID] = {"tid"},
+    [COMM] = {"comm"},
+    [PATH] = {"path"},
+    [OFFSET] = {"offset"},
+    [BYTES] = {"bytes"},
+    [RESULT] = {"result"},
+    [TOTAL] = {"total_ns"},
+    [TO_BLOCK] = {"to_block_ns"},
+    [WRITTEN] = {"written_ns"},
+    [DURABLE] = {"durable_ns"},
+    [FIRST_STAGE + STAGE_CPU] = {"stages.cpu"},
+    [FIRST_STAGE + STAGE_RUNQUEUE] = {"stages.runqueue"},
+    [FIRST_STAGE + STAGE_LOCK] = {"stages.lock"},
+    [FIRST_STAGE + STAGE_JOURNAL] = {"stages.journal"},
+    [FIRST_STAGE + STAGE_MEMORY] = {"stages.memory"},
+    [FIRST_STAGE + STAGE_PEER] = {"stages.peer"},
+    [FIRST_STAGE + STAGE_THROTTLE] = {"stages.throttle"},
+    [FIRST_STAGE + STAGE_STACKING] = {"stages.stacking"},
+    [FIRST_STAGE + STAGE_QUEUE] = {"stages.queue"},
+    [FIRST_STAGE + STAGE_DEVICE] = {"stages.device"},
+    [FIRST_STAGE + STAGE_FLUSH] = {"stages.flush"},
+    [FIRST_STAGE + STAGE_SLEEP] = {"stages.sleep"},
+    [FIRST_STAGE + STAGE_UNKNOWN] = {"stages.unknown"},
+    [CAUSE] = {"cause"},
+    [CULPRIT_KIND] = {"culprit.kind"},
+    [CULPRIT_NAME] = {"culprit.name"},
+    [CULPRIT_PID] = {"culprit.pid"},
+    [VERDICT] = {"verdict"},
+    [ADVICE] = {"advice"},
+    [IOS] = {"ios", .write_json = write_ios},
+    [CHAIN] = {"chain", .write_json = write_chain},
+    [CYCLE] = {"cycle"},
+    [COMPLETION] = {"completion"},
+    [INFERRED] = {"inferred"},
+};
+
+_Static_assert(STAGE_COUNT == 13, "each stage needs a column above");
+
+void call_table_init(struct table *table, struct writer *out, enum table_format format)
+{
+    table_init(table, out, format, columns, COLUMN_COUNT);
+}
+
+void call_table_write(struct table *table, const struct slow_call *slow)
+{
+    const struct call *call = slow->call;
+    const struct explanation *explanation = &slow->explanation;
+    const struct culprit *culprit = &explanation->culprit;
+    struct cell cells[COLUMN_COUNT] = {
+        [ID] = cell_number(CELL_UNSIGNED, call->id),
+        [TIME] = cell_time(CELL_MOMENT, call->start_ns),
+        [CALL] = cell_string(name_of(&call_type_names, call->type)),
+        [API] = cell_string(name_of(&call_api_names, call->api)),
+        [PID] = cell_id(call->thread->process->pid),
+        [TID] = cell_id(call->thread->tid),
+        [COMM] = cell_string(call->thread->comm),
+        [PATH] = cell_string(call_path(call)),
+        [OFFSET] = cell_observed(CELL_UNSIGNED, call->flags & CALL_HAS_OFFSET, call->offset),
+        [BYTES] = cell_observed(CELL_UNSIGNED, call->flags & CALL_HAS_BYTES, call->bytes),
+        [RESULT] = cell_observed(CELL_SIGNED, call_has_result(call), (uint64_t)call->result),
+        [TOTAL] = cell_time(CELL_DURATION, explanation->total_ns),
+        [TO_BLOCK] = cell_time(CELL_DURATION, explanation->to_block_ns),
+        [WRITTEN] = cell_time(CELL_DURATION, slow->written_ns),
+        [DURABLE] = cell_time(CELL_DURATION, slow->durable_ns),
+        [CAUSE] = cell_string(name_of(&stage_names, explanation->cause)),
+        [CULPRIT_KIND] = cell_string(culprit_kind(culprit)),
+        [CULPRIT_NAME] = cell_string(culprit_name(culprit)),
+        [CULPRIT_PID] = cell_id(culprit->process ? culprit->process->pid : 0),
+        [VERDICT] = cell_string(explanation->verdict),
+        [ADVICE] = cell_string(explanation->advice),
+        [IOS] = cell_nested(slow),
+        [CHAIN] = cell_nested(explanation),
+        [CYCLE] = cell_number(CELL_BOOL, explanation->cycle),
+        [COMPLETION] = cell_string(name_of(&completion_names, call->completion)),
+        [INFERRED] = cell_number(CELL_BOOL, call->inferred || explanation->inferred),
+    };
+
+    for (unsigned stage = 0; stage < STAGE_COUNT; stage++)
+        cells[FIRST_STAGE + stage] = cell_number(CELL_DURATION, explanation->stages[stage]);
+    table_write_row(table, cells);
+}

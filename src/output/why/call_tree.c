@@ -1,0 +1,303 @@
+/* Decides the tree's lines, for every printer of it. */
+#include "output/why/call_tree.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "explain/command_words.h"
+#include "select/io_timing.h"
+
+enum {
+    MAX_DEPTH = 24,
+    MAX_TOP_BIOS = 100, /* in each part of the tree */
+    MAX_COMMANDS = 8,   /* of one request */
+    MAX_ATTEMPTS_SHOWN = 8,
+};
+
+struct tree {
+    tree_visitor *visit;
+    void *context;
+    uint64_t now_ns;
+    const struct process *caller;
+    struct tree_line line; /* the one being put together */
+};
+
+static struct branch branch_below(struct branch parent, bool more_follow)
+{
+    return (struct branch){parent.depth + 1,
+                           parent.continuing | (uint32_t)more_follow << (parent.depth + 1)};
+}
+
+static void begin_line(struct tree *tree, struct branch branch, struct tree_span span)
+{
+    struct tree_line *line = &tree->line;
+
+    span.to_ns = MAX(span.to_ns == NO_TIME ? tree->now_ns : span.to_ns, span.from_ns);
+    line->branch = branch;
+    line->span = span;
+    line->is_flush = false;
+    line->label[0] = line->trouble[0] = '\0';
+}
+
+static void add_label(struct tree *tree, const char *format, ...) PRINTF_LIKE(2);
+static void add_label(struct tree *tree, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    text_vappend(tree->line.label, sizeof(tree->line.label), format, arguments);
+    va_end(arguments);
+}
+
+static void add_trouble(struct tree *tree, const char *words)
+{
+    text_add_item(tree->line.trouble, sizeof(tree->line.trouble), " ", words);
+}
+
+static void end_line(struct tree *tree)
+{
+    tree->visit(tree->context, &tree->line);
+}
+
+static void add_outcome(struct tree *tree, const struct driver_command *command,
+                        const struct attempt *attempt)
+{
+    if (attempt->end == ATTEMPT_OPEN)
+        add_trouble(tree, name_of(&completion_names, command->completion));
+    else if (!attempt_is_good(attempt))
+        add_trouble(tree, phrase_attempt(command, attempt).text);
+}
+
+/* Of many, the first few and the last. */
+static void walk_attempts(struct tree *tree, struct branch parent,
+                          const struct driver_command *command)
+{
+    for (uint32_t i = 0; i < command->attempt_count; i++) {
+        const struct attempt *attempt = &command->attempts[i];
+        bool is_last = i + 1 == command->attempt_count;
+        uint64_t from_ns = MIN(attempt->dispatch_ns, attempt->end_ns);
+
+        if (i + 1 >= MAX_ATTEMPTS_SHOWN && !is_last)
+            continue;
+        begin_line(tree, branch_below(parent, !is_last),
+                   (struct tree_span){from_ns, from_ns, attempt->end_ns});
+        add_label(tree, "attempt %u", is_last ? command->retries + 1 : i + 1);
+        add_outcome(tree, command, attempt);
+        end_line(tree);
+    }
+}
+
+static void walk_command(struct tree *tree, struct branch branch,
+                         const struct driver_command *command, bool is_flush)
+{
+    struct short_text name = command_type_name(command_type_of(command));
+    struct block_range range = command_range(command);
+    const struct attempt *last = last_attempt(command);
+    uint64_t latency_ns = command_latency_ns(command, tree->now_ns);
+
+    begin_line(
+        tree, branch,
+        (struct tree_span){command->first_ns, last ? command->attempts->dispatch_ns : NO_TIME,
+                           latency_ns == NO_TIME ? NO_TIME : command->first_ns + latency_ns});
+    tree->line.is_flush = is_flush;
+    add_label(tree, "%s %s", command->protocol == PROTOCOL_SCSI ? "SCSI" : "NVMe",
+              name.text[0] ? name.text : "command");
+    if (range.is_known)
+        add_label(tree, ", LBA %" PRIu64 " + %u", range.lba, range.blocks);
+    if (command_fell_short(command))
+        add_label(tree, ", %s good", format_size(command->good_bytes).text);
+    if (command->recoveries)
+        add_label(tree, ", through the error handler");
+    if (command->attempt_count == 1)
+        add_outcome(tree, command, last);
+    else if (!last)
+        add_trouble(tree, command_failed(command) ? command_status(command).text : "not sent");
+    if (!last && command->protocol == PROTOCOL_SCSI)
+        add_label(tree, ", device %s", name_of(&scsi_state_names, command->scsi.entry_state));
+    end_line(tree);
+    if (command->attempt_count > 1)
+        walk_attempts(tree, branch, command);
+}
+
+/* A request that completes in parts takes a command for each. `last` may be NULL. */
+static void walk_commands(struct tree *tree, struct branch parent,
+                          const struct driver_command *last, bool is_flush)
+{
+    const struct driver_command *commands[MAX_COMMANDS];
+    size_t count = 0;
+
+    for (; last && count < MAX_COMMANDS; last = last->earlier)
+        if (last->id)
+            commands[count++] = last;
+    while (count--)
+        walk_command(tree, branch_below(parent, count), commands[count], is_flush);
+}
+
+static void walk_request(struct tree *tree, struct branch branch, const struct bio *bio)
+{
+    uint64_t end_ns = bio->data_done_ns != NO_TIME ? bio->data_done_ns : bio->complete_ns;
+
+    begin_line(tree, branch, (struct tree_span){bio->issue_ns, bio->issue_ns, end_ns});
+    add_label(tree, "request %" PRIu64 "%s", bio->io_id,
+              bio->merge_ns != NO_TIME ? ", merged" : "");
+    if (bio->requeues)
+        add_label(tree, ", requeued %s", phrase_count(bio->requeues, "time", "times").text);
+    end_line(tree);
+    walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
+}
+
+static void walk_flush(struct tree *tree, struct branch branch, const struct bio *bio, size_t leg)
+{
+    const struct flush_leg *flush = &bio->flushes[leg];
+
+    begin_line(tree, branch,
+               (struct tree_span){flush->issue_ns, flush->issue_ns, flush->complete_ns});
+    tree->line.is_flush = true;
+    add_label(tree, "request %" PRIu64 ", cache flush", flush->io_id);
+    end_line(tree);
+    walk_commands(tree, branch, bio->commands[leg], true);
+}
+
+static void label_bio(struct tree *tree, const struct bio *bio)
+{
+    const struct device *device =
+        bio->bytes ? device_at_sector(bio->device, bio->sector) : bio->device;
+
+    add_label(tree, "%s: %s", device->name, name_of(&block_op_names, bio->op));
+    if (bio->bytes)
+        add_label(tree, " %s at sector %" PRIu64, format_size(bio->bytes).text,
+                  bio->sector - device->start);
+    if (bio->flags & BLOCK_FUA)
+        add_label(tree, ", FUA");
+    if (bio->inferred)
+        add_label(tree, ", inferred");
+    if (bio->error)
+        add_trouble(tree, error_name(bio->error).text);
+    if (bio->completion != COMPLETION_DONE)
+        add_trouble(tree, name_of(&completion_names, bio->completion));
+}
+
+static void walk_bio(struct tree *tree, struct branch branch, const struct bio *bio)
+{
+    bool has_request =
+        bio->io_id && bio->issue_ns != NO_TIME && !(bio->device->flags & DEVICE_BIO_BASED);
+    const struct bio *child = branch.depth < MAX_DEPTH ? bio->first_child : NULL;
+    bool flushes_after = bio->flushes[1].io_id;
+
+    begin_line(tree, branch,
+               (struct tree_span){bio_first_seen_ns(bio), bio->issue_ns, bio->complete_ns});
+    tree->line.is_flush = bio->op == OP_FLUSH;
+    label_bio(tree, bio);
+    end_line(tree);
+    if (bio->flushes[0].io_id)
+        walk_flush(tree, branch_below(branch, has_request || flushes_after || child), bio, 0);
+    if (has_request)
+        walk_request(tree, branch_below(branch, flushes_after || child), bio);
+    else if (!bio->flushes[0].io_id)
+        walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
+    if (flushes_after)
+        walk_flush(tree, branch_below(branch, child), bio, 1);
+    for (; child; child = child->next_sibling)
+        walk_bio(tree, branch_below(branch, child->next_sibling), child);
+}
+
+static struct owner first_owner(const struct bio *bio)
+{
+    return bio->owner_count ? bio->owners[0] : (struct owner){.offset = NO_OFFSET};
+}
+
+/* Whether `next` carries on where `bio` left off: in one file, or with the same kind of block. */
+static bool continues_range(const struct bio *bio, const struct bio *next)
+{
+    struct owner first = first_owner(bio);
+    struct owner second = first_owner(next);
+
+    return bio->content == next->content && !bio->bytes == !next->bytes &&
+           first.file == second.file && first.process == second.process &&
+           (!first.file || first.offset == NO_OFFSET || second.offset == first.offset + bio->bytes);
+}
+
+static void label_range(struct tree *tree, const struct bio *first, uint64_t bytes)
+{
+    struct owner owner = first_owner(first);
+
+    if (!bytes)
+        add_label(tree, "cache flush");
+    else if (owner.file && owner.file->path)
+        add_label(tree, "%s of %s", format_size(bytes).text, owner.file->path);
+    else
+        add_label(tree, "%s of %s", format_size(bytes).text,
+                  first->content == CONTENT_UNKNOWN ? "blocks"
+                                                    : name_of(&io_content_names, first->content));
+    if (owner.file && owner.offset != NO_OFFSET)
+        add_label(tree, " at %" PRIu64, owner.offset);
+    if (owner.process && owner.process != tree->caller)
+        add_label(tree, ", for %s", phrase_process(owner.process).text);
+}
+
+static void walk_range(struct tree *tree, struct branch branch, struct bio *const *bios,
+                       size_t count)
+{
+    struct tree_span span = {NO_TIME, NO_TIME, 0};
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        span.from_ns = MIN(span.from_ns, bio_first_seen_ns(bios[i]));
+        span.issue_ns = MIN(span.issue_ns, bios[i]->issue_ns);
+        span.to_ns = MAX(span.to_ns, bios[i]->complete_ns);
+        bytes += bios[i]->bytes;
+    }
+    begin_line(tree, branch, span);
+    tree->line.is_flush = bios[0]->op == OP_FLUSH;
+    label_range(tree, bios[0], bytes);
+    end_line(tree);
+    for (size_t i = 0; i < count; i++)
+        walk_bio(tree, branch_below(branch, i + 1 < count), bios[i]);
+}
+
+static void walk_ranges(struct tree *tree, struct bio *const *bios, size_t count, uint64_t dropped)
+{
+    const struct branch top = {0};
+    size_t shown = MIN(count, MAX_TOP_BIOS);
+    uint64_t hidden = count - shown + dropped;
+
+    for (size_t first = 0, end; first < shown; first = end) {
+        for (end = first + 1; end < shown && continues_range(bios[end - 1], bios[end]);)
+            end++;
+        walk_range(tree, branch_below(top, end < shown || hidden), bios + first, end - first);
+    }
+    if (hidden) {
+        begin_line(tree, branch_below(top, false), (struct tree_span){NO_TIME});
+        add_label(tree, "and %s", phrase_count(hidden, "more bio", "more bios").text);
+        end_line(tree);
+    }
+}
+
+static void walk_related(struct tree *tree, const char *title, struct bio *const *bios,
+                         size_t count)
+{
+    if (!count)
+        return;
+    begin_line(tree, (struct branch){0}, (struct tree_span){NO_TIME});
+    add_label(tree, "%s", title);
+    end_line(tree);
+    walk_ranges(tree, bios, count, 0);
+}
+
+void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, tree_visitor *visit,
+                    void *context)
+{
+    const struct call *call = slow->call;
+    struct tree tree = {visit, context, now_ns, call->thread->process};
+
+    begin_line(&tree, (struct branch){0},
+               (struct tree_span){call->start_ns, NO_TIME, call->end_ns});
+    add_label(&tree, "%s", name_of(&call_type_names, call->type));
+    end_line(&tree);
+    walk_ranges(&tree, call->bios.items, call->bios.count, call->bios_dropped);
+    walk_related(&tree, "I/O of others that it waited for", slow->awaited.items,
+                 slow->awaited.count);
+    walk_related(&tree, "I/O that carried its data later", slow->later.items, slow->later.count);
+}

@@ -1,0 +1,11 @@
+select_sources = files(
+  'device_choice.c',
+  'selection.c',
+)
+
+select_uses = [model_dep]
+
+select_dep = declare_dependency(
+  dependencies: select_uses,
+  link_with: static_library('select', select_sources, dependencies: select_uses),
+)

@@ -1,0 +1,210 @@
+#include "stats/trigger.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "event/schema.h"
+#include "model/model.h"
+
+/* A model remembers every file and thread, so after this many it is replaced by a new one. */
+#define MODEL_ENTITY_LIMIT 20000
+
+struct trigger {
+    struct trigger_options options;
+    struct trace_info info;
+    struct model *model;
+    struct model *retiring; /* still watches what began before `model` did, or NULL */
+    uint64_t renewed_ns;
+    uint64_t checked_ns; /* what began earlier and was still open has been fired for */
+};
+
+static PRINTF_LIKE(3) void fire(const struct trigger *trigger, uint64_t time_ns, const char *format,
+                                ...)
+{
+    char reason[160];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof(reason), format, arguments);
+    va_end(arguments);
+    trigger->options.fire(trigger->options.context, time_ns, reason);
+}
+
+static void fire_for_call(const struct trigger *trigger, const struct call *call, uint64_t now_ns,
+                          const char *verb)
+{
+    const char *comm = call->thread ? call->thread->comm : "";
+
+    fire(trigger, now_ns, "a call to %s%s%s %s %s", name_of(&call_type_names, call->type),
+         comm[0] ? " by " : "", comm, verb, format_duration(now_ns - call->start_ns).text);
+}
+
+static void fire_for_bio(const struct trigger *trigger, const struct bio *bio, uint64_t now_ns,
+                         const char *verb)
+{
+    fire(trigger, now_ns, "a %s on %s %s %s", name_of(&block_op_names, bio->op), bio->device->name,
+         verb, format_duration(now_ns - bio->queue_ns).text);
+}
+
+static bool was_slow(const struct trigger *trigger, uint64_t start_ns, uint64_t end_ns)
+{
+    return start_ns <= end_ns && end_ns != NO_TIME && end_ns - start_ns >= trigger->options.slow_ns;
+}
+
+static void on_call(void *context, struct call *call)
+{
+    if (!(call->flags & CALL_ENDED_EARLIER) && was_slow(context, call->start_ns, call->end_ns))
+        fire_for_call(context, call, call->end_ns, "took");
+}
+
+static void on_bio(void *context, struct bio *bio)
+{
+    if (!bio->spans_gap && was_slow(context, bio->queue_ns, bio->complete_ns))
+        fire_for_bio(context, bio, bio->complete_ns, "took");
+}
+
+static struct model *watching_model(struct trigger *trigger)
+{
+    const struct model_options options = {
+        LAYER_BIT(LAYER_TRACE) | LAYER_BIT(LAYER_BLOCK) | LAYER_BIT(LAYER_CALLS),
+        ACTIONS_ALL,
+    };
+    struct model *model = model_new(&trigger->info, &options);
+
+    if (model && model_observe(model, &(struct observer){trigger, .bio = on_bio, .call = on_call}))
+        return model;
+    model_free(model);
+    return NULL;
+}
+
+struct trigger *trigger_new(const struct trace_info *info, const struct trigger_options *options)
+{
+    struct trigger *trigger = calloc(1, sizeof(*trigger));
+
+    if (!trigger)
+        return NULL;
+    trigger->options = *options;
+    trigger->info = *info;
+    if (options->slow_ns && !(trigger->model = watching_model(trigger))) {
+        free(trigger);
+        return NULL;
+    }
+    return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+    if (!trigger)
+        return;
+    model_free(trigger->model);
+    model_free(trigger->retiring);
+    free(trigger);
+}
+
+/* A refused feature, a would-block and a probing passthrough command are everyday answers. */
+static bool is_io_error(const struct event *event)
+{
+    return (event->kind == EVENT_BLOCK_COMPLETE || event->kind == EVENT_BLOCK_BIO_COMPLETE) &&
+           event->block.error && event->block.error != -EOPNOTSUPP &&
+           event->block.error != -EAGAIN && event->block.op != OP_PASSTHROUGH;
+}
+
+static int feed_one(struct model *model, struct event event, struct error *error)
+{
+    return model_feed(model, &(struct event_batch){&event, 1}, error);
+}
+
+/* Joining bios depends on what kind each device is, and on what lies beneath it. */
+static int copy_device(struct model *model, const struct device *device, uint64_t time_ns,
+                       struct error *error)
+{
+    struct event event = {.time_ns = time_ns, .kind = EVENT_DEVICE};
+
+    event.device = (struct device_event){
+        .device = device->number,
+        .other = device->disk == device ? 0 : device->disk->number,
+        .start = device->start,
+        .sectors = device->sectors,
+        .flags = device->flags,
+        .name = blob_of(device->name),
+    };
+
+    int result = feed_one(model, event, error);
+
+    event.kind = EVENT_DEVICE_LOWER;
+    for (size_t i = 0; i < device->lowers.count && result == 0; i++) {
+        event.device.other = device->lowers.items[i]->number;
+        result = feed_one(model, event, error);
+    }
+    return result;
+}
+
+static int renew_model_if_due(struct trigger *trigger, uint64_t now_ns, struct error *error)
+{
+    const struct catalog *catalog = model_catalog(trigger->model);
+
+    if (trigger->retiring || catalog->files.count + catalog->threads.count < MODEL_ENTITY_LIMIT)
+        return 0;
+
+    struct model *fresh = watching_model(trigger);
+    int result = 0;
+
+    if (!fresh)
+        return error_no_memory(error);
+    trigger->retiring = trigger->model;
+    trigger->model = fresh;
+    trigger->renewed_ns = now_ns;
+    vec_for_each (device, &catalog->devices) {
+        if (result == 0 && (*device)->described)
+            result = copy_device(fresh, *device, now_ns, error);
+    }
+    return result;
+}
+
+int trigger_feed(struct trigger *trigger, const struct event_batch *batch, struct error *error)
+{
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (UNLIKELY(is_io_error(event)))
+            fire(trigger, event->time_ns, "a %s on device %u:%u failed (%s)",
+                 name_of(&block_op_names, event->block.op), DEVICE_MAJOR(event->block.device),
+                 DEVICE_MINOR(event->block.device), strerror((int)-(int64_t)event->block.error));
+    }
+    if (!trigger->model || !batch->count)
+        return 0;
+
+    int result = trigger->retiring ? model_feed(trigger->retiring, batch, error) : 0;
+
+    if (result == 0)
+        result = model_feed(trigger->model, batch, error);
+    return result < 0 ? result
+                      : renew_model_if_due(trigger, batch->events[batch->count - 1].time_ns, error);
+}
+
+static void check_model(const struct trigger *trigger, const struct model *model, uint64_t limit_ns,
+                        uint64_t now_ns)
+{
+    list_for_each (call, model_open_calls(model), struct call, open) {
+        if (call->start_ns >= trigger->checked_ns && call->start_ns < limit_ns)
+            fire_for_call(trigger, call, now_ns, "had not ended after");
+    }
+    list_for_each (bio, model_bios_in_flight(model), struct bio, in_flight) {
+        if (bio->queue_ns >= trigger->checked_ns && bio->queue_ns < limit_ns && !bio->spans_gap)
+            fire_for_bio(trigger, bio, now_ns, "had not ended after");
+    }
+}
+
+void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
+{
+    uint64_t limit_ns = now_ns - MIN(now_ns, trigger->options.slow_ns);
+
+    if (!trigger->model || limit_ns <= trigger->checked_ns)
+        return;
+    check_model(trigger, trigger->retiring ? trigger->retiring : trigger->model, limit_ns, now_ns);
+    trigger->checked_ns = limit_ns;
+    if (trigger->retiring && limit_ns > trigger->renewed_ns) {
+        model_free(trigger->retiring);
+        trigger->retiring = NULL;
+    }
+}

@@ -1,0 +1,301 @@
+#include "stats/usage.h"
+
+#include <math.h>
+
+#include "select/call_outcome.h"
+#include "select/io_timing.h"
+
+static inline struct process_usage *process_usage(struct usage *usage,
+                                                  const struct process *process)
+{
+    struct process_usage *record = by_index_get(&usage->processes, process->index, sizeof(*record));
+
+    if (scope_check(&usage->scope, record))
+        record->process = process;
+    return record;
+}
+
+static inline struct file_usage *file_usage(struct usage *usage, const struct file *file)
+{
+    struct file_usage *record = by_index_get(&usage->files, file->index, sizeof(*record));
+
+    if (scope_check(&usage->scope, record))
+        record->file = file;
+    return record;
+}
+
+static inline struct cgroup_usage *cgroup_usage(struct usage *usage, const struct cgroup *cgroup)
+{
+    struct cgroup_usage *record = by_index_get(&usage->cgroups, cgroup->index, sizeof(*record));
+
+    if (scope_check(&usage->scope, record))
+        record->cgroup = cgroup;
+    return record;
+}
+
+static inline void add_traffic(struct traffic *traffic, bool writes, uint64_t bytes)
+{
+    *(writes ? &traffic->write_bytes : &traffic->read_bytes) += bytes;
+}
+
+static void charge_owner(struct usage *usage, const struct owner *owner, bool writes,
+                         uint64_t bytes)
+{
+    struct process_usage *process = owner->process ? process_usage(usage, owner->process) : NULL;
+    struct file_usage *file = owner->file ? file_usage(usage, owner->file) : NULL;
+    struct cgroup_usage *cgroup = owner->cgroup ? cgroup_usage(usage, owner->cgroup) : NULL;
+
+    add_traffic(process ? &process->traffic : &usage->unowned, writes, bytes);
+    if (file)
+        add_traffic(&file->traffic, writes, bytes);
+    if (cgroup)
+        add_traffic(&cgroup->traffic, writes, bytes);
+    if (usage->on_charge)
+        usage->on_charge(usage->charge_context, owner, writes, bytes);
+}
+
+/* `bytes` of the bio reached the selected devices; its owners share them. */
+static void charge_owners(struct usage *usage, const struct bio *bio, uint64_t bytes)
+{
+    bool writes = bio->op == OP_WRITE;
+
+    if (!bio->owner_count)
+        add_traffic(&usage->unowned, writes, bytes);
+    for (const struct owner *owner = bio->owners; owner < bio->owners + bio->owner_count; owner++)
+        charge_owner(usage, owner, writes,
+                     bytes == bio->bytes ? owner->bytes : owner->bytes * bytes / bio->bytes);
+}
+
+static bool is_selected(const struct usage *usage, const struct bio *bio)
+{
+    return selection_has_extent(usage->scope.selection, bio->device, bio->sector, bio->bytes);
+}
+
+/* A selection of members sees part of a striped bio, and a mirrored one more than once. */
+static uint64_t bytes_selected_beneath(const struct usage *usage, const struct bio *root)
+{
+    uint64_t bytes = 0;
+
+    for (const struct bio *bio = root->first_child; bio; bio = bio_next_in_tree(root, bio))
+        if (is_selected(usage, bio) && !is_selected(usage, bio->parent))
+            bytes += bio->bytes;
+    return MIN(bytes, root->bytes);
+}
+
+static void add_latency(struct usage *usage, const struct bio *bio)
+{
+    const struct process *process = bio->owner_count ? bio->owners[0].process : NULL;
+    uint64_t latency_ns = time_between(bio->queue_ns, bio->complete_ns);
+
+    if (!process && bio->submitter)
+        process = bio->submitter->process;
+    if (!process || bio->spans_gap || bio->is_piece || latency_ns == NO_TIME)
+        return;
+
+    struct process_usage *record = process_usage(usage, process);
+
+    if (record)
+        scope_check(&usage->scope, histogram_add(&record->latency, latency_ns));
+}
+
+static uint64_t *written_as(struct amplification *amplification, enum io_content content)
+{
+    switch (content) {
+    case CONTENT_DATA:
+        return &amplification->data_bytes;
+    case CONTENT_JOURNAL:
+        return &amplification->journal_bytes;
+    case CONTENT_METADATA:
+        return &amplification->metadata_bytes;
+    default:
+        return &amplification->other_bytes;
+    }
+}
+
+/* Other tools' traces cannot tell data from the rest, so what is unknown counts. */
+static bool carries_file_data(const struct bio *bio)
+{
+    return bio->content == CONTENT_DATA || bio->content == CONTENT_READAHEAD ||
+           bio->content == CONTENT_UNKNOWN;
+}
+
+/* A loop device's file is written back long after the loop's own bios were counted. */
+static bool was_counted_above(const struct usage *usage, const struct bio *bio)
+{
+    const struct file *file = bio->repeats_upper && bio->owner_count ? bio->owners[0].file : NULL;
+
+    return file && file->loop && selection_has_whole_device(usage->scope.selection, file->loop);
+}
+
+static void on_bio(void *context, struct bio *bio)
+{
+    struct usage *usage = context;
+
+    if (bio->complete_ns == NO_TIME ||
+        !selection_has_time(usage->scope.selection, bio_first_seen_ns(bio)))
+        return;
+
+    bool selected = is_selected(usage, bio);
+    bool wrote = bio->op == OP_WRITE && !bio->error;
+
+    if (selected && wrote && !bio->first_child && !bio->device->lowers.count)
+        usage->amplification.disk_bytes += bio->bytes;
+    if (bio->parent || was_counted_above(usage, bio))
+        return;
+
+    uint64_t bytes = selected ? bio->bytes : bytes_selected_beneath(usage, bio);
+
+    if (selected || bytes)
+        add_latency(usage, bio);
+    if (wrote)
+        *written_as(&usage->amplification, bio->content) += bytes;
+    if (bytes && (wrote || (bio->op == OP_READ && !bio->error)) && carries_file_data(bio))
+        charge_owners(usage, bio, bytes);
+}
+
+static void on_call(void *context, struct call *call)
+{
+    struct usage *usage = context;
+    enum call_direction direction = call_direction(call->type);
+    uint64_t bytes = call_bytes_moved(call);
+
+    if (!bytes || !selection_has_time(usage->scope.selection, call->start_ns) ||
+        !selection_has_call_place(usage->scope.selection, call))
+        return;
+
+    struct process_usage *record = process_usage(usage, call->thread->process);
+
+    if (record)
+        add_traffic(&record->asked, direction == CALL_WRITES, bytes);
+}
+
+bool usage_observe(struct usage *usage, struct scope scope)
+{
+    *usage = (struct usage){scope};
+    return model_observe(scope.model, &(struct observer){usage, .bio = on_bio, .call = on_call});
+}
+
+static uint64_t total_bytes(const void *slot)
+{
+    const struct traffic *traffic = *(void *const *)slot;
+
+    return traffic->read_bytes + traffic->write_bytes;
+}
+
+static int compare_busiest_first(const void *a, const void *b)
+{
+    return (total_bytes(a) < total_bytes(b)) - (total_bytes(a) > total_bytes(b));
+}
+
+/* A layer may write less than it is given, and a bio whose parent is unknown is counted twice. */
+static void balance(struct amplification *amplification)
+{
+    uint64_t *parts[] = {&amplification->data_bytes, &amplification->journal_bytes,
+                         &amplification->metadata_bytes, &amplification->other_bytes};
+    uint64_t left = amplification->disk_bytes;
+
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        *parts[i] = MIN(*parts[i], left);
+        left -= *parts[i];
+    }
+    amplification->copy_bytes = left;
+}
+
+static int compare_cgroup_paths(const void *a, const void *b)
+{
+    const char *left = (*(struct cgroup_usage *const *)a)->cgroup->path;
+    const char *right = (*(struct cgroup_usage *const *)b)->cgroup->path;
+
+    return strcmp(left ? left : "", right ? right : "");
+}
+
+/* Files without a path differ from each other, and come first. */
+static int compare_file_paths(const void *a, const void *b)
+{
+    const struct file *left = (*(struct file_usage *const *)a)->file;
+    const struct file *right = (*(struct file_usage *const *)b)->file;
+
+    if (left->path && right->path)
+        return strcmp(left->path, right->path);
+    if (left->path || right->path)
+        return left->path ? 1 : -1;
+    return (left->index > right->index) - (left->index < right->index);
+}
+
+static void join_file(void *record, const void *repeat)
+{
+    struct file_usage *first = record;
+    const struct file *file = ((const struct file_usage *)repeat)->file;
+
+    first->earlier_files++;
+    if (file->index > first->file->index)
+        first->file = file;
+}
+
+/*
+ * One path has several records if it was removed and made again, as a database's journal is for
+ * each transaction, or is in several cgroup hierarchies. Indexes no longer find them afterwards.
+ */
+static void join_by_path(struct by_index *table, int (*compare)(const void *, const void *),
+                         void (*join)(void *record, const void *repeat))
+{
+    void **records = table->records.items;
+    size_t kept = 0;
+
+    vec_sort(&table->records, compare);
+    for (size_t i = 0; i < table->records.count; i++) {
+        if (!kept || compare(&records[kept - 1], &records[i]) != 0) {
+            records[kept++] = records[i];
+            continue;
+        }
+
+        struct traffic *first = records[kept - 1];
+        const struct traffic *repeat = records[i];
+
+        first->read_bytes += repeat->read_bytes;
+        first->write_bytes += repeat->write_bytes;
+        if (join)
+            join(first, repeat);
+        free(records[i]);
+    }
+    table->records.count = kept;
+    vec_free(&table->slots);
+}
+
+void usage_finish(struct usage *usage)
+{
+    struct amplification *amplification = &usage->amplification;
+    uint64_t answered_bytes = 0;
+
+    join_by_path(&usage->files, compare_file_paths, join_file);
+    join_by_path(&usage->cgroups, compare_cgroup_paths, NULL);
+    vec_sort(&usage->processes.records, compare_busiest_first);
+    vec_sort(&usage->files.records, compare_busiest_first);
+    vec_sort(&usage->cgroups.records, compare_busiest_first);
+    vec_for_each (record, &usage->processes.records) {
+        const struct process_usage *process = *record;
+
+        amplification->asked_bytes += process->asked.write_bytes;
+        answered_bytes += process->asked.write_bytes ? process->traffic.write_bytes : 0;
+    }
+    balance(amplification);
+    amplification->unasked_bytes =
+        amplification->data_bytes - MIN(answered_bytes, amplification->data_bytes);
+}
+
+void usage_free(struct usage *usage)
+{
+    vec_for_each (record, &usage->processes.records)
+        histogram_free(&((struct process_usage *)*record)->latency);
+    by_index_free(&usage->processes);
+    by_index_free(&usage->files);
+    by_index_free(&usage->cgroups);
+}
+
+double amplification_factor(const struct amplification *amplification)
+{
+    if (!amplification->asked_bytes)
+        return NAN;
+    return (double)amplification->disk_bytes /
+           (double)(amplification->asked_bytes + amplification->unasked_bytes);
+}

@@ -1,0 +1,46 @@
+/* The latest part of a recording as chunks in memory, and the names given before the first. */
+#pragma once
+
+#include "store/bounded/name_table.h"
+#include "store/format/encoder.h"
+
+/* A chunk, and the names that it gives. */
+struct span {
+    struct list_node node;
+    struct frame *chunk;
+    struct name_list names;
+};
+
+/* Free it also after a failed backlog_init(). */
+struct backlog {
+    struct trace_info info;
+    struct list spans; /* oldest first */
+    size_t bytes;      /* of the spans */
+    uint64_t start_ns; /* all events since then are here */
+    uint64_t end_ns;
+    struct name_table *earlier_names;
+    struct encoder *encoder;
+    struct name_list encoder_names;
+};
+
+/* Each returns false without memory. */
+bool backlog_init(struct backlog *backlog, const struct trace_info *info, size_t chunk_bytes,
+                  size_t name_bytes);
+
+/* Leaves out EVENT_END: each file gets its own. */
+bool backlog_add(struct backlog *backlog, struct event_batch batch);
+
+/* Makes a span of the events that are not yet in one. */
+bool backlog_cut(struct backlog *backlog);
+
+bool backlog_drop_first(struct backlog *backlog);
+
+void backlog_free(struct backlog *backlog);
+
+/* The span after `span`, the first for NULL, or NULL after the last. */
+static inline struct span *backlog_next(const struct backlog *backlog, const struct span *span)
+{
+    struct list_node *node = span ? span->node.next : backlog->spans.first;
+
+    return list_item(node, struct span, node);
+}
