@@ -1,6 +1,6 @@
 #include "base/histogram.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 static uint64_t bucket_middle(unsigned bucket)
 {
@@ -19,12 +19,11 @@ static uint64_t bucket_count(const struct histogram *histogram, unsigned bucket)
     return row ? row[bucket % HISTOGRAM_STEPS] : 0;
 }
 
-bool histogram_add_row(struct histogram *histogram, unsigned row)
+void histogram_add_row(struct histogram *histogram, unsigned row)
 {
-    histogram->rows[row] = calloc(HISTOGRAM_STEPS, sizeof(uint64_t));
-    if (histogram->rows[row] && !histogram->count)
+    histogram->rows[row] = xcalloc(HISTOGRAM_STEPS, sizeof(uint64_t));
+    if (!histogram->count)
         histogram->min = UINT64_MAX;
-    return histogram->rows[row];
 }
 
 uint64_t histogram_mean(const struct histogram *histogram)

@@ -38,7 +38,7 @@ static inline uint64_t histogram_step_start(uint64_t value)
 }
 
 /* For histogram_add() alone. */
-RARELY_CALLED bool histogram_add_row(struct histogram *histogram, unsigned row);
+RARELY_CALLED void histogram_add_row(struct histogram *histogram, unsigned row);
 
 /* False without memory. */
 static inline bool histogram_add(struct histogram *histogram, uint64_t value)
@@ -46,8 +46,8 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
     unsigned bucket = histogram_bucket(value);
     unsigned row = bucket / HISTOGRAM_STEPS;
 
-    if (!histogram->rows[row] && !histogram_add_row(histogram, row))
-        return false;
+    if (!histogram->rows[row])
+        histogram_add_row(histogram, row);
     histogram->rows[row][bucket % HISTOGRAM_STEPS]++;
     histogram->count++;
     histogram->min = MIN(histogram->min, value);

@@ -1,32 +1,29 @@
 #include "base/map.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 enum {
     INITIAL_CAPACITY = 16
 };
 
-static bool map_grow(struct map *map)
+static void map_grow(struct map *map)
 {
     struct map grown = {
         .capacity = map->capacity ? map->capacity * 2 : INITIAL_CAPACITY,
         .count = map->count,
     };
 
-    grown.entries = calloc(grown.capacity, sizeof(*grown.entries));
-    if (!grown.entries)
-        return false;
+    grown.entries = xcalloc(grown.capacity, sizeof(*grown.entries));
     map_for_each (entry, map)
         *map_probe(&grown, entry->key) = *entry;
     free(map->entries);
     *map = grown;
-    return true;
 }
 
 bool map_put(struct map *map, uint64_t key, void *value)
 {
-    if (map->count * 2 >= map->capacity && !map_grow(map))
-        return false;
+    if (map->count * 2 >= map->capacity)
+        map_grow(map);
 
     struct map_entry *entry = map_probe(map, key);
 

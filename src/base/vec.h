@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdlib.h>
+
+#include "base/memory.h"
 
 #define VEC(type)        \
     struct {             \
@@ -12,16 +13,22 @@
         size_t capacity; \
     }
 
-/* `items` is the address of the array pointer. False, with nothing changed, without memory. */
-bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+/* `items` is the address of the array pointer. */
+void vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
-#define vec_reserve(vec, wanted)    \
-    ((wanted) <= (vec)->capacity || \
-     vec_grow(&(vec)->items, &(vec)->capacity, (wanted), sizeof(__typeof__(*(vec)->items))))
+static inline bool vec_done(void)
+{
+    return true;
+}
 
-/* False without memory. */
+#define vec_reserve(vec, wanted)                                                                   \
+    ((wanted) <= (vec)->capacity                                                                   \
+         ? (void)0                                                                                 \
+         : vec_grow(&(vec)->items, &(vec)->capacity, (wanted), sizeof(__typeof__(*(vec)->items))), \
+     vec_done())
+
 #define vec_push(vec, ...) \
-    (vec_reserve(vec, (vec)->count + 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
+    (vec_reserve(vec, (vec)->count + 1), (vec)->items[(vec)->count++] = (__VA_ARGS__), vec_done())
 
 #define vec_for_each(item, vec)                          \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \

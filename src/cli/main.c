@@ -1,11 +1,21 @@
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cli/args/help.h"
 #include "cli/run/log.h"
 #include "cli/run/signals.h"
 #include "cli/run/view.h"
 #include "output/format/terminal.h"
+
+/* A recording keeps the chunks that it has written, as after any abrupt end. */
+void out_of_memory(void)
+{
+    signals_rescue();
+    fputs("iotrail: out of memory; free some, or select less\n", stderr);
+    _exit(EXIT_FAILURE);
+}
 
 static int report_bad_usage(const struct context *context, const struct command *command)
 {
@@ -54,10 +64,8 @@ static int run_command(struct context context, const char *name, char **words)
         return report_bad_usage(&context, NULL);
 
     struct invocation invocation = {0};
-    void *settings = calloc(1, MAX(command->settings_size, 1));
+    void *settings = xcalloc(1, command->settings_size);
 
-    if (!settings)
-        return conclude(&context, error_no_memory(context.error));
     if (command->defaults)
         memcpy(settings, command->defaults, command->settings_size);
     context.invocation = &invocation;

@@ -53,10 +53,15 @@ void signals_restore(void)
     }
 }
 
-static void on_fatal_signal(int number)
+void signals_rescue(void)
 {
     if (rescuer)
         rescuer();
+}
+
+static void on_fatal_signal(int number)
+{
+    signals_rescue();
     raise(number);
 }
 

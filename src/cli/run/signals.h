@@ -14,6 +14,9 @@ void signals_restore(void);
 /* `rescue` runs before a fatal signal takes its course. NULL takes that back. */
 void signals_rescue_with(void (*rescue)(void));
 
+/* Runs the rescue now, for an end that is as abrupt. */
+void signals_rescue(void);
+
 bool signals_stop_requested(void);
 
 /* Whether a child has changed state since the last call. */
