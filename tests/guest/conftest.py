@@ -17,7 +17,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernel",
         action="append",
-        choices=list(kernels.METAPACKAGES),
+        choices=list(kernels.KERNELS),
         help="guest kernel; may be repeated (default: all)",
     )
     parser.addoption(
@@ -34,7 +34,7 @@ def pytest_configure(config):
 
 
 def chosen_kernels(config):
-    return config.getoption("kernel", None) or list(kernels.METAPACKAGES)
+    return config.getoption("kernel", None) or ["6.1", "6.12"]
 
 
 def pytest_generate_tests(metafunc):

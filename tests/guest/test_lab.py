@@ -6,7 +6,7 @@ from lab.machine import GuestError
 
 
 def test_guest_runs_the_chosen_kernel(guest):
-    assert guest.run("uname -r").startswith(guest.machine.series + ".")
+    assert guest.run("uname -r").startswith(guest.machine.kernel.series + ".")
 
 
 @pytest.mark.any_kernel

@@ -6,13 +6,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .kernels import Kernel
+from .kernels import Unpacked
 from .paths import IOTRAIL, TREE, WORKLOAD
 
 BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
 
 
-def build(archive: Path, kernel: Kernel, out: Path) -> None:
+def build(archive: Path, kernel: Unpacked, out: Path) -> None:
     modules = kernel.module_files(BOOT_MODULES)
     # Copies run from memory, and survive a rebuild on the host.
     programs = [program for program in (IOTRAIL, WORKLOAD) if program.exists()]

@@ -1,30 +1,68 @@
-"""Downloads Debian's kernels and unpacks them for guests, without installing them."""
+"""The kernels that iotrail is tested on. They are Debian's, unpacked and never installed."""
 
 import lzma
 import re
 import shutil
 import subprocess
-import sys
-import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
-from .paths import CACHE
+from . import cache
+from .debian import Archive, output_of
 
-METAPACKAGES = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+
+class Tests(Enum):
+    """What a kernel gets by default."""
+
+    ALL = "the whole suite"
+    CONFORMANCE = "the conformance set"
+    REFUSAL = "refuses to trace, and reads traces"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    suite: str
+    flavour: str
+    tests: Tests
+    boot_options: str = ""
+
+    @property
+    def series(self) -> str:
+        return self.name.split("-")[0]
+
+    @property
+    def architecture(self) -> str:
+        return self.flavour.split("-")[-1]
+
+
+# Each is the suite's latest release of the series that its name starts with.
+KERNELS = {
+    kernel.name: kernel
+    for kernel in (
+        Kernel("5.10", "bullseye", "amd64", Tests.REFUSAL),
+        Kernel("6.1", "bookworm-security", "amd64", Tests.CONFORMANCE),
+        Kernel("6.12", "bookworm-security", "amd64", Tests.ALL),
+        Kernel("7.3", "trixie-backports", "amd64", Tests.CONFORMANCE, "preempt=full"),
+        Kernel("7.3-rt", "trixie-backports", "rt-amd64", Tests.CONFORMANCE),
+    )
+}
 
 # The other modules are most of the package and have nothing to do with storage.
-MODULE_FOLDERS = (
-    "arch block crypto fs lib mm net/9p drivers/block drivers/cdrom drivers/char "
-    "drivers/dax drivers/md drivers/nvme drivers/scsi drivers/virtio"
-).split()
+MODULE_FOLDERS = """
+    arch block crypto fs lib mm net/9p net/core net/dns_resolver net/handshake net/sunrpc net/tls
+    net/sched/sch_netem* drivers/block drivers/cdrom drivers/char drivers/dax drivers/md
+    drivers/nvme drivers/scsi/*.ko* drivers/scsi/device_handler drivers/virtio
+""".split()
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Unpacked:
     folder: Path
 
     @property
@@ -38,55 +76,61 @@ class Kernel:
     def module_files(self, names: list[str]) -> list[Path]:
         """The named modules and their dependencies, in loading order."""
         command = ["/sbin/modprobe", "-d", str(self.folder), "-S", self.release]
-        plan = _output(*command, "--show-depends", "--all", *names)
+        plan = output_of(*command, "--show-depends", "--all", *names)
         files = re.findall(r"^insmod (\S+)", plan, re.MULTILINE)
         return [Path(file) for file in dict.fromkeys(files)]
 
 
-def fetch(series: str) -> Kernel:
-    """The cached kernel of a series. Delete its folder to get Debian's newest."""
-    folder = CACHE / f"linux-{series}"
-    if not folder.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            package = _download(METAPACKAGES[series], Path(scratch))
-            _prepare(package, Path(scratch, "ready"))
-            Path(scratch, "ready").rename(folder)
-    return Kernel(folder)
+def fetch(kernel: Kernel) -> Unpacked:
+    """Downloads it once. Delete its folder in the cache to get Debian's latest."""
+
+    def make(scratch: Path, target: Path) -> None:
+        archive = Archive(scratch / "apt", kernel.suite, kernel.architecture)
+        archive.unpack(_packages(archive, kernel), scratch / "package")
+        _prepare(scratch / "package", target)
+
+    recipe = [kernel.suite, kernel.flavour, *MODULE_FOLDERS]
+    return Unpacked(cache.folder(f"linux-{kernel.name}", recipe, make))
 
 
-def _output(*command: str, cwd: Path | None = None) -> str:
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise RuntimeError(f"{' '.join(command)} failed:\n{result.stderr}")
-    return result.stdout
-
-
-def _download(metapackage: str, scratch: Path) -> Path:
-    depends = _output("apt-cache", "depends", metapackage)
-    name = re.findall(r"Depends: (linux-image-\S+)", depends)[0]
-    print(f"Downloading {name} into {CACHE}", file=sys.stderr)
-    _output("apt-get", "download", name, cwd=scratch)
-    _output("dpkg", "-x", str(next(scratch.glob("*.deb"))), "package", cwd=scratch)
-    return scratch / "package"
+def _packages(archive: Archive, kernel: Kernel) -> list[str]:
+    names = archive.names("linux-")
+    pattern = rf"linux-image-({re.escape(kernel.series)}\b[\d.+deb-]+-{kernel.flavour})"
+    releases = [match[1] for name in names if (match := re.fullmatch(pattern, name))]
+    if not releases:
+        raise RuntimeError(f"{kernel.suite} no longer has Linux {kernel.name}: update {__file__}")
+    latest = max(releases, key=lambda release: [int(n) for n in re.findall(r"\d+", release)])
+    # From 6.19 the image's own package is empty.
+    parts = [f"linux-{part}-{latest}" for part in ("binary", "modules", "base")]
+    return parts if parts[0] in names else [f"linux-image-{latest}"]
 
 
 def _prepare(package: Path, target: Path) -> None:
     """Decompresses everything once here, as doing it under emulation takes seconds."""
     source = next(package.glob("**/lib/modules/*"))
     modules = target / "lib/modules" / source.name
-    shutil.copytree(source, modules, ignore=shutil.ignore_patterns("kernel"))
-    for folder in MODULE_FOLDERS:
-        for file in (source / "kernel" / folder).glob("**/*.ko*"):
-            content = file.read_bytes()
-            copy = modules / file.relative_to(source)
-            if file.suffix == ".xz":
-                content, copy = lzma.decompress(content), copy.with_suffix("")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(content)
-    _output("/sbin/depmod", "-b", str(target), source.name)
-    image = next(package.glob("boot/vmlinuz-*")).read_bytes()
-    (target / "vmlinux").write_bytes(_extract_elf(image))
+    modules.mkdir(parents=True)
+    for index in source.glob("modules.*"):
+        shutil.copy(index, modules)
+    places = [place for folder in MODULE_FOLDERS for place in source.glob(f"kernel/{folder}")]
+    files = [file for place in places for file in [place, *place.rglob("*")] if file.is_file()]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_move_module, files, [modules / f.relative_to(source) for f in files]))
+    output_of("/sbin/depmod", "-b", str(target), source.name)
+    image = next(file for file in package.rglob("vmlinuz*") if file.is_file()).read_bytes()
+    (target / "vmlinux").write_bytes(_extract_elf(image) if _is_x86(image) else image)
+
+
+def _move_module(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if file.suffix == ".xz":
+        target.with_suffix("").write_bytes(lzma.decompress(file.read_bytes()))
+    else:
+        file.rename(target)
+
+
+def _is_x86(image: bytes) -> bool:
+    return image[0x202:0x206] == b"HdrS"
 
 
 def _extract_elf(image: bytes) -> bytes:

@@ -1,18 +1,15 @@
 """One emulated machine: boots it, sends it shell scripts and collects their results."""
 
-import fcntl
 import itertools
 import select
 import socket
 import subprocess
-import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
-from . import initramfs, kernels
-from .paths import CACHE
+from . import cache, initramfs, kernels
 
 BOOT_ATTEMPTS = 3
 BOOT_TIMEOUT = 90
@@ -103,8 +100,8 @@ class Job:
 class Machine:
     """A guest that sees the host's files read-only, and `out` writable, at the same paths."""
 
-    def __init__(self, series: str, out: Path, cpus: int = 2, icount: bool = False) -> None:
-        self.series = series
+    def __init__(self, kernel: str, out: Path, cpus: int = 2, icount: bool = False) -> None:
+        self.kernel = kernels.KERNELS[kernel]
         self.out = out.resolve()
         self.cpus = 1 if icount else cpus
         self._icount = icount
@@ -116,11 +113,12 @@ class Machine:
         self._qemu: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> "Machine":
-        self._lock = _take_turn()
+        self._unpacked = kernels.fetch(self.kernel)
+        self._turn = ExitStack()
+        self._turn.enter_context(cache.turn())
         try:
-            self._kernel = kernels.fetch(self.series)
             (self.out / "jobs").mkdir(parents=True, exist_ok=True)
-            initramfs.build(self.out / "initramfs", self._kernel, self.out)
+            initramfs.build(self.out / "initramfs", self._unpacked, self.out)
             self.boot()
         except BaseException:
             self.__exit__()
@@ -129,7 +127,7 @@ class Machine:
 
     def __exit__(self, *_: object) -> None:
         self.power_off()
-        self._lock.close()
+        self._turn.close()
         for name in ("initramfs", "nvme.img"):
             (self.out / name).unlink(missing_ok=True)
 
@@ -149,7 +147,7 @@ class Machine:
             except GuestError:
                 continue
         self.power_off()
-        raise GuestError(f"Linux {self.series} does not boot:\n{self.read_console()}")
+        raise GuestError(f"Linux {self.kernel.name} does not boot:\n{self.read_console()}")
 
     def power_off(self) -> None:
         if self._qemu is not None:
@@ -237,19 +235,8 @@ class Machine:
         if self._icount:
             options += ["-icount", "shift=0,sleep=off"]
         kernel_options = KERNEL_OPTIONS if self._icount else f"{KERNEL_OPTIONS} {SHORTCUTS}"
-        kernel = ["-kernel", str(self._kernel.image), "-append", kernel_options]
+        kernel_options += f" {self.kernel.boot_options}"
+        kernel = ["-kernel", str(self._unpacked.image), "-append", kernel_options]
         # An orphaned guest would run for ever.
         tied_to_us = ["setpriv", "--pdeathsig", "KILL"]
         return tied_to_us + ["qemu-system-x86_64"] + options + kernel
-
-
-def _take_turn() -> IO[str]:
-    """Guests that compete for CPUs blur each other's planted delays: one at a time."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    lock = (CACHE / "guest.lock").open("w")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        print("Waiting for another guest to finish", file=sys.stderr)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-    return lock
