@@ -167,6 +167,7 @@ enum call_flag {
     CALL_BEGAN_BEFORE = 1 << 4,  /* found asleep when tracing began */
     CALL_ENDED_EARLIER = 1 << 5, /* exit: the kernel has no event at the call's real end */
     CALL_NO_RESULT = 1 << 6,     /* exit */
+    CALL_WAITS_UNSEEN = 1 << 7,  /* no scheduler event of its thread: a sleep would not show */
 };
 
 enum wait_flag {

@@ -160,7 +160,7 @@ void on_call_exit(struct model *model, const struct call_event *event)
     model->subject.call = call_hold(call);
     model->subject.thread = call->thread;
     call->result = event->result;
-    call->flags |= event->flags;
+    call->flags = (call->flags & ~CALL_WAITS_UNSEEN) | event->flags;
     if (event->file)
         call->file = file_for(model, event->file);
     end_call(model, call, COMPLETION_DONE,

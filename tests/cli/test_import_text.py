@@ -372,3 +372,29 @@ def test_text_that_is_refused(path, content, message):
     path.write_text(content)
     result = run("report", path)
     assert result.returncode == 1 and message in result.stderr
+
+
+def test_a_switch_out_with_no_wake_up_or_switch_in_is_still_a_sleep(path):
+    asleep = "sched:sched_switch: app:10 [120] D ==> swapper/0:0 [120]"
+    lines = {
+        "1.000000": "syscalls:sys_enter_fsync: fd: 0x3",
+        "1.000100": asleep,
+        "1.030100": "block:block_bio_queue: 8,0 WS 0 + 8 [app]",
+        "1.030200": asleep,
+        "1.035200": asleep,
+        "1.041200": "syscalls:sys_exit_fsync: 0x0",
+    }
+    path.write_text("".join(f"app 10 [000] {time}: {line}\n" for time, line in lines.items()))
+    waits = [event["args"] for event in rows("events", path) if event["event"] == "wait"]
+    assert [wait["asleep_ns"] for wait in waits] == [30_000_000, 5_000_000, 6_000_000]
+    assert rows("why", path)[0]["stages"].get("cpu", 0) <= 200_000
+
+
+def test_a_call_whose_thread_has_no_scheduler_events_says_so(path):
+    other = "db-11 [001] .... 1.6: sys_fsync(fd: 3)\ndb-11 [001] .... 1.7: sys_fsync -> 0x0\n"
+    path.write_text(sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0") + other)
+    exits = [event for event in rows("events", path) if event["event"] == "call_exit"]
+    assert [(e["tid"], "waits_unseen" in str(e["args"])) for e in exits] == [
+        (10, False),
+        (11, True),
+    ]

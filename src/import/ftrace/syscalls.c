@@ -175,6 +175,11 @@ static enum verdict scan_syscall(struct timeline *timeline, const struct tracepo
     return valid ? VERDICT_USED : VERDICT_MALFORMED;
 }
 
+static uint8_t flag_of_waits(const struct thread_state *thread)
+{
+    return thread->has_switched ? 0 : CALL_WAITS_UNSEEN;
+}
+
 /* Puts the entry at its own time if the window still reaches that far back. */
 static void add_entry(struct timeline *timeline, struct thread_state *thread)
 {
@@ -183,6 +188,7 @@ static void add_entry(struct timeline *timeline, struct thread_state *thread)
     if (!thread->syscall || thread->call_added)
         return;
     thread->call.late_ns = time_ns - thread->call_ns;
+    thread->call.flags |= flag_of_waits(thread);
     thread->call_added = timeline->has_calls = true;
     window_add(timeline->window, EVENT_CALL_ENTER, time_ns, thread->thread, thread->call_cpu)
         ->call = thread->call;
@@ -224,7 +230,7 @@ static void leave(struct timeline *timeline, struct thread_state *thread,
     if (thread->call_added)
         window_add(timeline->window, EVENT_CALL_EXIT, tracepoint->time_ns, thread->thread,
                    tracepoint->cpu)
-            ->call.result = result;
+            ->call = (struct call_event){.result = result, .flags = flag_of_waits(thread)};
     thread->syscall = NULL;
 }
 
@@ -264,6 +270,7 @@ enum verdict syscalls_add(struct timeline *timeline, const struct tracepoint *tr
     timeline->cpus.items[tracepoint->cpu].completed_ns = 0;
     if (!thread || is_repeat(thread, &line))
         return verdict;
+    waits_note_running(timeline, thread, tracepoint);
     add_syscall_event(timeline, tracepoint, &line);
     if (line.enters && syscall->certainty != NEVER)
         enter(timeline, thread, tracepoint, &line);

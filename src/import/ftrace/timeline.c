@@ -77,6 +77,7 @@ static void add_block(struct timeline *timeline, const struct tracepoint *tracep
     bool is_plug = line->kind == EVENT_BLOCK_PLUG || line->kind == EVENT_BLOCK_UNPLUG ||
                    line->kind == EVENT_BLOCK_UNPLUG_ON_SLEEP;
 
+    waits_note_running(timeline, thread, tracepoint);
     if (!scan_is(line->comm, "<...>"))
         timeline_name(timeline, tracepoint->thread, line->comm);
     if (line->kind == EVENT_BLOCK_COMPLETE || line->kind == EVENT_BLOCK_BIO_COMPLETE) {

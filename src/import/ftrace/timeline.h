@@ -18,6 +18,7 @@ struct thread_state {
     uint32_t last_device;
     uint32_t plugged_device;
 
+    bool has_switched; /* so the trace shows its sleeps */
     bool off_cpu;
     bool woken;
     uint64_t out_ns;
@@ -94,6 +95,8 @@ void commands_free(struct timeline *timeline);
 
 /* waits.c */
 enum verdict waits_add(struct timeline *timeline, const struct tracepoint *tracepoint);
+void waits_note_running(struct timeline *timeline, struct thread_state *thread,
+                        const struct tracepoint *tracepoint);
 void waits_finish(struct timeline *timeline, struct thread_state *thread, uint64_t time_ns);
 
 /* syscalls.c */

@@ -112,6 +112,7 @@ static void add_wait(struct timeline *timeline, struct thread_state *thread, uin
 static void switch_out(struct timeline *timeline, struct thread_state *thread, enum run_state state,
                        uint64_t time_ns)
 {
+    thread->has_switched = true;
     thread->off_cpu = state != RUN_DEAD;
     thread->out_ns = time_ns;
     thread->stack.count = 0;
@@ -133,8 +134,23 @@ static void switch_in(struct timeline *timeline, struct thread_state *thread,
     thread->wait.occupant = occupant;
     if (thread->off_cpu && thread->out_ns <= tracepoint->time_ns)
         add_wait(timeline, thread, tracepoint->time_ns, tracepoint->cpu);
+    thread->has_switched = true;
     thread->off_cpu = thread->woken = false;
     thread->wait = (struct wait_event){0};
+}
+
+/*
+ * A trace of one process has its switches out, but no switch in and seldom a wake-up: those happen
+ * while another runs. The wait then lasts until the thread's next event.
+ */
+void waits_note_running(struct timeline *timeline, struct thread_state *thread,
+                        const struct tracepoint *tracepoint)
+{
+    if (!thread || !thread->off_cpu)
+        return;
+    thread->woken &= thread->woken_ns >= thread->out_ns;
+    thread->wait.flags |= WAIT_END_UNSEEN;
+    switch_in(timeline, thread, tracepoint, 0);
 }
 
 static struct sched_event *add_event(struct timeline *timeline, const struct tracepoint *tracepoint,
@@ -158,6 +174,7 @@ static bool read_switch(struct timeline *timeline, const struct tracepoint *trac
     struct thread_state *leaving = timeline_thread(timeline, previous.thread);
     struct thread_state *arriving = timeline_thread(timeline, next.thread);
 
+    waits_note_running(timeline, leaving, tracepoint);
     window_introduce(timeline->window, tracepoint->time_ns, next.thread, tracepoint->cpu);
     *add_event(timeline, tracepoint, EVENT_SWITCH, previous.thread) = (struct sched_event){
         .next = next.thread,
@@ -234,6 +251,7 @@ static bool read_wakeup(struct timeline *timeline, const struct tracepoint *trac
     struct thread_state *thread = timeline_thread(timeline, woken.thread);
     bool by_interrupt = is_in_interrupt(timeline, tracepoint);
 
+    waits_note_running(timeline, timeline_thread(timeline, tracepoint->thread), tracepoint);
     add_wake(timeline, tracepoint, woken, cpu, by_interrupt);
     /* Of sched_waking and sched_wakeup the first counts. It may even precede the switch out. */
     if (!thread || (thread->off_cpu && thread->woken && thread->woken_ns >= thread->out_ns))
