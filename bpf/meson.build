@@ -12,7 +12,7 @@ bpf_flags = [
   '-I', meson.project_source_root() / 'src',
   '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
   '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
-  '-idirafter', '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
+  '-idirafter', meson.get_external_property('sys_root', '') + '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
 ] + (get_option('werror') ? ['-Werror'] : [])
 
 # Each is loaded on its own. Its skeleton embeds it.

@@ -26,7 +26,6 @@ cli_sources = files(
   'record/numbered_files.c',
   'record/recorder.c',
   'run/child.c',
-  'run/http_server.c',
   'run/input.c',
   'run/log.c',
   'run/output_file.c',
@@ -43,6 +42,11 @@ cli_sources += custom_target(
   command: [embed, 'demo_recording', 'cli/demo/bundled.h', '@INPUT@', '@OUTPUT@'],
 )
 
-microhttpd = dependency('libmicrohttpd', version: '>= 0.9.73')
+libevent = dependency('libevent', version: '>= 2.1.12', required: get_option('http'))
+http_sources = files(
+  'run/socket_address.c',
+  libevent.found() ? 'run/http_server.c' : 'run/http_absent.c',
+)
+cli_sources += http_sources
 
-cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep, microhttpd]
+cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep, libevent]

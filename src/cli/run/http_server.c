@@ -2,13 +2,16 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <microhttpd.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/list.h"
 #include "base/units.h"
 
 #define PAGE_PATH "/metrics"
@@ -16,46 +19,27 @@
 /* A client that sends a byte now and then is never idle, so these bound its whole stay. */
 #define MAX_STAY_NS (30 * NS_PER_S)
 enum {
-    MAX_CLIENTS = 32
+    MAX_CLIENTS = 32,
+    MAX_REQUEST_BYTES = 32 * KIB,
+    STATUS_BAD_METHOD = 405,
 };
 
 struct client {
-    struct list_node node;
-    int socket;
+    struct bufferevent *stream; /* a reference of our own, which keeps the socket open */
     uint64_t arrived_ns;
-    bool dismissed;
 };
 
 struct http_server {
-    struct MHD_Daemon *daemon;
+    struct event_base *loop;
+    struct event *timer; /* ends a wait */
+    struct evhttp *http;
+    struct evconnlistener *listener;
     struct http_page page;
-    struct list clients; /* oldest first */
+    struct client clients[MAX_CLIENTS + 1]; /* oldest first */
+    size_t client_count;
     char url[INET6_ADDRSTRLEN + 32];
     struct writer writer;
 };
-
-int socket_address_parse(const char *text, union socket_address *address, struct error *error)
-{
-    const char *colon = strrchr(text, ':');
-    const char *digits = colon ? colon + 1 : text;
-    int length = colon ? (int)(colon - text) : 0;
-    bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
-    unsigned long port = strtoul(digits, NULL, 10);
-    char host[INET6_ADDRSTRLEN + 1];
-
-    snprintf(host, sizeof(host), "%.*s", length - 2 * bracketed, text + bracketed);
-    if (!*host || strcmp(host, "localhost") == 0)
-        snprintf(host, sizeof(host), "127.0.0.1");
-    *address = (union socket_address){.ipv6 = {bracketed ? AF_INET6 : AF_INET, htons(port)}};
-    if (*digits && !digits[strspn(digits, "0123456789")] && port <= UINT16_MAX &&
-        inet_pton(address->any.sa_family, host,
-                  bracketed ? (void *)&address->ipv6.sin6_addr : &address->ipv4.sin_addr) == 1)
-        return 0;
-    return error_set(error, -EINVAL,
-                     "'%s' is not a port or a numeric address with one; give such as 9747, "
-                     "10.0.0.5:9747 or [::]:9747",
-                     text);
-}
 
 static void write_url(struct http_server *server, const union socket_address *address)
 {
@@ -91,29 +75,25 @@ static int listen_at(struct http_server *server, union socket_address address, s
     return status;
 }
 
-static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
-                                     struct MHD_Response *response, const char *content_type)
+/* The body is what the request's output buffer holds. */
+static void reply(struct evhttp_request *request, int status, const char *content_type)
 {
-    if (!response)
-        return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    struct evbuffer *body = evhttp_request_get_output_buffer(request);
 
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-
-    MHD_destroy_response(response);
-    return result;
+    evhttp_add_header(headers, "Content-Type", content_type);
+    evhttp_add_header(headers, "Connection", "close");
+    if (status == STATUS_BAD_METHOD)
+        evhttp_add_header(headers, "Allow", "GET, HEAD");
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+        evbuffer_drain(body, evbuffer_get_length(body));
+    evhttp_send_reply(request, status, NULL, NULL);
 }
 
-static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status,
-                                 const char *text)
+static void reply_with_text(struct evhttp_request *request, int status, const char *text)
 {
-    return send_response(
-        connection, status,
-        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY),
-        "text/plain");
+    evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
+    reply(request, status, "text/plain");
 }
 
 /* Returns a file in memory that holds the page. */
@@ -134,68 +114,99 @@ static int render_page(struct http_server *server, struct error *error)
     return status ? status : file;
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version UNUSED,
-                              const char *body UNUSED, size_t *body_size UNUSED,
-                              void **state UNUSED)
+static void answer(struct evhttp_request *request, void *context)
 {
     struct http_server *server = context;
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     struct error error;
+    int file;
 
-    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-        return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served\n");
-    if (strcmp(path, PAGE_PATH) != 0)
-        return send_text(connection, MHD_HTTP_NOT_FOUND, "iotrail serves " PAGE_PATH "\n");
-
-    int file = render_page(server, &error);
-
-    if (file < 0)
-        return send_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
-
-    struct MHD_Response *response =
-        MHD_create_response_from_fd((size_t)lseek(file, 0, SEEK_CUR), file);
-
-    if (!response)
-        close(file);
-    return send_response(connection, MHD_HTTP_OK, response, server->page.content_type);
+    if (!(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
+        reply_with_text(request, STATUS_BAD_METHOD, "Only GET and HEAD are served\n");
+    else if (!path || strcmp(path, PAGE_PATH) != 0)
+        reply_with_text(request, HTTP_NOTFOUND, "iotrail serves " PAGE_PATH "\n");
+    else if ((file = render_page(server, &error)) < 0)
+        reply_with_text(request, HTTP_INTERNAL, error.text);
+    else if (evbuffer_add_file(evhttp_request_get_output_buffer(request), file, 0, -1) != 0)
+        reply_with_text(request, HTTP_INTERNAL, "The page cannot be sent\n");
+    else
+        reply(request, HTTP_OK, server->page.content_type);
 }
 
-static void track_client(void *context, struct MHD_Connection *connection, void **state,
-                         enum MHD_ConnectionNotificationCode change)
+/* One past the limit is let in, and the oldest is dismissed before the next. */
+static struct bufferevent *admit_client(struct event_base *loop, void *context)
 {
     struct http_server *server = context;
-    struct client *client = *state;
+    struct bufferevent *stream = bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE);
 
-    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
-        if (client && !client->dismissed)
-            list_remove(&server->clients, &client->node);
-        free(client);
-    } else if ((*state = client = calloc(1, sizeof(*client)))) {
-        client->socket =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        client->arrived_ns = clock_ns(CLOCK_MONOTONIC);
-        list_append(&server->clients, &client->node);
-    }
+    if (!stream || server->client_count == ARRAY_SIZE(server->clients))
+        return stream;
+    bufferevent_incref(stream);
+    server->clients[server->client_count++] = (struct client){stream, clock_ns(CLOCK_MONOTONIC)};
+    if (server->client_count > MAX_CLIENTS)
+        evconnlistener_disable(server->listener);
+    return stream;
 }
 
-/* The library then finds the connection ended, and closes it. */
+/* The library removes its callbacks when it is done with a connection. */
+static bool has_left(const struct client *client)
+{
+    bufferevent_event_cb on_event;
+
+    bufferevent_getcb(client->stream, NULL, NULL, &on_event, NULL);
+    return !on_event;
+}
+
 static void dismiss_lingerers(struct http_server *server)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    size_t kept = 0;
 
-    for (struct client *oldest; (oldest = list_item(server->clients.first, struct client, node));) {
-        if (server->clients.count <= MAX_CLIENTS && now_ns - oldest->arrived_ns < MAX_STAY_NS)
-            break;
-        shutdown(oldest->socket, SHUT_RDWR);
-        list_remove(&server->clients, &oldest->node);
-        oldest->dismissed = true;
+    for (size_t i = 0; i < server->client_count; i++) {
+        if (has_left(&server->clients[i]))
+            bufferevent_decref(server->clients[i].stream);
+        else
+            server->clients[kept++] = server->clients[i];
     }
+    server->client_count = kept;
+    /* The library then finds the connection ended, and lets go of it. */
+    for (size_t i = 0; i < kept; i++)
+        if (kept - i > MAX_CLIENTS || now_ns - server->clients[i].arrived_ns >= MAX_STAY_NS)
+            shutdown(bufferevent_getfd(server->clients[i].stream), SHUT_RDWR);
+    if (kept <= MAX_CLIENTS)
+        evconnlistener_enable(server->listener);
+}
+
+static void do_nothing(evutil_socket_t socket UNUSED, short what UNUSED, void *context UNUSED)
+{
 }
 
 void http_server_serve(struct http_server *server, int wait_ms)
 {
-    MHD_run_wait(server->daemon, wait_ms);
+    event_add(server->timer, &(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000L});
+    event_base_loop(server->loop, EVLOOP_ONCE);
     dismiss_lingerers(server);
+}
+
+/* Takes the socket. */
+static bool start_library(struct http_server *server, int socket)
+{
+    struct evhttp_bound_socket *bound;
+
+    if (!(server->loop = event_base_new()) ||
+        !(server->timer = evtimer_new(server->loop, do_nothing, NULL)) ||
+        !(server->http = evhttp_new(server->loop)) ||
+        !(bound = evhttp_accept_socket_with_handle(server->http, socket))) {
+        close(socket);
+        return false;
+    }
+    server->listener = evhttp_bound_socket_get_listener(bound);
+    evhttp_set_allowed_methods(server->http, UINT16_MAX);
+    evhttp_set_max_headers_size(server->http, MAX_REQUEST_BYTES);
+    evhttp_set_max_body_size(server->http, MAX_REQUEST_BYTES);
+    evhttp_set_bevcb(server->http, admit_client, server);
+    evhttp_set_gencb(server->http, answer, server);
+    return true;
 }
 
 int http_server_open(const union socket_address *address, const struct http_page *page,
@@ -205,24 +216,18 @@ int http_server_open(const union socket_address *address, const struct http_page
 
     if (!server)
         return error_no_memory(error);
-
-    int listener = listen_at(server, *address, error);
-
-    if (listener < 0) {
-        free(server);
-        return listener;
-    }
     server->page = *page;
-    server->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CLIENTS,
-                         MHD_OPTION_NOTIFY_CONNECTION, track_client, server, MHD_OPTION_END);
-    if (!server->daemon) {
-        free(server);
-        return error_set(error, -EIO, "cannot start the HTTP server: %s", strerror(errno));
+
+    int status = listen_at(server, *address, error);
+
+    if (status >= 0 && start_library(server, status)) {
+        *result = server;
+        return 0;
     }
-    *result = server;
-    return 0;
+    if (status >= 0)
+        status = error_set(error, -EIO, "cannot start the HTTP server: %s", strerror(errno));
+    http_server_close(server);
+    return status;
 }
 
 const char *http_server_url(const struct http_server *server)
@@ -234,6 +239,13 @@ void http_server_close(struct http_server *server)
 {
     if (!server)
         return;
-    MHD_stop_daemon(server->daemon);
+    if (server->http)
+        evhttp_free(server->http);
+    for (size_t i = 0; i < server->client_count; i++)
+        bufferevent_decref(server->clients[i].stream);
+    if (server->timer)
+        event_free(server->timer);
+    if (server->loop)
+        event_base_free(server->loop);
     free(server);
 }
