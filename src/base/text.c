@@ -16,3 +16,14 @@ void text_add_item(char *text, size_t size, const char *separator, const char *i
 
     snprintf(text + length, size - length, "%s%s", length ? separator : "", item);
 }
+
+bool text_has_item(const char *text, char separator, const char *item)
+{
+    for (const char *end;; text = end + 1) {
+        end = strchrnul(text, separator);
+        if ((size_t)(end - text) == strlen(item) && strncmp(text, item, strlen(item)) == 0)
+            return true;
+        if (!*end)
+            return false;
+    }
+}

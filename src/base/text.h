@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 void text_vappend(char *text, size_t size, const char *format, va_list arguments)
@@ -9,3 +10,5 @@ void text_vappend(char *text, size_t size, const char *format, va_list arguments
 
 /* Puts `separator` before any item but the first. */
 void text_add_item(char *text, size_t size, const char *separator, const char *item);
+
+bool text_has_item(const char *text, char separator, const char *item);

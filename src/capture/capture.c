@@ -14,6 +14,7 @@
 #include "capture/drain/translate.h"
 #include "capture/machine/announce.h"
 #include "capture/machine/scope.h"
+#include "capture/machine/settings.h"
 #include "capture/probes/config.h"
 #include "capture/probes/layouts.h"
 
@@ -38,6 +39,7 @@ struct capture {
     struct notes notes;
 
     struct topology topology;
+    struct setting_watch settings;
     device_numbers chosen;
     int mount_table_fd;
     uint64_t uevents_seen;
@@ -90,6 +92,7 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
     topology_free(&capture->topology);
     capture->topology = *topology;
     *topology = (struct topology){0};
+    settings_watch_topology(&capture->settings, capture->released_ns);
     note_device_kinds(&capture->probes, &capture->topology);
     if (capture->config.devices_chosen)
         status = scope_publish(&capture->topology, capture->probes.shared, error);
@@ -166,9 +169,17 @@ static int wait_and_collect(struct capture *capture, struct error *error)
         losses_note_others(&capture->losses, &capture->notes, now_ns, &capture->probes,
                            capture->reader);
     }
+    settings_poll(&capture->settings, now_ns);
     /* A device is described before its events are given out, as those are older than the scan. */
     collect(capture);
     return rescan_if_due(capture, error);
+}
+
+/* An event with a path ends its batch, so what is noted of it comes next. */
+static void follow_up_name(struct capture *capture, const struct event *last)
+{
+    if (last->kind == EVENT_CGROUP)
+        settings_watch_cgroup(&capture->settings, last->time_ns, last->text.id, last->text.text);
 }
 
 /* The next events below the watermark, the kernel's or our own. */
@@ -186,6 +197,7 @@ static int release(struct capture *capture, struct event_batch *batch, struct er
         return error_no_memory(error);
     if (count) {
         capture->released_ns = capture->batch[count - 1].time_ns;
+        follow_up_name(capture, &capture->batch[count - 1]);
         *batch = (struct event_batch){capture->batch, count};
     } else if (note_is_due) {
         capture->released_ns = note->time_ns = MAX(limit_ns, capture->released_ns);
@@ -232,6 +244,7 @@ void capture_stop(struct source *source)
     struct event end = {.time_ns = elapsed_ns(capture), .kind = EVENT_END};
 
     announce_counters(&capture->notes, end.time_ns, &capture->topology);
+    settings_read_all(&capture->settings, end.time_ns);
     losses_note_others(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
                        capture->reader);
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
@@ -254,6 +267,7 @@ static void capture_close(struct source *source)
     features_close(capture->features);
     translator_free(&capture->translator);
     notes_free(&capture->notes);
+    settings_watch_free(&capture->settings);
     topology_free(&capture->topology);
     vec_free(&capture->chosen);
     if (capture->mount_table_fd >= 0)
@@ -342,6 +356,7 @@ int capture_open(const struct capture_options *options, struct source **source, 
     if (!capture)
         return error_no_memory(error);
     capture->end_ns = NEVER_NS;
+    capture->settings = (struct setting_watch){&capture->notes, &capture->topology};
     capture->source.read = capture_read;
     capture->source.close = capture_close;
     capture->mount_table_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);

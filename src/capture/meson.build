@@ -1,5 +1,7 @@
+capture_uses = [event_dep, dependency('libxxhash')]
+
 capture_dep = declare_dependency(
-  dependencies: event_dep,
+  dependencies: capture_uses,
   link_with: static_library(
     'capture',
     files(
@@ -12,8 +14,10 @@ capture_dep = declare_dependency(
       'machine/announce.c',
       'machine/cgroup_paths.c',
       'machine/diskless.c',
+      'machine/dm_targets.c',
       'machine/mounts.c',
       'machine/scope.c',
+      'machine/settings.c',
       'machine/sysfs.c',
       'machine/topology.c',
       'probes/config.c',
@@ -26,6 +30,6 @@ capture_dep = declare_dependency(
       'series_table.c',
       'summary.c',
     ),
-    dependencies: [event_dep, bpf_dep],
+    dependencies: [capture_uses, bpf_dep],
   ),
 )

@@ -160,6 +160,22 @@ struct mount_event {
     struct blob root; /* the directory of the filesystem that is mounted there */
 };
 
+/* `name` is that of the kernel's file, and `value` what it holds. */
+struct setting_event {
+    uint32_t id;   /* of the device, filesystem or cgroup */
+    uint8_t scope; /* enum setting_scope */
+    struct blob name;
+    struct blob value;
+};
+
+/* What a container runtime calls the processes of a cgroup. */
+struct container_event {
+    uint32_t cgroup;
+    uint8_t runtime; /* enum container_runtime */
+    struct blob name;
+    struct blob pod; /* "namespace/pod", or empty */
+};
+
 struct text_event {
     uint32_t id;
     struct blob text;
@@ -215,6 +231,8 @@ struct event {
         struct device_event device;
         struct counters_event counters;
         struct mount_event mount;
+        struct setting_event setting;
+        struct container_event container;
         struct text_event text;
         struct lost_event lost;
         struct sched_event sched;

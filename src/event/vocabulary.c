@@ -33,7 +33,9 @@ NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");
 NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");
 NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chosen", "md", "dm",
-      "scsi", "nvme");
+      "scsi", "nvme", "hidden");
+NAMES(setting_scope_names, "machine", "device", "filesystem", "cgroup");
+NAMES(container_runtime_names, "unknown", "docker", "podman", "kubernetes", "containerd");
 NAMES(scsi_state_names, "unknown", "created", "running", "cancel", "deleted", "quiesce", "offline",
       "transport-offline", "blocked", "created-blocked");
 NAMES(data_direction_names, "unknown", "both", "write", "read", "none");

@@ -210,6 +210,23 @@ enum device_flag {
     DEVICE_DM = 1 << 6,
     DEVICE_SCSI = 1 << 7,
     DEVICE_NVME = 1 << 8,
+    DEVICE_HIDDEN = 1 << 9, /* one path to an NVMe namespace: it has no node, and takes no bios */
+};
+
+enum setting_scope {
+    SETTING_MACHINE,
+    SETTING_DEVICE,
+    SETTING_FILESYSTEM,
+    SETTING_CGROUP,
+    SETTING_SCOPE_COUNT
+};
+
+enum container_runtime {
+    RUNTIME_UNKNOWN,
+    RUNTIME_DOCKER,
+    RUNTIME_PODMAN,
+    RUNTIME_KUBERNETES,
+    RUNTIME_CONTAINERD,
 };
 
 enum loss_reason {
@@ -235,7 +252,8 @@ struct names {
 
 extern const struct names layer_names, block_op_names, block_flag_names, io_content_names,
     call_type_names, call_api_names, call_flag_names, wait_flag_names, wait_hint_names,
-    task_flag_names, file_flag_names, device_flag_names, loss_reason_names;
+    task_flag_names, file_flag_names, device_flag_names, loss_reason_names, setting_scope_names,
+    container_runtime_names;
 
 /* "unknown" for a value from a later release. */
 const char *name_of(const struct names *names, uint64_t value);

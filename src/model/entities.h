@@ -66,6 +66,8 @@ struct cgroup {
     uint32_t id;
     char *path;         /* from the root of the hierarchy, or NULL */
     char container[65]; /* the container's id where the path has one, or empty */
+
+    struct cgroup *namesake; /* the model's own: an earlier one with the same path */
 };
 
 struct process {

@@ -1,5 +1,7 @@
+model_uses = [event_dep, dependency('libxxhash')]
+
 model_dep = declare_dependency(
-  dependencies: event_dep,
+  dependencies: model_uses,
   link_with: static_library(
     'model',
     files(
@@ -17,10 +19,11 @@ model_dep = declare_dependency(
       'pages.c',
       'peers.c',
       'requests.c',
+      'settings.c',
       'stacking.c',
       'tasks.c',
       'waits.c',
     ),
-    dependencies: event_dep,
+    dependencies: model_uses,
   ),
 )

@@ -219,6 +219,9 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_MOUNT:
         on_mount(model, &event->mount);
         break;
+    case EVENT_SETTING:
+        on_setting(model, &event->setting);
+        break;
     case EVENT_LOST:
         on_lost(model, event);
         break;
@@ -319,6 +322,7 @@ void model_free(struct model *model)
     evidence_free(model);
     preludes_free(model);
     pages_free(model);
+    settings_free(model);
     tasks_free(model);
     files_free(model);
     devices_free(model);

@@ -54,6 +54,14 @@ struct peers {
     size_t local_send_count;
 };
 
+typedef VEC(struct setting *) setting_list;
+
+struct recorded_settings {
+    setting_list all;
+    struct map by_owner;          /* of setting_lists */
+    setting_list latency_targets; /* each io.latency that has ever been set */
+};
+
 struct model {
     struct trace_info info;
     uint32_t actions;
@@ -75,6 +83,8 @@ struct model {
     struct map threads;
     struct map stacks;
     struct device *last_device;
+    struct map cgroups_by_path; /* the latest with each, by its hash */
+    struct recorded_settings settings;
 
     /* By token */
     struct map bios;
@@ -157,7 +167,12 @@ static inline struct thread *thread_for(struct model *model, uint32_t number)
 struct cgroup *cgroup_for(struct model *model, uint32_t id);
 void on_task(struct model *model, struct thread *thread, const struct event *event);
 void on_cgroup(struct model *model, const struct text_event *event);
+struct cgroup *cgroup_at_path(const struct model *model, const char *path, size_t length);
 void tasks_free(struct model *model);
+
+/* settings.c */
+void on_setting(struct model *model, const struct setting_event *event);
+void settings_free(struct model *model);
 
 /* bios.c */
 struct bio *bio_begin(struct model *model, const struct block_event *event);

@@ -1,4 +1,6 @@
 /* Threads, processes and cgroups. They outlive their exit, as their dirty pages do. */
+#include <xxhash.h>
+
 #include "model/state.h"
 
 enum {
@@ -103,16 +105,33 @@ static void find_container(struct cgroup *cgroup)
     }
 }
 
+struct cgroup *cgroup_at_path(const struct model *model, const char *path, size_t length)
+{
+    return map_get(&model->cgroups_by_path, XXH3_64bits(path, length));
+}
+
+static void file_by_path(struct model *model, struct cgroup *cgroup)
+{
+    size_t length = strlen(cgroup->path);
+
+    cgroup->namesake = cgroup_at_path(model, cgroup->path, length);
+    map_put(&model->cgroups_by_path, XXH3_64bits(cgroup->path, length), cgroup);
+}
+
 void on_cgroup(struct model *model, const struct text_event *event)
 {
     struct cgroup *cgroup = cgroup_for(model, event->id);
 
     if (!cgroup)
         return;
+
+    bool is_new = !cgroup->path;
+
     free(cgroup->path);
     cgroup->path = model_copy_text(model, event->text.size ? event->text : (struct blob){"/", 1});
-    if (cgroup->path)
-        find_container(cgroup);
+    find_container(cgroup);
+    if (is_new)
+        file_by_path(model, cgroup);
 }
 
 void tasks_free(struct model *model)
@@ -132,4 +151,5 @@ void tasks_free(struct model *model)
     vec_free(&model->catalog.cgroups);
     map_free(&model->threads);
     map_free(&model->cgroups);
+    map_free(&model->cgroups_by_path);
 }

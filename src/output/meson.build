@@ -25,6 +25,7 @@ output_sources = files(
   'report/driver.c',
   'report/findings.c',
   'report/page.c',
+  'report/settings.c',
   'report/system.c',
   'report/trace.c',
   'report/usage.c',

@@ -17,6 +17,7 @@ unit_tests = {
   'output': [output_dep],
   'peers': [story_dep],
   'ring': [capture_dep, bpf_dep],
+  'settings': [story_dep],
   'store': [traces_dep],
   'system': [story_dep],
   'trigger': [stats_dep, model_dep],

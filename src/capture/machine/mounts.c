@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "capture/machine/sysfs.h"
 #include "capture/machine/topology.h"
 
@@ -90,6 +91,14 @@ static bool find_devices(const struct topology *topology, struct mount *mount, c
     return complete;
 }
 
+/* Both lists begin with "rw" or "ro". Either's "ro" forbids writing. */
+static char *join_options(const char *of_mount, const char *of_filesystem)
+{
+    const char *access = strncmp(of_filesystem, "ro", strlen("ro")) == 0 ? "ro" : of_mount;
+
+    return xasprintf("%.2s%s%s", access, strchrnul(of_mount, ','), strchrnul(of_filesystem, ','));
+}
+
 /* id parent major:minor root path options [tags...] - type source options */
 static bool add_mount(struct topology *topology, char *line)
 {
@@ -112,6 +121,7 @@ static bool add_mount(struct topology *topology, char *line)
     struct mount *mount = &topology->mounts.items[topology->mounts.count - 1];
 
     snprintf(mount->type, sizeof(mount->type), "%s", words[count - 3]);
+    mount->options = join_options(words[5], words[count - 1]);
     mount->root = strdup(words[3]);
     mount->path = strdup(words[4]);
     return mount->root && mount->path &&

@@ -62,13 +62,23 @@ DIR *sysfs_list(const char *format, ...)
     return opendir(path);
 }
 
-const char *sysfs_next(DIR *folder)
+static const char *next_entry(DIR *folder, bool only_folders)
 {
     if (!folder)
         return NULL;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] != '.' && (!only_folders || entry->d_type == DT_DIR))
             return entry->d_name;
     closedir(folder);
     return NULL;
+}
+
+const char *sysfs_next(DIR *folder)
+{
+    return next_entry(folder, false);
+}
+
+const char *sysfs_next_folder(DIR *folder)
+{
+    return next_entry(folder, true);
 }

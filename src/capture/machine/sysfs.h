@@ -20,3 +20,6 @@ DIR *sysfs_list(const char *format, ...) PRINTF_LIKE(1);
 
 /* The next name in the folder. At the end it closes the folder and returns NULL. */
 const char *sysfs_next(DIR *folder);
+
+/* Likewise, passing over what is not itself a folder. */
+const char *sysfs_next_folder(DIR *folder);

@@ -132,6 +132,7 @@ void topology_free(struct topology *topology)
     vec_for_each (mount, &topology->mounts) {
         free(mount->path);
         free(mount->root);
+        free(mount->options);
         vec_free(&mount->devices);
     }
     vec_free(&topology->devices);

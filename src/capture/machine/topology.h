@@ -27,6 +27,7 @@ struct mount {
     char type[32];
     char *path;
     char *root;
+    char *options; /* of the mount, then of its filesystem */
     device_numbers devices;
     uint32_t uses;
 };

@@ -24,12 +24,14 @@ static const struct {
     {section_cpus, section_cpus},
     {section_threads_text, NULL},
     {section_interrupts, section_interrupts},
+    {NULL, section_settings_json},
 };
 
 void page_write_text(struct page page)
 {
     for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-        sections[i].text(&page);
+        if (sections[i].text)
+            sections[i].text(&page);
 }
 
 void page_write_json(struct page page)

@@ -39,6 +39,7 @@ void section_cgroups(const struct page *page);
 void section_cpus(const struct page *page);
 void section_threads_text(const struct page *page);
 void section_interrupts(const struct page *page);
+void section_settings_json(const struct page *page);
 
 /* The first rows of section_commands(). */
 void commands_write(const struct page *page, size_t limit);

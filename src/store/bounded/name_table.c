@@ -99,6 +99,9 @@ static uint64_t key_of_name(const struct event *event)
         subject = event->thread;
     else if (event->kind == EVENT_DEVICE_LOWER || event->kind == EVENT_MOUNT)
         subject = field_get(event, &first[0]) << 32 | field_get(event, &first[1]);
+    else if (event->kind == EVENT_SETTING)
+        subject = XXH3_64bits_withSeed(event->setting.name.data, event->setting.name.size,
+                                       (uint64_t)event->setting.scope << 32 | event->setting.id);
     else if (field_is_blob(first))
         subject = XXH3_64bits(field_blob(event, first)->data, field_blob(event, first)->size);
     else if (first->type == FIELD_STRING)
