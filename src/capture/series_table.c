@@ -16,7 +16,7 @@ struct kept_series {
     uint64_t read_ns;
 };
 
-struct row {
+struct series_row {
     struct kept_series *kept;
     struct totals taken;
 };
@@ -114,7 +114,7 @@ static struct kept_series *series_for(struct series_table *table, const struct r
     return kept ? kept : add_series(table, &labels);
 }
 
-static bool label_row(struct series_table *table, struct row *row,
+static bool label_row(struct series_table *table, struct series_row *row,
                       const struct row_reading *reading)
 {
     struct kept_series *kept = series_for(table, reading);
@@ -128,9 +128,9 @@ static bool label_row(struct series_table *table, struct row *row,
     return true;
 }
 
-static struct row *row_for(struct series_table *table, const struct row_reading *reading)
+static struct series_row *row_for(struct series_table *table, const struct row_reading *reading)
 {
-    struct row *row = map_get(&table->rows, reading->key);
+    struct series_row *row = map_get(&table->rows, reading->key);
 
     if (!row) {
         row = calloc(1, sizeof(*row));
@@ -149,7 +149,7 @@ static struct row *row_for(struct series_table *table, const struct row_reading 
 enum row_fate series_table_take(struct series_table *table, const struct row_reading *reading,
                                 uint64_t now_ns)
 {
-    struct row *row = row_for(table, reading);
+    struct series_row *row = row_for(table, reading);
 
     if (!row)
         return ROW_NO_MEMORY;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cli/args/help.h"
+#include "cli/args/parse.h"
 #include "cli/run/log.h"
 #include "cli/run/signals.h"
 #include "cli/run/view.h"

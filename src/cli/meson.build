@@ -1,8 +1,8 @@
 cli_sources = files(
   'args/command.c',
   'args/help.c',
-  'args/invocation.c',
   'args/options.c',
+  'args/parse.c',
   'commands/commands.c',
   'commands/demo.c',
   'commands/doctor.c',

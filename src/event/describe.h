@@ -1,7 +1,7 @@
-/* What the field macros of kinds.def stand for: each is the initialiser of a struct field. */
+/* What the field macros of kinds.def stand for: each is the initialiser of schema.h's field. */
 #pragma once
 
-#include "event/schema.h"
+#include <stddef.h>
 
 #define DESCRIBE(name, member, type, names)                                                      \
     {                                                                                            \

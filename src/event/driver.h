@@ -138,8 +138,6 @@ struct nvme_event {
 
 #ifndef __bpf__
 
-#include "event/vocabulary.h"
-
 extern const struct names scsi_state_names, data_direction_names, command_flag_names,
     scsi_refusal_names;
 

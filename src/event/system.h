@@ -1,7 +1,7 @@
 /* The payloads and values of the system layers' events. As in vocabulary.h, add at a list's end. */
 #pragma once
 
-#include "event/vocabulary.h"
+#include <stdint.h>
 
 enum run_state {
     RUN_RUNNABLE, /* at a switch: preempted, or it yielded */

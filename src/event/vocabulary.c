@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "event/driver.h"
-
 #include "event/system.h"
 
 #define NAMES(name, ...)                                     \

@@ -20,7 +20,7 @@ struct file_set {
     VEC(FILE *) files; /* by CPU */
 };
 
-struct device_state {
+struct exported_device {
     VEC(uint32_t) sequences; /* by CPU */
     struct file_set own_set;
 };
@@ -118,10 +118,10 @@ static char *prefix_in_folder(const struct export_job *job, uint32_t number)
     return size < 0 ? NULL : prefix;
 }
 
-static struct device_state *find_device(struct blktrace_exporter *blktrace,
+static struct exported_device *find_device(struct blktrace_exporter *blktrace,
                                         const struct blktrace_record *record)
 {
-    struct device_state *device = map_get(&blktrace->devices, record->device);
+    struct exported_device *device = map_get(&blktrace->devices, record->device);
 
     if (!device) {
         device = calloc(1, sizeof(*device));
@@ -182,7 +182,7 @@ static uint16_t make_payload(const struct event *event, unsigned code, union pay
 static bool write_event(struct blktrace_exporter *blktrace, const struct event *event,
                         const struct thread *thread, struct blktrace_record *record)
 {
-    struct device_state *device = find_device(blktrace, record);
+    struct exported_device *device = find_device(blktrace, record);
     union payload payload;
 
     if (!device)
@@ -239,7 +239,7 @@ static int blktrace_finish(struct exporter *exporter, const char *quoted_path,
 
     extend_set(blktrace, &blktrace->shared_set, 0);
     map_for_each (entry, &blktrace->devices)
-        extend_set(blktrace, &((struct device_state *)entry->value)->own_set, 0);
+        extend_set(blktrace, &((struct exported_device *)entry->value)->own_set, 0);
     outcome->count = blktrace->count;
     advise(blktrace, quoted_path, outcome);
     if (blktrace->failure)
@@ -258,7 +258,7 @@ static void blktrace_free(struct exporter *exporter)
     struct blktrace_exporter *blktrace = exporter->observer.context;
 
     map_for_each (entry, &blktrace->devices) {
-        struct device_state *device = entry->value;
+        struct exported_device *device = entry->value;
 
         vec_free(&device->sequences);
         free_set(&device->own_set);

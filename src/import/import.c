@@ -49,7 +49,7 @@ static const char *remedy_for(const struct stream *stream)
 }
 
 /* Takes `streams`. */
-static int read_blktrace(struct stream_list *streams, int status, struct reader **reader,
+static int read_blktrace(struct stream_list *streams, int status, struct import_reader **reader,
                          struct error *error)
 {
     if (status == 0 && !streams->count)
@@ -64,7 +64,7 @@ static int read_blktrace(struct stream_list *streams, int status, struct reader 
 }
 
 /* Takes `stream`. */
-static int read_foreign(struct stream *stream, struct reader **reader, struct error *error)
+static int read_foreign(struct stream *stream, struct import_reader **reader, struct error *error)
 {
     struct stream_list sorted = {0};
     int status;
@@ -89,7 +89,7 @@ static int open_sets(const char *const *paths, size_t count, struct source **sou
 {
     struct path_list found = {0};
     struct stream_list streams = {0};
-    struct reader *reader;
+    struct import_reader *reader;
     const char *path = paths[0];
     struct stat file;
     int status = 1;
@@ -137,7 +137,7 @@ int import_open(const char *const *paths, size_t path_count, const struct native
                 struct source **source, struct error *error)
 {
     const char *name = strcmp(paths[0], "-") == 0 ? "standard input" : paths[0];
-    struct reader *reader = NULL;
+    struct import_reader *reader = NULL;
     struct stream *stream = NULL;
 
     if (path_count > 1 || names_no_file(paths[0]))

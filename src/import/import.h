@@ -1,14 +1,7 @@
 /* Opens a trace of any format that iotrail reads, recognised by its content. */
 #pragma once
 
-#include "event/source.h"
-
-/* The reader of iotrail's own files, which is handed in because this folder does not know it. */
-struct native_format {
-    bool (*is_recognised)(const void *start, size_t size);
-    int (*open)(int fd, const void *start, size_t start_size, struct source **source,
-                struct error *error);
-};
+#include "import/native.h"
 
 /*
  * A path is a file, plain or compressed, or "-" for standard input. blktrace's per-CPU files are

@@ -23,7 +23,7 @@ struct wrapped {
 };
 
 struct text_reader {
-    struct reader reader;
+    struct import_reader reader;
     struct lines lines;
     struct blkparse blkparse;
     struct timeline timeline;
@@ -287,7 +287,7 @@ static void start(struct text_reader *text, struct window *window)
     blkparse_survey(&text->blkparse, text->lines.stream, window);
 }
 
-static bool text_fill(struct reader *reader, struct window *window)
+static bool text_fill(struct import_reader *reader, struct window *window)
 {
     struct text_reader *text = CONTAINER_OF(reader, struct text_reader, reader);
 
@@ -312,7 +312,7 @@ static bool text_fill(struct reader *reader, struct window *window)
     return false;
 }
 
-static void text_describe(const struct reader *reader, struct trace_info *info)
+static void text_describe(const struct import_reader *reader, struct trace_info *info)
 {
     const struct text_reader *text = CONTAINER_OF(reader, struct text_reader, reader);
 
@@ -324,7 +324,7 @@ static void text_describe(const struct reader *reader, struct trace_info *info)
     info->cpus = MAX(text->blkparse.cpus, (uint32_t)text->timeline.cpus.count);
 }
 
-static double text_progress(const struct reader *reader)
+static double text_progress(const struct import_reader *reader)
 {
     const struct stream *file =
         stream_file(CONTAINER_OF(reader, struct text_reader, reader)->lines.stream);
@@ -332,7 +332,7 @@ static double text_progress(const struct reader *reader)
     return file->file_bytes ? MIN((double)file->read_bytes / (double)file->file_bytes, 1) : -1;
 }
 
-static void text_close(struct reader *reader)
+static void text_close(struct import_reader *reader)
 {
     struct text_reader *text = CONTAINER_OF(reader, struct text_reader, reader);
 
@@ -343,7 +343,7 @@ static void text_close(struct reader *reader)
     free(text);
 }
 
-int text_open(struct stream *stream, const char *format, struct reader **reader,
+int text_open(struct stream *stream, const char *format, struct import_reader **reader,
               struct error *error)
 {
     struct text_reader *text = malloc(sizeof(*text));

@@ -5,5 +5,5 @@
 #include "import/join/window.h"
 
 /* Takes `stream`, also when it fails. `format` is NULL to name the format after its lines. */
-int text_open(struct stream *stream, const char *format, struct reader **reader,
+int text_open(struct stream *stream, const char *format, struct import_reader **reader,
               struct error *error);

@@ -1,7 +1,5 @@
 #include "model/activity.h"
 
-#include "model/driver_command.h"
-
 static const char *const completion_items[] = {"done", "pending", "began_before", "lost"};
 const struct names completion_names = {completion_items, ARRAY_SIZE(completion_items)};
 
@@ -70,16 +68,16 @@ bool owner_continues(const struct owner *last, const struct owner *next)
            next->offset == (last->offset == NO_OFFSET ? NO_OFFSET : last->offset + last->bytes);
 }
 
-static bool add_owner(struct io_links *links, const struct owner *owner)
+static void add_owner(struct io_links *links, const struct owner *owner)
 {
     size_t count = links->owners.count;
 
     if (!owner->process && !owner->file && !owner->cgroup)
-        return true;
+        return;
     if (!count || !owner_continues(&links->owners.items[count - 1], owner))
-        return vec_push(&links->owners, *owner);
-    links->owners.items[count - 1].bytes += owner->bytes;
-    return true;
+        vec_push(&links->owners, *owner);
+    else
+        links->owners.items[count - 1].bytes += owner->bytes;
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -102,28 +100,25 @@ size_t ids_sort_unique(uint64_t *ids, size_t count)
     return kept;
 }
 
-bool io_links_gather(struct io_links *links, const struct io *io)
+void io_links_gather(struct io_links *links, const struct io *io)
 {
-    bool complete = true;
-
     links->owners.count = links->calls.count = links->parents.count = 0;
     for (uint32_t i = 0; i < io->bio_count; i++) {
         const struct bio *bio = io->bios[i];
 
-        complete &= vec_push(&links->calls, bio->call_id);
+        vec_push(&links->calls, bio->call_id);
         if (bio->parent)
-            complete &= vec_push(&links->parents, bio_io_id(bio->parent));
+            vec_push(&links->parents, bio_io_id(bio->parent));
         /* A flush serves its bios, but carries none of their data. */
         if (io->op == OP_FLUSH)
             continue;
         vec_for_each (writer, &bio->root->writers)
-            complete &= vec_push(&links->calls, *writer);
+            vec_push(&links->calls, *writer);
         for (uint32_t owner = 0; owner < bio->owner_count; owner++)
-            complete &= add_owner(links, &bio->owners[owner]);
+            add_owner(links, &bio->owners[owner]);
     }
     links->calls.count = ids_sort_unique(links->calls.items, links->calls.count);
     links->parents.count = ids_sort_unique(links->parents.items, links->parents.count);
-    return complete;
 }
 
 void io_links_free(struct io_links *links)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "model/entities.h"
+#include "model/driver_command.h"
 
 /* A moment that was not observed is NO_TIME. An id is the ordinal of an event; zero is none. */
 
@@ -197,8 +197,7 @@ struct io_links {
     VEC(uint64_t) parents;
 };
 
-/* False without memory. */
-bool io_links_gather(struct io_links *links, const struct io *io);
+void io_links_gather(struct io_links *links, const struct io *io);
 void io_links_free(struct io_links *links);
 
 /* Sorts the ids, drops zeros and repeats, and returns how many are left. */

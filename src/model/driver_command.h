@@ -1,8 +1,9 @@
 /* A SCSI or NVMe command, with every attempt at it. */
 #pragma once
 
+#include "base/list.h"
 #include "event/scsi.h"
-#include "model/activity.h"
+#include "model/entities.h"
 
 enum protocol {
     PROTOCOL_SCSI,

@@ -35,8 +35,7 @@ void evidence_keep(struct model *model, struct bio *bio)
         model->ended_bios_dropped_ns = deque_at(&model->ended_bios, 0)->complete_ns;
         drop_oldest(model);
     }
-    if (model_check(model, deque_push(&model->ended_bios, bio)))
-        bio_hold(bio);
+    deque_push(&model->ended_bios, bio_hold(bio));
 }
 
 void evidence_trim(struct model *model)
@@ -63,7 +62,7 @@ void evidence_note_gap(struct model *model, uint64_t duration_ns)
         deque_at(&model->gaps, 1).start_ns = deque_at(&model->gaps, 0).start_ns;
         deque_drop_first(&model->gaps);
     }
-    model_check(model, deque_push(&model->gaps, gap));
+    deque_push(&model->gaps, gap);
 
     list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
         bio->spans_gap = true;

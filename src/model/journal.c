@@ -1,8 +1,6 @@
-/*
- * Whose changes a journal is writing. Its blocks do not say, so each process's work is tallied
- * from one commit to the next.
- */
-#include "model/state.h"
+#include "model/journal.h"
+
+#include "model/names/devices.h"
 
 /* When there are more, the smallest makes way, which cannot hide one that has most of the work. */
 enum {
@@ -14,7 +12,7 @@ enum {
     SIZEABLE_BYTES = 128 * 1024
 };
 
-struct tally {
+struct work_tally {
     struct share {
         struct process *process;
         uint64_t bytes;
@@ -23,13 +21,13 @@ struct tally {
 };
 
 struct journal {
-    struct tally running;
-    struct tally committing;
+    struct work_tally running;
+    struct work_tally committing;
     bool announces_commits; /* jbd2 does; for XFS a commit starts when an idle log is written */
     unsigned writes_in_flight;
 };
 
-static void tally_add(struct tally *tally, struct process *process, uint64_t bytes)
+static void tally_add(struct work_tally *tally, struct process *process, uint64_t bytes)
 {
     struct share *chosen = tally->shares;
 
@@ -53,12 +51,12 @@ static void commit(struct journal *journal, bool under_way)
     uint64_t total = journal->running.total + (under_way ? journal->committing.total : 0);
 
     if (!under_way)
-        journal->committing = (struct tally){0};
+        journal->committing = (struct work_tally){0};
     for (size_t i = 0; i < MAX_SHARES; i++)
         tally_add(&journal->committing, journal->running.shares[i].process,
                   journal->running.shares[i].bytes);
     journal->committing.total = total;
-    journal->running = (struct tally){0};
+    journal->running = (struct work_tally){0};
 }
 
 void on_journal(struct model *model, const struct event *event)
@@ -66,10 +64,10 @@ void on_journal(struct model *model, const struct event *event)
     struct filesystem *filesystem = filesystem_for(model, event->dirty.filesystem);
     const struct thread *thread = model->subject.thread;
 
-    if (filesystem && !filesystem->journal)
-        filesystem->journal = model_allocate(model, sizeof(*filesystem->journal));
-    if (!filesystem || !filesystem->journal)
+    if (!filesystem)
         return;
+    if (!filesystem->journal)
+        filesystem->journal = xcalloc(1, sizeof(*filesystem->journal));
     model->subject.device = filesystem->devices.count ? filesystem->devices.items[0] : NULL;
     if (event->kind == EVENT_JOURNAL_COMMIT) {
         filesystem->journal->announces_commits = true;
@@ -117,7 +115,8 @@ void journal_written(struct bio *bio)
     bio->journal->writes_in_flight--;
 }
 
-void journal_free(struct journal *journal)
+void journals_free(struct model *model)
 {
-    free(journal);
+    vec_for_each (filesystem, &model->catalog.filesystems)
+        free((*filesystem)->journal);
 }

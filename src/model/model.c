@@ -1,52 +1,25 @@
+#include "model/model.h"
+
 #include <stdlib.h>
 
 #include "event/schema.h"
+#include "model/evidence.h"
+#include "model/io/bios.h"
+#include "model/io/calls.h"
+#include "model/io/driver_commands.h"
+#include "model/io/driver_requests.h"
+#include "model/io/pages.h"
+#include "model/io/queueing.h"
+#include "model/io/requests.h"
+#include "model/io/stacking.h"
+#include "model/journal.h"
+#include "model/names/devices.h"
+#include "model/names/files.h"
+#include "model/names/tasks.h"
+#include "model/peers.h"
+#include "model/settings.h"
 #include "model/state.h"
-
-/* A damaged or hostile trace must not make these lists grow without end. */
-enum {
-    MAX_LOSS_KINDS = 256,
-    MAX_NOTICES = 64
-};
-
-void *model_allocate(struct model *model, size_t size)
-{
-    void *memory = calloc(1, size);
-
-    model_check(model, memory);
-    return memory;
-}
-
-char *model_copy_text(struct model *model, struct blob text)
-{
-    char *copy = strndup(text.size ? text.data : "", text.size);
-
-    model_check(model, copy);
-    return copy;
-}
-
-static bool text_equals(const char *text, struct blob other)
-{
-    return strlen(text) == other.size && (!other.size || memcmp(text, other.data, other.size) == 0);
-}
-
-void model_count_loss(struct model *model, enum loss_reason reason, struct blob what,
-                      uint64_t count)
-{
-    model->audit.lost_total += count;
-    vec_for_each (loss, &model->audit.losses)
-        if (loss->reason == reason && text_equals(loss->what, what)) {
-            loss->count += count;
-            return;
-        }
-    if (model->audit.losses.count >= MAX_LOSS_KINDS)
-        return;
-
-    struct loss loss = {(uint8_t)reason, model_copy_text(model, what), count};
-
-    if (loss.what && !model_check(model, vec_push(&model->audit.losses, loss)))
-        free(loss.what);
-}
+#include "model/waits.h"
 
 static void on_lost(struct model *model, const struct event *event)
 {
@@ -57,18 +30,6 @@ static void on_lost(struct model *model, const struct event *event)
     if (event->lost.reason == LOSS_PROBE_SKIPPED)
         list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
             bio->inferred = true;
-}
-
-static void on_notice(struct model *model, struct blob text)
-{
-    vec_for_each (notice, &model->audit.notices)
-        if (text_equals(*notice, text))
-            return;
-
-    char *copy = model->audit.notices.count < MAX_NOTICES ? model_copy_text(model, text) : NULL;
-
-    if (copy && !model_check(model, vec_push(&model->audit.notices, copy)))
-        free(copy);
 }
 
 static void apply_block_event(struct model *model, const struct event *event)
@@ -181,6 +142,7 @@ static void apply_thread_event(struct model *model, const struct event *event)
         break;
     case EVENT_IPC_EXIT:
         on_ipc_exit(model, &event->ipc);
+        waits_trim(model, model->subject.thread);
         break;
     case EVENT_TASK:
         on_task(model, model->subject.thread, event);
@@ -215,6 +177,8 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_DEVICE_BACKING:
     case EVENT_COUNTERS:
         on_device(model, event);
+        if (event->kind == EVENT_DEVICE_BACKING && model->subject.device)
+            files_find_loop(model, model->subject.device);
         break;
     case EVENT_MOUNT:
         on_mount(model, &event->mount);
@@ -226,7 +190,7 @@ static void apply_event(struct model *model, const struct event *event)
         on_lost(model, event);
         break;
     case EVENT_NOTICE:
-        on_notice(model, event->text.text);
+        model_add_notice(model, event->text.text);
         break;
     case EVENT_END:
         model->audit.ended = true;
@@ -268,7 +232,7 @@ static void feed_one(struct model *model, const struct event *event)
         driver_command_release(subject->command);
 }
 
-int model_feed(struct model *model, const struct event_batch *batch, struct error *error)
+int model_feed(struct model *model, const struct event_batch *batch, UNUSED struct error *error)
 {
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         model->ordinal++;
@@ -276,7 +240,7 @@ int model_feed(struct model *model, const struct event_batch *batch, struct erro
         if (event->kind < EVENT_KIND_COUNT && model->chosen[event->kind])
             feed_one(model, event);
     }
-    return model->out_of_memory ? error_no_memory(error) : 0;
+    return 0;
 }
 
 void model_advance(struct model *model, uint64_t time_ns)
@@ -284,7 +248,7 @@ void model_advance(struct model *model, uint64_t time_ns)
     model->now_ns = model->audit.duration_ns = MAX(time_ns, model->now_ns);
 }
 
-int model_finish(struct model *model, struct error *error)
+int model_finish(struct model *model, UNUSED struct error *error)
 {
     model->subject = (struct event_subject){0};
     /* Calls first: their explanations need the bios that are still in flight. */
@@ -293,15 +257,13 @@ int model_finish(struct model *model, struct error *error)
     driver_commands_finish(model);
     requests_finish(model);
     bios_finish(model);
-    return model->out_of_memory ? error_no_memory(error) : 0;
+    return 0;
 }
 
 struct model *model_new(const struct trace_info *info, const struct model_options *options)
 {
-    struct model *model = calloc(1, sizeof(*model));
+    struct model *model = xcalloc(1, sizeof(*model));
 
-    if (!model)
-        return NULL;
     model->info = *info;
     model->actions = info->actions & options->actions;
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
@@ -325,6 +287,7 @@ void model_free(struct model *model)
     settings_free(model);
     tasks_free(model);
     files_free(model);
+    journals_free(model);
     devices_free(model);
     map_free_with_values(&model->stacks);
     vec_for_each (loss, &model->audit.losses)
@@ -349,12 +312,28 @@ bool model_observe(struct model *model, const struct observer *observer)
 
 void model_out_of_memory(struct model *model)
 {
-    model->out_of_memory = true;
+    (void)model;
+    out_of_memory();
 }
 
 bool model_sees(const struct model *model, enum event_kind kind)
 {
-    return model->chosen[kind] && kind_is_chosen(kind, model->info.layers, model->info.actions);
+    return model_is_fed(model, kind);
+}
+
+struct device *model_find_device(const struct model *model, uint32_t number)
+{
+    return map_get(&model->devices, number);
+}
+
+struct thread *model_find_thread(const struct model *model, uint32_t thread)
+{
+    return map_get(&model->threads, thread);
+}
+
+struct file *model_find_file(const struct model *model, uint64_t file)
+{
+    return map_get(&model->files, file);
 }
 
 const struct trace_info *model_info(const struct model *model)

@@ -9,10 +9,11 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "model/evidence.h"
 #include "model/state.h"
 
 /* In a call that is younger than this, a thread may well be running. */
-#define STUCK_NS (10 * NS_PER_MS)
+#define SURELY_ASLEEP_NS (10 * NS_PER_MS)
 
 /* How long a send on a local connection may take to wake its receiver. */
 #define LOCAL_SEND_NS (5 * NS_PER_MS)
@@ -71,11 +72,9 @@ static struct channel *channel_for(struct model *model, uint64_t object)
     /* No event says that one is gone. Those still in use are soon learnt again. */
     if (channels->count >= MAX_CHANNELS)
         map_free_with_values(channels);
-    channel = model_allocate(model, sizeof(*channel));
-    if (channel && model_check(model, map_put(channels, object, channel)))
-        return channel;
-    free(channel);
-    return NULL;
+    channel = xcalloc(1, sizeof(*channel));
+    map_put(channels, object, channel);
+    return channel;
 }
 
 static void note_end(struct model *model, struct channel *channel, const struct ipc_event *entry)
@@ -107,9 +106,9 @@ static void note_channel(struct model *model, const struct ipc_event *entry)
 
     struct channel *channel = channel_for(model, entry->object);
 
-    if (channel && has_ends)
+    if (has_ends)
         note_end(model, channel, entry);
-    else if (channel)
+    else
         channel->holder = entry->holder;
 }
 
@@ -175,7 +174,7 @@ bool thread_open_peer_wait(const struct model *model, const struct thread *threa
     const struct wait *last = last_wait_in(call);
     uint64_t start_ns = last ? last->end_ns : call->start_ns;
 
-    if (model->now_ns - start_ns < STUCK_NS || start_ns < model->gap_until_ns)
+    if (model->now_ns - start_ns < SURELY_ASLEEP_NS || start_ns < model->gap_until_ns)
         return false;
     *wait = (struct wait){
         .start_ns = start_ns,
@@ -191,14 +190,13 @@ bool thread_open_peer_wait(const struct model *model, const struct thread *threa
     return true;
 }
 
-static void name_channel(struct model *model, struct call *call)
+static void name_channel(struct call *call)
 {
     const struct ipc_event *entry = entry_of(call);
     const char *kind = entry->channel == CHANNEL_PIPE ? "pipe" : "socket";
 
-    if ((entry->channel == CHANNEL_PIPE || is_socket(entry)) &&
-        !model_check(model, asprintf(&call->given_path, "%s:[%" PRIu64 "]", kind, entry->id) >= 0))
-        call->given_path = NULL;
+    if (entry->channel == CHANNEL_PIPE || is_socket(entry))
+        call->given_path = xasprintf("%s:[%" PRIu64 "]", kind, entry->id);
 }
 
 static void end_peer_call(struct model *model, struct call *call, enum completion completion)
@@ -209,7 +207,7 @@ static void end_peer_call(struct model *model, struct call *call, enum completio
         call->flags |= CALL_NO_RESULT;
     if (completion == COMPLETION_PENDING ||
         (completion == COMPLETION_DONE && last_sleep_in(call))) {
-        name_channel(model, call);
+        name_channel(call);
         NOTIFY(model, peer_call, call);
     }
 }
@@ -225,12 +223,10 @@ void on_ipc_enter(struct model *model, const struct event *event)
 {
     struct thread *thread = model->subject.thread;
     const struct ipc_event *entry = &event->ipc;
-    struct peer_call *peer = malloc(sizeof(*peer));
+    struct peer_call *peer = xmalloc(sizeof(*peer));
 
     if (thread->peer_call)
         close_peer_call(model, thread->peer_call);
-    if (!model_check(model, peer))
-        return;
     peer->entry = *entry;
     peer->call = (struct call){
         .id = model->ordinal,
@@ -336,7 +332,6 @@ void on_ipc_exit(struct model *model, const struct ipc_event *event)
                   call->start_ns < model->gap_until_ns ? COMPLETION_LOST : COMPLETION_DONE);
     close_peer_call(model, call);
     evidence_trim(model);
-    waits_trim(model, thread);
 }
 
 /* All stay open until each has been reported, since each may be waiting for another. */

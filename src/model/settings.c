@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "model/state.h"
+#include "model/names/tasks.h"
 
 /* A damaged trace must not make a look-up slow. The recorder writes under twenty. */
 enum {
@@ -184,7 +184,7 @@ const struct setting *setting_at(const struct model *model, size_t index)
 const char *setting_owner(const struct model *model, const struct setting *setting)
 {
     if (setting->scope == SETTING_DEVICE) {
-        const struct device *device = model_find_device(model, setting->id);
+        const struct device *device = map_get(&model->devices, setting->id);
 
         return device ? device->name : NULL;
     }
@@ -243,8 +243,8 @@ void on_setting(struct model *model, const struct setting_event *event)
     if (event->scope >= SETTING_SCOPE_COUNT)
         return;
 
-    char *name = model_copy_text(model, event->name);
-    char *value = model_copy_text(model, event->value);
+    char *name = blob_copy(event->name);
+    char *value = blob_copy(event->value);
     struct setting *setting = find_setting(model, event->scope, event->id, name);
 
     if (!setting)

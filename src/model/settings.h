@@ -51,3 +51,7 @@ const struct setting *setting_at(const struct model *model, size_t index);
 
 /* Whose it is: "machine", a device's name, a mount point or a cgroup's path. NULL if unnamed. */
 const char *setting_owner(const struct model *model, const struct setting *setting);
+
+/* For the model alone */
+void on_setting(struct model *model, const struct setting_event *event);
+void settings_free(struct model *model);

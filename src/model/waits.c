@@ -1,7 +1,10 @@
-/* Each thread's recent time off the CPU. */
+#include "model/waits.h"
+
 #include "base/units.h"
 #include "model/evidence.h"
-#include "model/state.h"
+#include "model/names/files.h"
+#include "model/names/tasks.h"
+#include "model/peers.h"
 
 enum {
     ALWAYS_KEPT = 4, /* for a call that is noticed after it began */
@@ -91,7 +94,8 @@ void on_wait(struct model *model, const struct wait_event *event)
             return;
         wait.start_ns = MAX(wait.start_ns, known_until_ns);
         wait.wake_ns = MAX(wait.wake_ns, wait.start_ns);
-        model->waits_kept += model_check(model, deque_push(&thread->waits, wait));
+        deque_push(&thread->waits, wait);
+        model->waits_kept++;
     }
     thread->asleep = (wait.flags & WAIT_UNFINISHED) && deque_size(&thread->waits);
     waits_trim(model, thread);
@@ -106,14 +110,11 @@ void on_wait_stack(struct model *model, struct blob frames)
 
     struct stack *stack = map_get(&model->stacks, hash);
 
-    if (!stack && frames.size && model->stacks.count < MAX_STACKS &&
-        (stack = model_allocate(model, sizeof(*stack) + frames.size + 1))) {
+    if (!stack && frames.size && model->stacks.count < MAX_STACKS) {
+        stack = xcalloc(1, sizeof(*stack) + frames.size + 1);
         stack->size = frames.size;
         memcpy(stack->frames, frames.data, frames.size);
-        if (!model_check(model, map_put(&model->stacks, hash, stack))) {
-            free(stack);
-            stack = NULL;
-        }
+        map_put(&model->stacks, hash, stack);
     }
     model->subject.thread->next_stack = stack;
 }

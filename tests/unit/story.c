@@ -7,7 +7,7 @@ static void keep_io(void *context, const struct io *io)
     struct story *story = context;
     struct seen_io seen = {*io};
 
-    assert_true(io_links_gather(&seen.links, io));
+    io_links_gather(&seen.links, io);
     seen.io.bios = NULL;
     assert_true(vec_push(&story->ios, seen));
 }

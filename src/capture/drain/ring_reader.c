@@ -16,7 +16,7 @@ enum {
     SETTLE_NAP_US = 500,
 };
 
-struct cursor {
+struct ring_cursor {
     struct ring *ring;
     uint16_t cpu;
     uint32_t next;    /* the first record not given out */
@@ -30,12 +30,12 @@ struct ring_reader {
     uint64_t fence_ns;
     uint64_t released_ns; /* nothing earlier may be given out */
     uint64_t late;
-    struct cursor **heap; /* of those with records before the fence, by time and CPU */
+    struct ring_cursor **heap; /* of those with records before the fence, by time and CPU */
     size_t heap_size;
-    struct cursor cursors[];
+    struct ring_cursor cursors[];
 };
 
-static void give_back(const struct ring_reader *reader, const struct cursor *cursor)
+static void give_back(const struct ring_reader *reader, const struct ring_cursor *cursor)
 {
     __atomic_store_n(&cursor->ring->tail, cursor->next, __ATOMIC_RELEASE);
     __atomic_store_n(&cursor->ring->bell, cursor->next + (reader->mask + 1) / 4, __ATOMIC_RELEASE);
@@ -43,19 +43,19 @@ static void give_back(const struct ring_reader *reader, const struct cursor *cur
 
 struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, uint32_t slots)
 {
-    struct ring_reader *reader = calloc(1, sizeof(*reader) + cpus * sizeof(struct cursor));
+    struct ring_reader *reader = calloc(1, sizeof(*reader) + cpus * sizeof(struct ring_cursor));
 
     if (!reader)
         return NULL;
     reader->mask = slots - 1;
     reader->cpus = cpus;
-    reader->heap = calloc(cpus, sizeof(struct cursor *));
+    reader->heap = calloc(cpus, sizeof(struct ring_cursor *));
     if (!reader->heap) {
         free(reader);
         return NULL;
     }
     for (unsigned cpu = 0; cpu < cpus; cpu++) {
-        struct cursor *cursor = &reader->cursors[cpu];
+        struct ring_cursor *cursor = &reader->cursors[cpu];
 
         cursor->ring = (struct ring *)((char *)rings + cpu * stride);
         cursor->cpu = (uint16_t)cpu;
@@ -89,22 +89,22 @@ static bool is_committed(const struct event *record)
     return load_mark(record) & ring_mark(0, 0);
 }
 
-static void look_ahead(const struct ring_reader *reader, struct cursor *cursor)
+static void look_ahead(const struct ring_reader *reader, struct ring_cursor *cursor)
 {
     const struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
     cursor->next_ns = is_committed(record) ? record->time_ns : 0;
 }
 
-static bool precedes(const struct cursor *a, const struct cursor *b)
+static bool precedes(const struct ring_cursor *a, const struct ring_cursor *b)
 {
     return a->next_ns < b->next_ns || (a->next_ns == b->next_ns && a->cpu < b->cpu);
 }
 
 static void sift_down(struct ring_reader *reader, size_t index)
 {
-    struct cursor **heap = reader->heap;
-    struct cursor *moving = heap[index];
+    struct ring_cursor **heap = reader->heap;
+    struct ring_cursor *moving = heap[index];
 
     for (size_t child; (child = 2 * index + 1) < reader->heap_size; index = child) {
         child += child + 1 < reader->heap_size && precedes(heap[child + 1], heap[child]);
@@ -121,7 +121,7 @@ void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
     reader->fence_ns = MAX(reader->fence_ns, now_ns - MIN(now_ns, CLOCK_MARGIN_NS));
     reader->heap_size = 0;
     for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
-        struct cursor *cursor = &reader->cursors[cpu];
+        struct ring_cursor *cursor = &reader->cursors[cpu];
 
         cursor->fenced =
             (uint32_t)__atomic_fetch_add(&cursor->ring->head, RING_FENCE, __ATOMIC_SEQ_CST);
@@ -145,7 +145,7 @@ uint64_t ring_reader_watermark(const struct ring_reader *reader)
 static uint64_t end_of_run(const struct ring_reader *reader, uint64_t limit_ns)
 {
     for (size_t child = 1; child <= 2 && child < reader->heap_size; child++) {
-        const struct cursor *other = reader->heap[child];
+        const struct ring_cursor *other = reader->heap[child];
 
         limit_ns = MIN(limit_ns, other->next_ns + (reader->heap[0]->cpu < other->cpu));
     }
@@ -168,7 +168,7 @@ static void take_record(struct event *record, uint16_t cpu, struct event *out)
 }
 
 /* Takes the records that need nothing but copying, up to `count`. Returns how many. */
-static size_t take_plain(struct ring_reader *reader, const struct cursor *cursor,
+static size_t take_plain(struct ring_reader *reader, const struct ring_cursor *cursor,
                          uint64_t run_end_ns, struct event *out, size_t count)
 {
     uint32_t index = cursor->next & reader->mask;
@@ -189,7 +189,7 @@ static size_t take_plain(struct ring_reader *reader, const struct cursor *cursor
     return (size_t)(record - first);
 }
 
-static void advance(struct ring_reader *reader, struct cursor *cursor, uint32_t slots)
+static void advance(struct ring_reader *reader, struct ring_cursor *cursor, uint32_t slots)
 {
     cursor->next += slots;
     if (cursor->next == cursor->fenced)
@@ -209,7 +209,7 @@ size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct ev
 
     limit_ns = MIN(limit_ns, reader->fence_ns);
     while (count < capacity && reader->heap_size) {
-        struct cursor *cursor = reader->heap[0];
+        struct ring_cursor *cursor = reader->heap[0];
         struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
         if (!cursor->next_ns || cursor->next_ns >= limit_ns)
@@ -240,7 +240,7 @@ void ring_reader_settle(const struct ring_reader *reader)
 {
     int patience = SETTLE_NAPS;
 
-    for (const struct cursor *cursor = reader->cursors; cursor < reader->cursors + reader->cpus;
+    for (const struct ring_cursor *cursor = reader->cursors; cursor < reader->cursors + reader->cpus;
          cursor++) {
         uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "event/describe.h"
+#include "event/schema.h"
 
 /* An address that is not seen while twice this many others are gets a new token. */
 enum {

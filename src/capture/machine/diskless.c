@@ -13,24 +13,17 @@
 #define NVME "/sys/class/nvme/%s"
 
 /* Takes the disks among the folder's entries as its lower devices, and closes the folder. */
-static bool add_device(struct topology *topology, struct block_device *device, DIR *folder)
+static void add_device(block_device_list *devices, struct block_device *device, DIR *folder)
 {
-    bool complete = true;
-
     device->disk = device->number;
-    for (const char *name; (name = sysfs_next(folder));) {
-        const struct block_device *disk = topology_device_named(topology, name);
-
-        if (disk)
-            complete &= vec_push(&device->lowers, disk->number);
-    }
-    if (complete && vec_push(&topology->devices, *device))
-        return true;
-    vec_free(&device->lowers);
-    return false;
+    for (const char *name; (name = sysfs_next(folder));)
+        vec_for_each (disk, devices)
+            if (strcmp(disk->name, name) == 0)
+                vec_push(&device->lowers, disk->number);
+    vec_push(devices, *device);
 }
 
-static bool add_scsi_device(struct topology *topology, const char *address)
+static void add_scsi_device(block_device_list *devices, const char *address)
 {
     struct block_device device = {.flags = DEVICE_SCSI};
     DIR *generic = sysfs_list(SCSI "/device/scsi_generic", address);
@@ -46,29 +39,27 @@ static bool add_scsi_device(struct topology *topology, const char *address)
         snprintf(device.name, sizeof(device.name), "%s", name);
         snprintf(device.alias, sizeof(device.alias), "%s", address);
     }
-    return add_device(topology, &device, sysfs_list(SCSI "/device/block", address));
+    add_device(devices, &device, sysfs_list(SCSI "/device/block", address));
 }
 
-static bool add_nvme_controller(struct topology *topology, const char *name)
+static void add_nvme_controller(block_device_list *devices, const char *name)
 {
     struct block_device device = {.flags = DEVICE_NVME};
 
     device.number = nvme_controller_number((uint32_t)strtoul(name + strlen("nvme"), NULL, 10));
     snprintf(device.name, sizeof(device.name), "%s", name);
-    return add_device(topology, &device, sysfs_list(NVME, name));
+    add_device(devices, &device, sysfs_list(NVME, name));
 }
 
-bool diskless_scan(struct topology *topology)
+void diskless_scan(block_device_list *devices)
 {
     DIR *folder = sysfs_list(SCSI, "");
-    bool complete = true;
 
     for (const char *name; (name = sysfs_next(folder));)
-        complete &= add_scsi_device(topology, name);
+        add_scsi_device(devices, name);
     folder = sysfs_list(NVME, "");
     for (const char *name; (name = sysfs_next(folder));)
-        complete &= add_nvme_controller(topology, name);
-    return complete;
+        add_nvme_controller(devices, name);
 }
 
 struct diskless_name diskless_name_at(const char *path)

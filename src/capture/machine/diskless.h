@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "capture/machine/topology.h"
+#include "capture/machine/block_device.h"
 
-/* Appends them to a topology that has its block devices. False without memory. */
-bool diskless_scan(struct topology *topology);
+/* Appends them to the list of block devices. */
+void diskless_scan(block_device_list *devices);
 
 struct diskless_name {
     char text[64]; /* empty for none */

@@ -37,16 +37,14 @@ static uint16_t read_flags(const char *name)
            (sysfs_exists(BLOCK "/dm", name) ? DEVICE_DM : 0);
 }
 
-static bool read_device(const char *name, struct block_device *device)
+static void read_device(const char *name, struct block_device *device)
 {
-    bool complete = true;
-
     snprintf(device->name, sizeof(device->name), "%s", name);
     device->sectors = sysfs_number(BLOCK "/size", name);
     if (sysfs_exists(BLOCK "/partition", name)) {
         device->disk = read_number(name, "..");
         device->start = sysfs_number(BLOCK "/start", name);
-        return true;
+        return;
     }
     device->disk = device->number;
     device->flags = read_flags(name);
@@ -56,33 +54,30 @@ static bool read_device(const char *name, struct block_device *device)
     DIR *slaves = sysfs_list(BLOCK "/slaves", name);
 
     for (const char *slave; (slave = sysfs_next(slaves));)
-        complete &= vec_push(&device->lowers, read_number(slave, "."));
-    return complete;
+        vec_push(&device->lowers, read_number(slave, "."));
 }
 
 /* A loop device lies on the devices of its file's filesystem. */
-static bool read_backing(const struct topology *topology, struct block_device *device)
+static void read_backing(const struct topology *topology, struct block_device *device)
 {
     char path[PATH_MAX];
     struct stat status;
 
     if (!sysfs_read(path, sizeof(path), BLOCK "/loop/backing_file", device->name))
-        return true;
+        return;
 
     const struct mount *mount = topology_mount_at(topology, path);
     uint32_t lower = block_device_at(path);
 
     device->backing_offset = sysfs_number(BLOCK "/loop/offset", device->name);
     if (lower)
-        return vec_push(&device->lowers, lower);
-    if (!mount || stat(path, &status) < 0)
-        return true;
+        vec_push(&device->lowers, lower);
+    if (lower || !mount || stat(path, &status) < 0)
+        return;
     device->backing_filesystem = mount->filesystem;
     device->backing_inode = status.st_ino;
     vec_for_each (number, &mount->devices)
-        if (!vec_push(&device->lowers, *number))
-            return false;
-    return true;
+        vec_push(&device->lowers, *number);
 }
 
 static int compare_devices(const void *a, const void *b)
@@ -93,30 +88,24 @@ static int compare_devices(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-int topology_scan(struct topology *topology, struct error *error)
+void topology_scan(struct topology *topology)
 {
     DIR *folder = sysfs_list(BLOCK, "");
-    bool complete = true;
 
     *topology = (struct topology){0};
     for (const char *name; (name = sysfs_next(folder));) {
         struct block_device device = {.number = read_number(name, ".")};
 
-        if (device.number &&
-            !(read_device(name, &device) && vec_push(&topology->devices, device))) {
-            vec_free(&device.lowers);
-            complete = false;
-        }
+        if (!device.number)
+            continue;
+        read_device(name, &device);
+        vec_push(&topology->devices, device);
     }
-    complete &= diskless_scan(topology);
+    diskless_scan(&topology->devices);
     vec_sort(&topology->devices, compare_devices);
-    complete &= mounts_scan(topology);
+    mounts_scan(topology);
     vec_for_each (device, &topology->devices)
-        complete &= read_backing(topology, device);
-    if (complete)
-        return 0;
-    topology_free(topology);
-    return error_no_memory(error);
+        read_backing(topology, device);
 }
 
 /* Every new device and module is announced by a uevent, in whatever namespace we are. */

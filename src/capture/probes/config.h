@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/include/abi.h"
-#include "capture/capture.h"
 #include "capture/machine/topology.h"
+#include "capture/options.h"
 #include "capture/probes/kernel_features.h"
 
 /* Fills in what does not depend on the options. */

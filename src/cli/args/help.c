@@ -1,5 +1,6 @@
 #include "cli/args/help.h"
 
+#include "cli/args/parse.h"
 #include "output/format/json.h"
 #include "output/format/terminal.h"
 

@@ -43,21 +43,6 @@ struct invocation {
     bool help;
 };
 
-enum {
-    MAX_OPTION_GROUPS = 10
-};
-
-struct command;
-
-/* Every option of `command`, writing into `invocation` and `settings`. Returns the count. */
-size_t invocation_groups(const struct command *command, struct invocation *invocation,
-                         void *settings, struct option_group *groups);
-
-/* `words` follow the command's name. A failure is bad usage. */
-int invocation_parse(struct invocation *invocation, const struct command *command, void *settings,
-                     char **words, struct error *error);
-void invocation_free(struct invocation *invocation);
-
 static inline enum table_format invocation_format(const struct invocation *invocation)
 {
     return invocation->json ? FORMAT_JSON : invocation->csv ? FORMAT_CSV : FORMAT_TEXT;

@@ -7,7 +7,7 @@ struct commands_settings {
     bool only_trouble;
 };
 
-struct listing {
+struct command_listing {
     const struct view *view;
     struct table table;
     struct io_links links;
@@ -24,7 +24,7 @@ static bool had_trouble(const struct driver_command *command)
 
 static void list_command(void *context, struct driver_command *command)
 {
-    struct listing *listing = context;
+    struct command_listing *listing = context;
     const struct view *view = listing->view;
     const struct commands_settings *settings = view->context->settings;
 
@@ -32,9 +32,8 @@ static void list_command(void *context, struct driver_command *command)
     if ((settings->only_trouble && !had_trouble(command)) ||
         !selection_has_command(view->selection, command))
         return;
-    if (command->io && !io_links_gather(&listing->links, command->io))
-        model_out_of_memory(view->model);
-    else
+    if (command->io)
+io_links_gather(&listing->links, command->io);
         command_table_write(&listing->table, command, command->io ? &listing->links : NULL,
                             model_audit(view->model)->duration_ns);
 }
@@ -42,7 +41,7 @@ static void list_command(void *context, struct driver_command *command)
 static int show_commands(struct view *view)
 {
     struct context *context = view->context;
-    struct listing listing = {view};
+    struct command_listing listing = {view};
 
     command_table_init(&listing.table, context->out, invocation_format(context->invocation));
 

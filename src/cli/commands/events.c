@@ -9,7 +9,7 @@ struct events_settings {
     bool as_blkparse;
 };
 
-struct listing {
+struct event_listing {
     const struct view *view;
     struct event_table events;
     struct blkparse_lines lines;
@@ -25,7 +25,7 @@ static bool is_shown(const struct view *view, const struct event *event,
 static void list_event(void *context, const struct event *event,
                        const struct event_subject *subject)
 {
-    struct listing *listing = context;
+    struct event_listing *listing = context;
 
     if (is_shown(listing->view, event, subject))
         event_table_write(&listing->events, listing->view->model, event, subject);
@@ -34,7 +34,7 @@ static void list_event(void *context, const struct event *event,
 static void list_as_blkparse(void *context, const struct event *event,
                              const struct event_subject *subject)
 {
-    struct listing *listing = context;
+    struct event_listing *listing = context;
     const struct view *view = listing->view;
 
     if (!blkparse_lines_add(&listing->lines, view->context->out, event, subject,
@@ -44,7 +44,7 @@ static void list_as_blkparse(void *context, const struct event *event,
 
 static int show_as_blkparse(struct view *view)
 {
-    struct listing listing = {view};
+    struct event_listing listing = {view};
 
     view->streams = true;
 
@@ -57,7 +57,7 @@ static int show_as_blkparse(struct view *view)
 static int show_events(struct view *view)
 {
     const struct events_settings *settings = view->context->settings;
-    struct listing listing = {view};
+    struct event_listing listing = {view};
 
     if (settings->as_blkparse)
         return show_as_blkparse(view);

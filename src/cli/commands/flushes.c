@@ -1,14 +1,14 @@
 #include "cli/run/view.h"
 #include "output/lists/flush_rows.h"
 
-struct listing {
+struct flush_listing {
     const struct view *view;
     struct table table;
 };
 
 static void list_flush(void *context, const struct flush *flush)
 {
-    struct listing *listing = context;
+    struct flush_listing *listing = context;
 
     flush_table_write(&listing->table, flush, model_info(listing->view->model));
 }
@@ -21,7 +21,7 @@ static void release_due(void *flushes)
 static int show_flushes(struct view *view)
 {
     struct context *context = view->context;
-    struct listing listing = {view};
+    struct flush_listing listing = {view};
     struct flushes *flushes = flushes_new(view_scope(view), list_flush, &listing);
 
     if (!flushes)

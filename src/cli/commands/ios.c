@@ -1,7 +1,7 @@
 #include "cli/run/view.h"
-#include "output/lists/io_rows.h"
+#include "output/format/fields/io_rows.h"
 
-struct listing {
+struct io_listing {
     const struct view *view;
     struct table table;
     struct io_links links;
@@ -9,20 +9,18 @@ struct listing {
 
 static void list_io(void *context, const struct io *io)
 {
-    struct listing *listing = context;
+    struct io_listing *listing = context;
     struct model *model = listing->view->model;
 
     if (!selection_has_io(listing->view->selection, io))
         return;
-    if (io_links_gather(&listing->links, io))
+    io_links_gather(&listing->links, io);
         io_table_write(&listing->table, io, &listing->links, model_audit(model)->duration_ns);
-    else
-        model_out_of_memory(model);
 }
 
 static int show_ios(struct view *view)
 {
-    struct listing listing = {view};
+    struct io_listing listing = {view};
 
     io_table_init(&listing.table, view->context->out, invocation_format(view->context->invocation));
 

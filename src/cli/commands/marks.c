@@ -7,14 +7,14 @@ struct marks_settings {
     uint64_t min_ns;
 };
 
-struct listing {
+struct mark_listing {
     struct table table;
     uint64_t min_ns;
 };
 
 static void list_mark(void *context, const struct mark *mark)
 {
-    struct listing *listing = context;
+    struct mark_listing *listing = context;
     uint64_t total_ns = mark_total_ns(mark);
 
     if (!listing->min_ns || (total_ns != NO_TIME && total_ns >= listing->min_ns))
@@ -25,7 +25,7 @@ static int show_marks(struct view *view)
 {
     const struct context *context = view->context;
     const struct marks_settings *settings = context->settings;
-    struct listing listing = {.min_ns = settings->min_ns};
+    struct mark_listing listing = {.min_ns = settings->min_ns};
     struct marks marks = {view_scope(view), settings->name, list_mark, &listing};
 
     mark_table_init(&listing.table, context->out, invocation_format(context->invocation));

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "event/describe.h"
+#include "event/schema.h"
 
 // clang-format off
 #define AS(name, member, type, conversion) {DESCRIBE(name, member, type, NULL), CTF_##conversion}

@@ -4,7 +4,7 @@
 #include "export/ctf/metadata.h"
 #include "export/ids.h"
 
-struct encoder {
+struct ctf_encoder {
     struct ctf_buffer *buffer;
     const struct model *model;
     const struct event *event;
@@ -70,12 +70,12 @@ static uint64_t task_state_of(uint64_t state)
     return state < ARRAY_SIZE(bits) ? bits[state] : 0;
 }
 
-static const struct thread *thread_in(const struct encoder *encoder, const struct field *field)
+static const struct thread *thread_in(const struct ctf_encoder *encoder, const struct field *field)
 {
     return model_find_thread(encoder->model, (uint32_t)field_get(encoder->event, field));
 }
 
-static uint64_t number_of(const struct encoder *encoder, const struct ctf_field *field)
+static uint64_t number_of(const struct ctf_encoder *encoder, const struct ctf_field *field)
 {
     uint64_t value = field_get(encoder->event, &field->from);
 
@@ -106,7 +106,7 @@ static void put_flags(struct ctf_buffer *buffer, const struct names *names, uint
     }
 }
 
-static const char *name_in(const struct encoder *encoder, const struct field *field)
+static const char *name_in(const struct ctf_encoder *encoder, const struct field *field)
 {
     uint64_t value = field_get(encoder->event, field);
     const struct thread *thread;
@@ -130,7 +130,7 @@ static const char *name_in(const struct encoder *encoder, const struct field *fi
     }
 }
 
-static void put_string(const struct encoder *encoder, const struct field *field)
+static void put_string(const struct ctf_encoder *encoder, const struct field *field)
 {
     const struct event *event = encoder->event;
     struct ctf_buffer *buffer = encoder->buffer;
@@ -146,7 +146,7 @@ static void put_string(const struct encoder *encoder, const struct field *field)
     put(buffer, "", 1);
 }
 
-static void put_fields(const struct encoder *encoder, const struct ctf_field *field)
+static void put_fields(const struct ctf_encoder *encoder, const struct ctf_field *field)
 {
     for (; field->from.name; field++) {
         enum ctf_type type = ctf_field_type(field);
@@ -167,7 +167,7 @@ static void put_fields(const struct encoder *encoder, const struct ctf_field *fi
 void ctf_event_append(struct ctf_buffer *buffer, const struct model *model,
                       const struct ctf_class *class, const struct event *event)
 {
-    struct encoder encoder = {buffer, model, event};
+    struct ctf_encoder encoder = {buffer, model, event};
     struct ctf_event_header header = {class->id, event->time_ns};
 
     put(buffer, &header, sizeof(header));

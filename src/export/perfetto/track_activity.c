@@ -1,7 +1,7 @@
 #include "export/perfetto/track_activity.h"
 
 #include "explain/explain.h"
-#include "output/lists/io_rows.h"
+#include "output/format/fields/io_rows.h"
 #include "select/call_outcome.h"
 #include "select/io_timing.h"
 #include "stats/call_stats.h"
@@ -13,8 +13,8 @@ enum {
 /* A slice's lane is chosen at its end, so an arrow waits for whichever of the two ends later. */
 struct caller {
     bool drawn;
-    struct place place;
-    VEC(struct place) ios;
+    struct track_span place;
+    VEC(struct track_span) ios;
 };
 
 void track_activity_init(struct track_activity *activity, struct tracks *tracks)
@@ -64,13 +64,13 @@ static void write_explanation(struct tracks *tracks, const struct call *call)
     json_end_object(json);
 }
 
-static struct place draw_call(struct tracks *tracks, const struct call *call)
+static struct track_span draw_call(struct tracks *tracks, const struct call *call)
 {
     struct json *json = &tracks->json;
     bool is_async = call->api == API_IO_URING || call->api == API_AIO;
     struct row_key row = {call->thread, .topic = is_async ? EVENT_CALL_ENTER : ROW_MAIN};
     struct span span = {call->start_ns, call->end_ns == NO_TIME ? call->start_ns : call->end_ns};
-    struct place place = tracks_place(tracks, row, span);
+    struct track_span place = tracks_place(tracks, row, span);
 
     tracks_begin_slice(tracks, place, "call", name_of(&call_type_names, call->type));
     json_begin_object(json, "args");
@@ -101,7 +101,7 @@ static void remember(struct track_activity *activity, uint64_t id)
 void track_call_ends(struct track_activity *activity, const struct call *call, bool shown)
 {
     struct caller *caller = map_get(&activity->calls, call->id);
-    struct place place = shown ? draw_call(activity->tracks, call) : (struct place){0};
+    struct track_span place = shown ? draw_call(activity->tracks, call) : (struct track_span){0};
 
     if (!caller)
         return;
@@ -115,7 +115,7 @@ void track_call_ends(struct track_activity *activity, const struct call *call, b
         free(map_remove(&activity->calls, call->id));
 }
 
-static void link_to_calls(struct track_activity *activity, struct place io)
+static void link_to_calls(struct track_activity *activity, struct track_span io)
 {
     vec_for_each (id, &activity->links.calls) {
         struct caller *caller = map_get(&activity->calls, *id);
@@ -134,10 +134,10 @@ void track_io(struct track_activity *activity, const struct io *io)
     uint64_t start_ns = MIN(io_first_seen_ns(io), now_ns);
     uint64_t latency_ns = io_latency_ns(io, now_ns);
     struct span span = {start_ns, start_ns + (latency_ns == NO_TIME ? 0 : latency_ns)};
-    struct place place = tracks_place(tracks, (struct row_key){.device = io->device}, span);
-    struct place on_device = {place.pid, place.tid, {io->issue_ns, span.to_ns}};
+    struct track_span place = tracks_place(tracks, (struct row_key){.device = io->device}, span);
+    struct track_span on_device = {place.pid, place.tid, {io->issue_ns, span.to_ns}};
 
-    tracks->out_of_memory |= !io_links_gather(&activity->links, io);
+    io_links_gather(&activity->links, io);
     tracks_begin_slice(tracks, place, "io", name_of(&block_op_names, io->op));
     io_table_write(&activity->io_table, io, &activity->links, now_ns);
     tracks_end_event(tracks);

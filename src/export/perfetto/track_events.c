@@ -8,7 +8,7 @@
 
 #include "event/schema.h"
 #include "export/ids.h"
-#include "output/lists/event_args.h"
+#include "output/format/fields/event_args.h"
 
 enum {
     MAX_OPEN_SLICES = 1 << 16,

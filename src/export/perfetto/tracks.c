@@ -19,7 +19,7 @@ struct lane {
     uint64_t free_ns;
 };
 
-struct row {
+struct track_row {
     struct row_key key;
     uint32_t pid;
     VEC(struct lane) lanes;
@@ -50,14 +50,14 @@ static uint64_t number_of(struct row_key key)
 }
 
 /* Perfetto sorts lanes by this number. */
-static uint32_t choose_tid(struct tracks *tracks, const struct row *row)
+static uint32_t choose_tid(struct tracks *tracks, const struct track_row *row)
 {
     if (row->key.topic != ROW_MAIN || row->lanes.count || row->key.device)
         return FIRST_LANE_TID + tracks->lanes++;
     return row->key.thread ? exported_tid(row->key.thread) : FIRST_CPU_TID + (uint32_t)row->key.cpu;
 }
 
-static bool add_lane(struct tracks *tracks, struct row *row)
+static bool add_lane(struct tracks *tracks, struct track_row *row)
 {
     uint32_t tid = choose_tid(tracks, row);
 
@@ -65,15 +65,15 @@ static bool add_lane(struct tracks *tracks, struct row *row)
 }
 
 /* It has a lane. NULL without memory. */
-static struct row *find_row(struct tracks *tracks, struct row_key key)
+static struct track_row *find_row(struct tracks *tracks, struct row_key key)
 {
-    struct row *row = map_get(&tracks->rows, number_of(key));
+    struct track_row *row = map_get(&tracks->rows, number_of(key));
 
     if (row)
         return row;
     row = malloc(sizeof(*row));
     if (row) {
-        *row = (struct row){key, pid_of(key)};
+        *row = (struct track_row){key, pid_of(key)};
         if (add_lane(tracks, row) && map_put(&tracks->rows, number_of(key), row))
             return row;
         vec_free(&row->lanes);
@@ -83,23 +83,23 @@ static struct row *find_row(struct tracks *tracks, struct row_key key)
     return NULL;
 }
 
-struct place tracks_place(struct tracks *tracks, struct row_key key, struct span span)
+struct track_span tracks_place(struct tracks *tracks, struct row_key key, struct span span)
 {
-    struct row *row = find_row(tracks, key);
+    struct track_row *row = find_row(tracks, key);
     size_t index = 0;
 
     if (!row)
-        return (struct place){0};
+        return (struct track_span){0};
     while (index < row->lanes.count && row->lanes.items[index].free_ns > span.from_ns)
         index++;
     if (index == row->lanes.count && !add_lane(tracks, row)) {
         tracks->out_of_memory = true;
-        return (struct place){0};
+        return (struct track_span){0};
     }
     /* An arrow needs a moment inside the slice. */
     span.to_ns = MAX(span.to_ns, span.from_ns + 1);
     row->lanes.items[index].free_ns = span.to_ns;
-    return (struct place){row->pid, row->lanes.items[index].tid, span};
+    return (struct track_span){row->pid, row->lanes.items[index].tid, span};
 }
 
 static void write_microseconds(struct json *json, const char *key, uint64_t ns)
@@ -109,7 +109,7 @@ static void write_microseconds(struct json *json, const char *key, uint64_t ns)
     json->out->next = put_digits(writer_reserve(json->out, 3), ns % NS_PER_US, 3);
 }
 
-static void begin_event(struct tracks *tracks, const char *phase, struct place place,
+static void begin_event(struct tracks *tracks, const char *phase, struct track_span place,
                         const char *category, const char *name)
 {
     struct json *json = &tracks->json;
@@ -129,7 +129,7 @@ void tracks_end_event(struct tracks *tracks)
     write_char(tracks->json.out, '\n');
 }
 
-void tracks_begin_slice(struct tracks *tracks, struct place place, const char *category,
+void tracks_begin_slice(struct tracks *tracks, struct track_span place, const char *category,
                         const char *name)
 {
     tracks->count++;
@@ -142,8 +142,8 @@ void tracks_begin_instant(struct tracks *tracks, struct row_key key, uint64_t ti
 {
     key.topic = ROW_INSTANTS;
 
-    const struct row *row = find_row(tracks, key);
-    struct place place = {row ? row->pid : 0, row ? row->lanes.items[0].tid : 0, {time_ns}};
+    const struct track_row *row = find_row(tracks, key);
+    struct track_span place = {row ? row->pid : 0, row ? row->lanes.items[0].tid : 0, {time_ns}};
 
     tracks->count++;
     begin_event(tracks, "i", place, category, name);
@@ -153,7 +153,7 @@ void tracks_begin_instant(struct tracks *tracks, struct row_key key, uint64_t ti
 void tracks_begin_alert(struct tracks *tracks, uint64_t time_ns, const char *name)
 {
     tracks->count++;
-    begin_event(tracks, "i", (struct place){.span = {time_ns}}, "trace", name);
+    begin_event(tracks, "i", (struct track_span){.span = {time_ns}}, "trace", name);
     json_string(&tracks->json, "s", "g");
 }
 
@@ -162,7 +162,7 @@ static uint64_t moment_within(struct span span, uint64_t time_ns)
     return MIN(MAX(time_ns, span.from_ns), span.to_ns - 1);
 }
 
-void tracks_arrow(struct tracks *tracks, struct place from, struct place to)
+void tracks_arrow(struct tracks *tracks, struct track_span from, struct track_span to)
 {
     from.span.from_ns = moment_within(from.span, to.span.from_ns);
     to.span.from_ns = moment_within(to.span, from.span.from_ns);
@@ -177,7 +177,7 @@ void tracks_arrow(struct tracks *tracks, struct place from, struct place to)
     tracks_end_event(tracks);
 }
 
-static void write_label(struct tracks *tracks, struct place place, const char *what,
+static void write_label(struct tracks *tracks, struct track_span place, const char *what,
                         const char *name, uint64_t order)
 {
     struct json *json = &tracks->json;
@@ -198,9 +198,9 @@ static void write_label(struct tracks *tracks, struct place place, const char *w
 }
 
 /* The CPUs come first, then the processes, then the devices that they wait for. */
-static void label_process(struct tracks *tracks, const struct row *row)
+static void label_process(struct tracks *tracks, const struct track_row *row)
 {
-    struct place place = {row->pid};
+    struct track_span place = {row->pid};
 
     if (row->key.thread)
         write_label(tracks, place, "process", row->key.thread->process->comm, 1);
@@ -224,7 +224,7 @@ static const char *topic_name(unsigned topic)
     }
 }
 
-static void label_lanes(struct tracks *tracks, const struct row *row, uint64_t *order)
+static void label_lanes(struct tracks *tracks, const struct track_row *row, uint64_t *order)
 {
     const struct row_key *key = &row->key;
     const char *topic = topic_name(key->topic);
@@ -242,14 +242,14 @@ static void label_lanes(struct tracks *tracks, const struct row *row, uint64_t *
 
         if (i)
             snprintf(name + size, sizeof(name) - (size_t)size, " #%zu", i + 1);
-        write_label(tracks, (struct place){row->pid, row->lanes.items[i].tid}, "thread", name,
+        write_label(tracks, (struct track_span){row->pid, row->lanes.items[i].tid}, "thread", name,
                     ++*order);
     }
 }
 
 static int compare_rows(const void *a, const void *b)
 {
-    const struct row *left = *(struct row *const *)a, *right = *(struct row *const *)b;
+    const struct track_row *left = *(struct track_row *const *)a, *right = *(struct track_row *const *)b;
 
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
@@ -258,7 +258,7 @@ static int compare_rows(const void *a, const void *b)
 
 void tracks_finish(struct tracks *tracks)
 {
-    VEC(struct row *) rows = {0};
+    VEC(struct track_row *) rows = {0};
     uint64_t order = 0;
 
     map_for_each (entry, &tracks->rows)
@@ -278,6 +278,6 @@ void tracks_finish(struct tracks *tracks)
 void tracks_free(struct tracks *tracks)
 {
     map_for_each (entry, &tracks->rows)
-        vec_free(&((struct row *)entry->value)->lanes);
+        vec_free(&((struct track_row *)entry->value)->lanes);
     map_free_with_values(&tracks->rows);
 }

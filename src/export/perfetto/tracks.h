@@ -22,7 +22,7 @@ struct tracks {
 };
 
 /* Where something is drawn. */
-struct place {
+struct track_span {
     uint32_t pid;
     uint32_t tid;
     struct span span;
@@ -49,10 +49,10 @@ void tracks_finish(struct tracks *tracks);
 void tracks_free(struct tracks *tracks);
 
 /* Takes room in the row's first free lane, which is best when slices come in order of their end. */
-struct place tracks_place(struct tracks *tracks, struct row_key row, struct span span);
+struct track_span tracks_place(struct tracks *tracks, struct row_key row, struct span span);
 
 /* These leave the event open for its "args"; close it with tracks_end_event(). */
-void tracks_begin_slice(struct tracks *tracks, struct place place, const char *category,
+void tracks_begin_slice(struct tracks *tracks, struct track_span place, const char *category,
                         const char *name);
 void tracks_begin_instant(struct tracks *tracks, struct row_key row, uint64_t time_ns,
                           const char *category, const char *name);
@@ -60,4 +60,4 @@ void tracks_begin_alert(struct tracks *tracks, uint64_t time_ns, const char *nam
 void tracks_end_event(struct tracks *tracks);
 
 /* Between two slices that have been written. */
-void tracks_arrow(struct tracks *tracks, struct place from, struct place to);
+void tracks_arrow(struct tracks *tracks, struct track_span from, struct track_span to);

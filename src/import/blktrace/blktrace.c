@@ -21,7 +21,7 @@ struct heap_item {
 };
 
 struct blktrace_reader {
-    struct reader reader;
+    struct import_reader reader;
     struct run *runs;
     size_t run_count;
     size_t started;
@@ -249,7 +249,7 @@ static void start_runs(struct blktrace_reader *blktrace, struct window *window)
     }
 }
 
-static bool blktrace_fill(struct reader *reader, struct window *window)
+static bool blktrace_fill(struct import_reader *reader, struct window *window)
 {
     struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
     struct heap_item *heap = blktrace->heap;
@@ -280,14 +280,14 @@ static bool blktrace_fill(struct reader *reader, struct window *window)
     return true;
 }
 
-static void blktrace_describe(const struct reader *reader, struct trace_info *info)
+static void blktrace_describe(const struct import_reader *reader, struct trace_info *info)
 {
     strcpy(info->format, "blktrace");
     info->layers = LAYER_BIT(LAYER_TRACE) | LAYER_BIT(LAYER_BLOCK);
     info->cpus = CONTAINER_OF(reader, struct blktrace_reader, reader)->cpus;
 }
 
-static double blktrace_progress(const struct reader *reader)
+static double blktrace_progress(const struct import_reader *reader)
 {
     const struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
     uint64_t done = 0;
@@ -300,7 +300,7 @@ static double blktrace_progress(const struct reader *reader)
     return total ? MIN((double)done / (double)total, 1) : -1;
 }
 
-static void blktrace_close(struct reader *reader)
+static void blktrace_close(struct import_reader *reader)
 {
     struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
 
@@ -312,7 +312,7 @@ static void blktrace_close(struct reader *reader)
     free(blktrace);
 }
 
-int blktrace_open(struct stream *const *streams, size_t count, struct reader **reader,
+int blktrace_open(struct stream *const *streams, size_t count, struct import_reader **reader,
                   struct error *error)
 {
     struct blktrace_reader *blktrace = malloc(sizeof(*blktrace));

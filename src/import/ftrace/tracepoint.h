@@ -10,7 +10,7 @@ enum tracepoint_style {
     STYLE_PERF,
 };
 
-enum context {
+enum run_context {
     CONTEXT_UNKNOWN,
     CONTEXT_TASK,
     CONTEXT_INTERRUPT,
@@ -22,7 +22,7 @@ struct tracepoint {
     uint32_t process; /* zero when the line does not say */
     uint32_t cpu;
     enum tracepoint_style style;
-    enum context context;
+    enum run_context context;
     bool time_has_no_unit; /* taken as nanoseconds */
     struct scan comm;
     struct scan name; /* without its system; empty where the text has no "name:" */

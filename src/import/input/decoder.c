@@ -1,17 +1,19 @@
 #include "import/input/decoder.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <stdint.h>
+#include <string.h>
 #include <zstd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/memory.h"
+
 struct gzip_decoder {
-    struct decoder decoder;
+    struct stream_decoder decoder;
     z_stream zlib;
 };
 
-static size_t gzip_decode(struct decoder *decoder, struct stream *from, char *to, size_t room)
+static size_t gzip_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
 {
     z_stream *zlib = &CONTAINER_OF(decoder, struct gzip_decoder, decoder)->zlib;
 
@@ -24,7 +26,7 @@ static size_t gzip_decode(struct decoder *decoder, struct stream *from, char *to
         inflateReset(zlib);
     }
     zlib->next_in = (const Bytef *)from->next;
-    zlib->avail_in = (uInt)stream_available(from);
+    zlib->avail_in = (uInt)(from->end - from->next);
     zlib->next_out = (Bytef *)to;
     zlib->avail_out = (uInt)room;
 
@@ -37,7 +39,7 @@ static size_t gzip_decode(struct decoder *decoder, struct stream *from, char *to
     return room - zlib->avail_out;
 }
 
-static void gzip_free(struct decoder *decoder)
+static void gzip_free(struct stream_decoder *decoder)
 {
     struct gzip_decoder *gzip = CONTAINER_OF(decoder, struct gzip_decoder, decoder);
 
@@ -45,28 +47,26 @@ static void gzip_free(struct decoder *decoder)
     free(gzip);
 }
 
-static struct decoder *gzip_new(void)
+static struct stream_decoder *gzip_new(void)
 {
     const int with_gzip_header = 16;
-    struct gzip_decoder *gzip = calloc(1, sizeof(*gzip));
+    struct gzip_decoder *gzip = xcalloc(1, sizeof(*gzip));
 
-    if (!gzip || inflateInit2(&gzip->zlib, MAX_WBITS + with_gzip_header) != Z_OK) {
-        free(gzip);
-        return NULL;
-    }
-    gzip->decoder = (struct decoder){gzip_decode, gzip_free};
+    if (inflateInit2(&gzip->zlib, MAX_WBITS + with_gzip_header) != Z_OK)
+        out_of_memory();
+    gzip->decoder = (struct stream_decoder){gzip_decode, gzip_free};
     return &gzip->decoder;
 }
 
 struct zstd_decoder {
-    struct decoder decoder;
+    struct stream_decoder decoder;
     ZSTD_DCtx *context;
 };
 
-static size_t zstd_decode(struct decoder *decoder, struct stream *from, char *to, size_t room)
+static size_t zstd_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
 {
     ZSTD_DCtx *context = CONTAINER_OF(decoder, struct zstd_decoder, decoder)->context;
-    ZSTD_inBuffer in = {from->next, stream_available(from)};
+    ZSTD_inBuffer in = {from->next, (size_t)(from->end - from->next)};
     ZSTD_outBuffer out = {to, room};
 
     if (!in.size && !decoder->mid_frame)
@@ -81,7 +81,7 @@ static size_t zstd_decode(struct decoder *decoder, struct stream *from, char *to
     return out.pos;
 }
 
-static void zstd_free(struct decoder *decoder)
+static void zstd_free(struct stream_decoder *decoder)
 {
     struct zstd_decoder *zstd = CONTAINER_OF(decoder, struct zstd_decoder, decoder);
 
@@ -89,23 +89,18 @@ static void zstd_free(struct decoder *decoder)
     free(zstd);
 }
 
-static struct decoder *zstd_new(void)
+static struct stream_decoder *zstd_new(void)
 {
-    struct zstd_decoder *zstd = calloc(1, sizeof(*zstd));
+    struct zstd_decoder *zstd = xcalloc(1, sizeof(*zstd));
 
-    if (zstd)
-        zstd->context = ZSTD_createDCtx();
-    if (!zstd || !zstd->context) {
-        free(zstd);
-        return NULL;
-    }
-    zstd->decoder = (struct decoder){zstd_decode, zstd_free};
+    zstd->context = must_allocate(ZSTD_createDCtx());
+    zstd->decoder = (struct stream_decoder){zstd_decode, zstd_free};
     return &zstd->decoder;
 }
 
 /* PowerShell saves redirected output as UTF-16. */
 struct utf16_decoder {
-    struct decoder decoder;
+    struct stream_decoder decoder;
     bool big_endian;
 };
 
@@ -126,42 +121,39 @@ static size_t put_utf8(char *to, unsigned unit)
     return 3;
 }
 
-static size_t utf16_decode(struct decoder *decoder, struct stream *from, char *to, size_t room)
+static size_t utf16_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
 {
     unsigned high = !CONTAINER_OF(decoder, struct utf16_decoder, decoder)->big_endian;
     size_t size = 0;
 
-    for (; stream_available(from) >= 2 && size + 3 <= room; from->next += 2)
+    for (; from->end - from->next >= 2 && size + 3 <= room; from->next += 2)
         size += put_utf8(to + size, (uint8_t)from->next[high] << 8 | (uint8_t)from->next[!high]);
     return size;
 }
 
-static void utf16_free(struct decoder *decoder)
+static void utf16_free(struct stream_decoder *decoder)
 {
     free(CONTAINER_OF(decoder, struct utf16_decoder, decoder));
 }
 
-static struct decoder *utf16_new(bool big_endian)
+static struct stream_decoder *utf16_new(bool big_endian)
 {
-    struct utf16_decoder *utf16 = malloc(sizeof(*utf16));
+    struct utf16_decoder *utf16 = xmalloc(sizeof(*utf16));
 
-    if (!utf16)
-        return NULL;
     *utf16 = (struct utf16_decoder){{utf16_decode, utf16_free}, big_endian};
     return &utf16->decoder;
 }
 
-int decoder_for(const struct stream *stream, struct decoder **decoder, struct error *error)
+struct stream_decoder *decoder_for(const char *start, size_t size)
 {
-    *decoder = NULL;
-    if (stream_starts_with(stream, "\x1f\x8b", 2))
-        *decoder = gzip_new();
-    else if (stream_starts_with(stream, "\x28\xb5\x2f\xfd", 4) ||
-             stream_starts_with(stream, "\x50\x2a\x4d\x18", 4)) /* pzstd's skippable frame */
-        *decoder = zstd_new();
-    else if (stream_starts_with(stream, "\xff\xfe", 2) || stream_starts_with(stream, "\xfe\xff", 2))
-        *decoder = utf16_new(*stream->next == '\xfe');
-    else
-        return 0;
-    return *decoder ? 0 : error_no_memory(error);
+    if (size < 2)
+        return NULL;
+    if (!memcmp(start, "\x1f\x8b", 2))
+        return gzip_new();
+    if (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2))
+        return utf16_new(*start == '\xfe');
+    /* The second is pzstd's skippable frame. */
+    if (size >= 4 && (!memcmp(start, "\x28\xb5\x2f\xfd", 4) || !memcmp(start, "\x50\x2a\x4d\x18", 4)))
+        return zstd_new();
+    return NULL;
 }

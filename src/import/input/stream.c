@@ -17,14 +17,9 @@ enum {
 
 static struct stream *stream_new(size_t buffer_bytes)
 {
-    struct stream *stream = calloc(1, sizeof(*stream));
-    char *buffer = malloc(buffer_bytes);
+    struct stream *stream = xcalloc(1, sizeof(*stream));
+    char *buffer = xmalloc(buffer_bytes);
 
-    if (!stream || !buffer) {
-        free(stream);
-        free(buffer);
-        return NULL;
-    }
     *stream = (struct stream){
         .next = buffer, .end = buffer, .fd = -1, .buffer = buffer, .capacity = buffer_bytes};
     return stream;
@@ -33,20 +28,14 @@ static struct stream *stream_new(size_t buffer_bytes)
 /* Returns 1 when `*stream` has become a layer that decodes the former one. */
 static int add_layer(struct stream **stream, struct error *error)
 {
-    struct decoder *decoder = NULL;
     int status = stream_fill(*stream, MAGIC_BYTES, error);
+    struct stream_decoder *decoder = status ? NULL : decoder_for((*stream)->next, stream_available(*stream));
 
-    if (status == 0)
-        status = decoder_for(*stream, &decoder, error);
     if (!decoder)
         return status;
 
     struct stream *layer = stream_new((*stream)->capacity);
 
-    if (!layer) {
-        decoder->free(decoder);
-        return error_no_memory(error);
-    }
     layer->encoded = *stream;
     layer->decoder = decoder;
     *stream = layer;
@@ -59,10 +48,6 @@ int stream_open(int fd, size_t buffer_bytes, struct stream **stream, struct erro
     int status = 1;
 
     *stream = stream_new(buffer_bytes);
-    if (!*stream) {
-        close(fd);
-        return error_no_memory(error);
-    }
     (*stream)->fd = fd;
     if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
         (*stream)->file_bytes = (uint64_t)file.st_size;
@@ -126,11 +111,13 @@ static int read_more(struct stream *stream, char *to, size_t room, struct error 
 
 static int decode_more(struct stream *stream, char *to, size_t room, struct error *error)
 {
-    struct decoder *decoder = stream->decoder;
+    struct stream_decoder *decoder = stream->decoder;
     struct stream *from = stream->encoded;
     size_t available = stream_available(from);
-    size_t size = decoder->decode(decoder, from, to, room);
+    struct encoded_bytes bytes = {from->next, from->end};
+    size_t size = decoder->decode(decoder, &bytes, to, room);
 
+    from->next = bytes.next;
     stream->end += size;
     if (!decoder->damage && (size || stream_available(from) < available))
         return 0;

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-struct decoder;
+struct stream_decoder;
 
 struct stream {
     const char *next; /* the buffered bytes that have not been consumed */
@@ -22,7 +22,7 @@ struct stream {
     pid_t producer; /* the child that writes to `fd`, until it has been waited for; or zero */
     const char *producer_failure;
     struct stream *encoded; /* what `decoder` reads; NULL when the bytes come straight from `fd` */
-    struct decoder *decoder;
+    struct stream_decoder *decoder;
     char *buffer;
     size_t capacity;
 };

@@ -63,7 +63,7 @@ void ledger_remove(struct ledger *ledger, struct entry *entry)
     release(ledger, entry);
 }
 
-void ledger_move(struct ledger *ledger, struct entry *entry, struct place place)
+void ledger_move(struct ledger *ledger, struct entry *entry, struct disk_position place)
 {
     withdraw(ledger, entry);
     entry->place = place;
@@ -72,7 +72,7 @@ void ledger_move(struct ledger *ledger, struct entry *entry, struct place place)
 
 void ledger_advance(struct ledger *ledger, struct entry *entry, uint32_t bytes)
 {
-    struct place rest = entry->place;
+    struct disk_position rest = entry->place;
 
     rest.sector += bytes / SECTOR_BYTES;
     entry->bytes -= MIN(bytes, entry->bytes);
@@ -105,7 +105,7 @@ void ledger_end_awaiting(struct disk *disk, struct entry *entry)
     entry->awaits_flush = false;
 }
 
-static bool lies_within(struct place inner, uint32_t bytes, struct place outer, uint64_t sectors)
+static bool lies_within(struct disk_position inner, uint32_t bytes, struct disk_position outer, uint64_t sectors)
 {
     uint64_t offset = inner.sector - outer.sector;
 
@@ -113,7 +113,7 @@ static bool lies_within(struct place inner, uint32_t bytes, struct place outer, 
            bytes / SECTOR_BYTES <= sectors - offset;
 }
 
-struct entry *ledger_find_around(struct ledger *ledger, struct place place, uint32_t bytes)
+struct entry *ledger_find_around(struct ledger *ledger, struct disk_position place, uint32_t bytes)
 {
     struct entry *end = ledger->entries + MIN(ledger->used, SEARCHED_ENTRIES);
     struct entry *newest = NULL;
@@ -126,7 +126,7 @@ struct entry *ledger_find_around(struct ledger *ledger, struct place place, uint
     return newest;
 }
 
-struct entry *ledger_find_within(struct ledger *ledger, struct place place, uint64_t sectors,
+struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place, uint64_t sectors,
                                  unsigned stages)
 {
     struct entry *end = ledger->entries + MIN(ledger->used, SEARCHED_ENTRIES);

@@ -43,7 +43,7 @@ struct disk {
 };
 
 /* What events must share to be about the same I/O. */
-struct place {
+struct disk_position {
     uint64_t sector; /* NO_SECTOR for what has none: those are told apart by order alone */
     uint32_t device;
     uint32_t op; /* enum block_op, or OP_EMPTY_FLUSH */
@@ -54,7 +54,7 @@ struct place {
 /* A bio. Once it leads a request, `place` and `bytes` are what is left of the whole request. */
 struct entry {
     struct entry *next; /* in its bucket, newest first; or among the members; or free */
-    struct place place;
+    struct disk_position place;
     uint32_t bytes;
     uint32_t thread;
     uint32_t bio; /* these tokens are zero until the model has been told of them */
@@ -100,19 +100,19 @@ static inline struct disk *ledger_disk(struct ledger *ledger, uint32_t number)
     return ledger->last_disk = ledger_add_disk(ledger, number);
 }
 
-static inline struct place place_of(const struct block_event *block)
+static inline struct disk_position place_of(const struct block_event *block)
 {
     if (LIKELY(block->bytes) || block->op != OP_WRITE)
-        return (struct place){block->sector, block->device, block->op};
-    return (struct place){NO_SECTOR, block->device, OP_EMPTY_FLUSH};
+        return (struct disk_position){block->sector, block->device, block->op};
+    return (struct disk_position){NO_SECTOR, block->device, OP_EMPTY_FLUSH};
 }
 
-static inline bool same_place(struct place a, struct place b)
+static inline bool same_place(struct disk_position a, struct disk_position b)
 {
     return a.sector == b.sector && a.device == b.device && a.op == b.op;
 }
 
-static inline struct entry **ledger_bucket(struct ledger *ledger, struct place place)
+static inline struct entry **ledger_bucket(struct ledger *ledger, struct disk_position place)
 {
     uint64_t mixed = (place.sector + ((uint64_t)place.device << 24)) * 0x9e3779b97f4a7c15ULL;
 
@@ -156,7 +156,7 @@ static inline void ledger_unlink(struct ledger *ledger, struct entry *entry)
 }
 
 /* Fewer than LEDGER_ENTRIES must be live. */
-static inline struct entry *ledger_add(struct ledger *ledger, struct place place,
+static inline struct entry *ledger_add(struct ledger *ledger, struct disk_position place,
                                        const struct event *event, enum entry_stage stage)
 {
     struct entry *entry = ledger->free;
@@ -181,7 +181,7 @@ static inline struct entry *ledger_add(struct ledger *ledger, struct place place
 /* Removes its members too. */
 void ledger_remove(struct ledger *ledger, struct entry *entry);
 
-void ledger_move(struct ledger *ledger, struct entry *entry, struct place place);
+void ledger_move(struct ledger *ledger, struct entry *entry, struct disk_position place);
 
 /* Takes `bytes` off the front. */
 void ledger_advance(struct ledger *ledger, struct entry *entry, uint32_t bytes);
@@ -193,10 +193,10 @@ void ledger_await_flush(struct disk *disk, struct entry *entry);
 void ledger_end_awaiting(struct disk *disk, struct entry *entry);
 
 /* The newest bio outside any request that holds the sector and `bytes` from there on, or NULL. */
-struct entry *ledger_find_around(struct ledger *ledger, struct place place, uint32_t bytes);
+struct entry *ledger_find_around(struct ledger *ledger, struct disk_position place, uint32_t bytes);
 
 /* The first entry within the range that is at one of the `stages`, a bit each, or NULL. */
-struct entry *ledger_find_within(struct ledger *ledger, struct place place, uint64_t sectors,
+struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place, uint64_t sectors,
                                  unsigned stages);
 
 /* One of the oldest leading entries, to be given up when the ledger is full. */

@@ -49,7 +49,7 @@ void link_give_up(struct linker *linker, const struct event *at, struct entry *e
 }
 
 /* An I/O from before a gap may have ended in it: it must not take a newcomer's events. */
-void link_retire_twins(struct linker *linker, const struct event *event, struct place place)
+void link_retire_twins(struct linker *linker, const struct event *event, struct disk_position place)
 {
     struct entry *next;
     unsigned twins = 0;
@@ -113,7 +113,7 @@ static struct entry *choose_twin(struct linker *linker, const struct event *even
     return twins[alive - 1];
 }
 
-struct entry *link_choose(struct linker *linker, const struct event *event, struct place place,
+struct entry *link_choose(struct linker *linker, const struct event *event, struct disk_position place,
                           enum entry_stage earliest, enum entry_stage latest)
 {
     struct entry *twins[MAX_TWINS];

@@ -37,7 +37,7 @@ static inline struct event *link_emit(struct linker *linker, const struct event 
 
 /* Emits a block event about `entry`, which may be NULL, in the probes' terms. */
 static inline struct block_event *link_emit_block(struct linker *linker, const struct event *event,
-                                                  struct place place, const struct entry *entry)
+                                                  struct disk_position place, const struct entry *entry)
 {
     struct block_event *block = &link_emit(linker, event)->block;
 
@@ -59,10 +59,10 @@ void link_emit_link(struct linker *linker, const struct event *at, enum event_ki
 /* Tells the model that the entry's end is not in the trace, and removes it. */
 void link_give_up(struct linker *linker, const struct event *at, struct entry *entry);
 
-void link_retire_twins(struct linker *linker, const struct event *event, struct place place);
+void link_retire_twins(struct linker *linker, const struct event *event, struct disk_position place);
 
 static inline struct entry *link_add(struct linker *linker, const struct event *event,
-                                     struct place place, enum entry_stage stage)
+                                     struct disk_position place, enum entry_stage stage)
 {
     if (UNLIKELY(*ledger_bucket(&linker->ledger, place)))
         link_retire_twins(linker, event, place);
@@ -75,12 +75,12 @@ static inline void entry_reach(struct entry *entry, enum entry_stage stage)
     entry->in_order = entry->doubted = false;
 }
 
-struct entry *link_choose(struct linker *linker, const struct event *event, struct place place,
+struct entry *link_choose(struct linker *linker, const struct event *event, struct disk_position place,
                           enum entry_stage earliest, enum entry_stage latest);
 
 /* The entry in `place`, at a stage between the two, that `event` is about; or NULL. */
 static inline struct entry *link_match(struct linker *linker, const struct event *event,
-                                       struct place place, enum entry_stage earliest,
+                                       struct disk_position place, enum entry_stage earliest,
                                        enum entry_stage latest)
 {
     struct entry *entry = *ledger_bucket(&linker->ledger, place);
@@ -123,5 +123,5 @@ void link_flush_issued(struct linker *linker, const struct event *event, struct 
 void link_flush_ended(struct disk *disk, const struct entry *command);
 
 /* Where the entry is that a write of no bytes completes. */
-struct place link_place_of_empty(struct linker *linker, const struct event *event,
+struct disk_position link_place_of_empty(struct linker *linker, const struct event *event,
                                  const struct disk *disk);

@@ -4,7 +4,7 @@
 
 /* A bio goes from remap to request within one thread, so that thread's newest is meant. */
 static inline struct entry *find_own(struct linker *linker, const struct event *event,
-                                     struct place place, enum entry_stage stage)
+                                     struct disk_position place, enum entry_stage stage)
 {
     struct entry *another_threads = NULL;
 
@@ -22,7 +22,7 @@ static inline struct entry *find_own(struct linker *linker, const struct event *
 
 /* A bio that is remapped twice, as onto a partition, has only reached `from_sector` so far. */
 static struct entry *find_remapped(struct linker *linker, const struct event *event,
-                                   struct place place, uint32_t device)
+                                   struct disk_position place, uint32_t device)
 {
     place.device = device;
     if (place.op != OP_EMPTY_FLUSH)
@@ -33,7 +33,7 @@ static struct entry *find_remapped(struct linker *linker, const struct event *ev
     return entry && entry->thread == event->thread ? entry : NULL;
 }
 
-static uint32_t find_parent(struct linker *linker, const struct event *event, struct place place)
+static uint32_t find_parent(struct linker *linker, const struct event *event, struct disk_position place)
 {
     struct disk *upper = map_get(&linker->ledger.disks, event->block.from_device);
 
@@ -52,7 +52,7 @@ static uint32_t find_parent(struct linker *linker, const struct event *event, st
 
 void link_remap(struct linker *linker, const struct event *event)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = find_remapped(linker, event, place, event->block.device);
 
     /* Older kernels file the first step under the partition. */
@@ -117,7 +117,7 @@ static void emit_parent(struct linker *linker, const struct event *event, struct
 }
 
 /* Some 4.x kernels trace the rest of a split bio as queued a second time. */
-static bool is_queued_again(struct linker *linker, const struct event *event, struct place place)
+static bool is_queued_again(struct linker *linker, const struct event *event, struct disk_position place)
 {
     struct entry *entry = find_own(linker, event, place, ENTRY_QUEUED);
 
@@ -127,7 +127,7 @@ static bool is_queued_again(struct linker *linker, const struct event *event, st
 
 void link_queue(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = find_own(linker, event, place, ENTRY_REMAPPED);
     uint32_t parent = entry ? entry->parent : 0;
 
@@ -154,7 +154,7 @@ void link_queue(struct linker *linker, const struct event *event, struct disk *d
 }
 
 /* dm keeps the bio and only moves its start. */
-static void link_trim(struct linker *linker, const struct event *event, struct place place)
+static void link_trim(struct linker *linker, const struct event *event, struct disk_position place)
 {
     struct entry *entry = ledger_find_around(&linker->ledger, place, SECTOR_BYTES);
 
@@ -171,7 +171,7 @@ static void link_trim(struct linker *linker, const struct event *event, struct p
 
 void link_split(struct linker *linker, const struct event *event)
 {
-    struct place place = {event->block.sector, event->block.device, event->block.op};
+    struct disk_position place = {event->block.sector, event->block.device, event->block.op};
     /* The tracepoint cuts the second sector to 32 bits, and the text formats give no size. */
     uint32_t front_sectors = (uint32_t)(event->block.rest_sector - place.sector);
     struct entry *rest = find_own(linker, event, place, ENTRY_QUEUED);
@@ -198,7 +198,7 @@ void link_split(struct linker *linker, const struct event *event)
 
 void link_get_request(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = find_own(linker, event, place, ENTRY_QUEUED);
 
     disk->shows_requests = disk->shows_allocations = true;
@@ -209,7 +209,7 @@ void link_get_request(struct linker *linker, const struct event *event, struct d
 
 void link_merge(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = find_own(linker, event, place, ENTRY_QUEUED);
 
     disk->shows_requests = true;
@@ -232,7 +232,7 @@ static uint64_t end_of(uint64_t sector, uint32_t bytes)
 
 bool link_bio_complete(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, ENTRY_QUEUED);
     bool covers_several = entry && entry->bytes < event->block.bytes;
 
@@ -244,7 +244,7 @@ bool link_bio_complete(struct linker *linker, const struct event *event, struct 
         return true;
     /* md splits with no event. The original keeps the last part, and completes last. */
     if (!entry) {
-        struct place within = {event->block.sector, place.device, event->block.op};
+        struct disk_position within = {event->block.sector, place.device, event->block.op};
 
         entry = ledger_find_around(&linker->ledger, within, event->block.bytes);
     }

@@ -43,18 +43,18 @@ void link_flush_ended(struct disk *disk, const struct entry *command)
     }
 }
 
-static bool has_entry(struct linker *linker, struct place place, enum entry_stage stage)
+static bool has_entry(struct linker *linker, struct disk_position place, enum entry_stage stage)
 {
     ledger_for_each(entry, &linker->ledger, place) if (entry->stage == stage) return true;
     return false;
 }
 
-struct place link_place_of_empty(struct linker *linker, const struct event *event,
+struct disk_position link_place_of_empty(struct linker *linker, const struct event *event,
                                  const struct disk *disk)
 {
-    struct place data = {event->block.sector, disk->number, OP_WRITE};
-    struct place empty = {NO_SECTOR, disk->number, OP_EMPTY_FLUSH};
-    struct place command = {NO_SECTOR, disk->number, OP_FLUSH};
+    struct disk_position data = {event->block.sector, disk->number, OP_WRITE};
+    struct disk_position empty = {NO_SECTOR, disk->number, OP_EMPTY_FLUSH};
+    struct disk_position command = {NO_SECTOR, disk->number, OP_FLUSH};
 
     if (event->block.sector == NO_SECTOR && has_entry(linker, command, ENTRY_ISSUED))
         return command;

@@ -8,7 +8,7 @@
 
 #define STAGE(name) (1U << ENTRY_##name)
 
-static struct entry *find_adjacent(struct linker *linker, struct place place, uint32_t room)
+static struct entry *find_adjacent(struct linker *linker, struct disk_position place, uint32_t room)
 {
     struct entry *found = NULL;
 
@@ -23,7 +23,7 @@ static struct entry *find_adjacent(struct linker *linker, struct place place, ui
 /* For a request whose start is not in the trace, and for discards, which merge over any distance.
  */
 static struct entry *find_scattered(struct linker *linker, const struct disk *disk,
-                                    struct place place, uint32_t room)
+                                    struct disk_position place, uint32_t room)
 {
     unsigned stages = STAGE(MERGED) | (disk->shows_issues ? 0 : STAGE(INSERTED));
     struct entry *entry;
@@ -32,7 +32,7 @@ static struct entry *find_scattered(struct linker *linker, const struct disk *di
         return NULL;
     entry = ledger_find_within(&linker->ledger, place, room / SECTOR_BYTES, stages);
     if (!entry && place.op == OP_DISCARD && disk->shows_allocations)
-        entry = ledger_find_within(&linker->ledger, (struct place){0, place.device, place.op},
+        entry = ledger_find_within(&linker->ledger, (struct disk_position){0, place.device, place.op},
                                    NO_SECTOR, STAGE(QUEUED));
     return entry && entry->bytes && entry->bytes <= room ? entry : NULL;
 }
@@ -63,7 +63,7 @@ static void gather(struct linker *linker, const struct event *event, struct entr
     /* At this stage the searches below cannot find the leader itself. */
     leader->stage = ENTRY_ISSUED;
     while (leader->bytes < event->block.bytes) {
-        struct place next = leader->place;
+        struct disk_position next = leader->place;
         uint32_t room = event->block.bytes - leader->bytes;
 
         next.sector += leader->bytes / SECTOR_BYTES;
@@ -82,7 +82,7 @@ static void gather(struct linker *linker, const struct event *event, struct entr
 }
 
 /* Makes `entry`, or a new one, stand for the event's whole range. */
-static struct entry *reshape(struct linker *linker, const struct event *event, struct place place,
+static struct entry *reshape(struct linker *linker, const struct event *event, struct disk_position place,
                              struct entry *entry)
 {
     /* A split that is not in the trace. The bio ends with its last part, so it goes with that. */
@@ -103,7 +103,7 @@ static struct entry *reshape(struct linker *linker, const struct event *event, s
 }
 
 static inline struct entry *claim(struct linker *linker, const struct event *event,
-                                  struct place place, struct entry *entry, enum entry_stage stage)
+                                  struct disk_position place, struct entry *entry, enum entry_stage stage)
 {
     if (UNLIKELY(!entry || entry->bytes != event->block.bytes))
         entry = reshape(linker, event, place, entry);
@@ -121,9 +121,9 @@ static void emit_members(struct linker *linker, const struct event *event,
 }
 
 /* An empty flush is never issued, so a write of no bytes that is must be the command. */
-static inline struct place place_of_issued(const struct block_event *block)
+static inline struct disk_position place_of_issued(const struct block_event *block)
 {
-    struct place place = place_of(block);
+    struct disk_position place = place_of(block);
 
     if (UNLIKELY(place.op == OP_EMPTY_FLUSH))
         place.op = OP_FLUSH;
@@ -132,7 +132,7 @@ static inline struct place place_of_issued(const struct block_event *block)
 
 void link_insert(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, ENTRY_HAS_REQUEST);
 
     disk->shows_requests = true;
@@ -144,7 +144,7 @@ void link_insert(struct linker *linker, const struct event *event, struct disk *
 
 void link_issue(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of_issued(&event->block);
+    struct disk_position place = place_of_issued(&event->block);
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, ENTRY_REQUEUED);
 
     disk->shows_requests = disk->shows_issues = true;
@@ -159,7 +159,7 @@ void link_issue(struct linker *linker, const struct event *event, struct disk *d
 
 void link_requeue(struct linker *linker, const struct event *event)
 {
-    struct place place = place_of_issued(&event->block);
+    struct disk_position place = place_of_issued(&event->block);
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, ENTRY_ISSUED);
 
     entry = claim(linker, event, place, entry, ENTRY_REQUEUED);
@@ -168,7 +168,7 @@ void link_requeue(struct linker *linker, const struct event *event)
 
 void link_request_merge(struct linker *linker, const struct event *event)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     struct entry *entry = link_match(linker, event, place, ENTRY_QUEUED, ENTRY_REQUEUED);
 
     entry = claim(linker, event, place, entry, ENTRY_MERGED);
@@ -209,7 +209,7 @@ static void end_request(struct linker *linker, const struct event *event, struct
 
 void link_complete(struct linker *linker, const struct event *event, struct disk *disk)
 {
-    struct place place = place_of(&event->block);
+    struct disk_position place = place_of(&event->block);
     enum entry_stage latest = ENTRY_ISSUED;
 
     if (UNLIKELY(place.op == OP_EMPTY_FLUSH)) {

@@ -17,7 +17,7 @@ enum {
 struct linked_source {
     struct source source;
     struct linker linker;
-    struct reader *reader;
+    struct import_reader *reader;
     char *name;
     bool reader_ended;
     bool ended;
@@ -243,7 +243,7 @@ static int linked_read(struct source *source, struct event_batch *batch, struct 
 
 static double linked_progress(const struct source *source)
 {
-    const struct reader *reader = CONTAINER_OF(source, struct linked_source, source)->reader;
+    const struct import_reader *reader = CONTAINER_OF(source, struct linked_source, source)->reader;
 
     return reader->progress(reader);
 }
@@ -288,7 +288,7 @@ static void describe(struct linked_source *linked)
         linked->source.progress = linked_progress;
 }
 
-int linker_open(struct reader *reader, const char *name, struct source **source,
+int linker_open(struct import_reader *reader, const char *name, struct source **source,
                 struct error *error)
 {
     struct linked_source *linked = calloc(1, sizeof(*linked));

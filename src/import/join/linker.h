@@ -7,5 +7,5 @@
 #include "import/join/window.h"
 
 /* Takes `reader`, also when it fails. Errors start with `name`. */
-int linker_open(struct reader *reader, const char *name, struct source **source,
+int linker_open(struct import_reader *reader, const char *name, struct source **source,
                 struct error *error);

@@ -39,11 +39,11 @@ struct window {
 };
 
 /* One importer. `fill` adds events while there is room; it returns false once there are no more. */
-struct reader {
-    bool (*fill)(struct reader *reader, struct window *window);
-    void (*describe)(const struct reader *reader, struct trace_info *info);
-    double (*progress)(const struct reader *reader); /* negative where the length is not known */
-    void (*close)(struct reader *reader);
+struct import_reader {
+    bool (*fill)(struct import_reader *reader, struct window *window);
+    void (*describe)(const struct import_reader *reader, struct trace_info *info);
+    double (*progress)(const struct import_reader *reader); /* negative where the length is not known */
+    void (*close)(struct import_reader *reader);
 };
 
 /* NULL without memory. */

@@ -1,7 +1,7 @@
 /* The three ways to write a table; for table.c alone. */
 #pragma once
 
-#include "output/format/table.h"
+#include "output/format/table_types.h"
 
 void text_write_headings(const struct table *table);
 void text_write_row(const struct table *table, const struct cell *cells);

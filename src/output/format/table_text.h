@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "output/format/digits.h"
-#include "output/format/table.h"
+#include "output/format/table_types.h"
 
 enum {
     CELL_ROOM = 2 * MAX_COLUMN_WIDTH + MAX_DIGITS + 16,

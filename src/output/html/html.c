@@ -13,7 +13,7 @@ enum {
 };
 
 /* With the script and styles, the limits add up to less than 5 MB. */
-static const struct part {
+static const struct page_part {
     const char *name;
     void (*write)(const struct part_job *job);
     off_t limit;
@@ -96,7 +96,7 @@ static off_t inert_size(const char *json, size_t size)
 }
 
 /* Writes the part to `out` if it is short enough. Returns 1 if it was, 0, or a negative errno. */
-static int try_part(const struct part *part, struct part_job job, int draft_fd, struct writer *out)
+static int try_part(const struct page_part *part, struct part_job job, int draft_fd, struct writer *out)
 {
     struct writer draft;
     struct json json = {.out = &draft};

@@ -3,8 +3,8 @@
 #include "event/schema.h"
 #include "output/format/table_text.h"
 #include "output/lists/command_rows.h"
-#include "output/lists/driver_args.h"
-#include "output/lists/event_args.h"
+#include "output/format/fields/driver_args.h"
+#include "output/format/fields/event_args.h"
 
 enum {
     TIME,
@@ -46,20 +46,20 @@ static void write_flags_text(struct writer *out, const void *data)
         write_char(out, '-');
 }
 
-struct row {
+struct event_row {
     const struct event *event;
     const struct event_subject *subject;
     struct event_args args;
 };
 
-static bool is_step_of_command(const struct row *row)
+static bool is_step_of_command(const struct event_row *row)
 {
     return row->subject->command && !event_kinds[row->event->kind].action;
 }
 
 static void write_args_json(struct json *json, const char *key, const void *data)
 {
-    const struct row *row = data;
+    const struct event_row *row = data;
 
     if (is_step_of_command(row))
         driver_args_write_json(json, key, row->event, row->subject);
@@ -69,7 +69,7 @@ static void write_args_json(struct json *json, const char *key, const void *data
 
 static void write_args_text(struct writer *out, const void *data)
 {
-    const struct row *row = data;
+    const struct event_row *row = data;
 
     if (is_step_of_command(row))
         driver_args_write_text(out, row->event, row->subject);
@@ -134,14 +134,14 @@ static bool has_sector(const struct event *event)
     return !is_about_a_plug(event->kind) && event->block.sector != NO_SECTOR;
 }
 
-static bool block_has_args(const struct row *row)
+static bool block_has_args(const struct event_row *row)
 {
     return completes(row->event)
                ? row->event->block.error != 0
                : event_kinds[row->event->kind].fields[row->args.first].name != NULL;
 }
 
-static void fill_block_cells(struct cell *cells, const struct row *row)
+static void fill_block_cells(struct cell *cells, const struct event_row *row)
 {
     const struct event *event = row->event;
     const struct block_event *block = &event->block;
@@ -162,7 +162,7 @@ static void fill_block_cells(struct cell *cells, const struct row *row)
         cells[ARGS].type = CELL_ABSENT;
 }
 
-static void fill_cells(struct cell *cells, const struct row *row)
+static void fill_cells(struct cell *cells, const struct event_row *row)
 {
     const struct event *event = row->event;
     const struct kind *kind = &event_kinds[event->kind];
@@ -187,7 +187,7 @@ static void fill_cells(struct cell *cells, const struct row *row)
  * Block events differ mostly in time and sector. The text between and after those two is kept
  * from one line to the next, which makes a line several times cheaper.
  */
-static void render_piece(const struct table *table, const struct row *row, struct piece *piece,
+static void render_piece(const struct table *table, const struct event_row *row, struct piece *piece,
                          const struct piece_key *key, size_t first, size_t end)
 {
     struct cell cells[COLUMN_COUNT];
@@ -205,7 +205,7 @@ static void render_piece(const struct table *table, const struct row *row, struc
     memcpy(piece->text, start, size);
 }
 
-static inline void write_piece(const struct table *table, const struct row *row,
+static inline void write_piece(const struct table *table, const struct event_row *row,
                                struct piece *slots, const struct piece_key *key, size_t first,
                                size_t end)
 {
@@ -223,7 +223,7 @@ static inline void write_piece(const struct table *table, const struct row *row,
     table->out->next = out + piece->size;
 }
 
-static void write_block_line(struct event_table *events, const struct row *row)
+static void write_block_line(struct event_table *events, const struct event_row *row)
 {
     const struct event *event = row->event;
     const struct thread *thread = row->subject->thread;
@@ -255,7 +255,7 @@ static void write_block_line(struct event_table *events, const struct row *row)
 void event_table_write(struct event_table *events, const struct model *model,
                        const struct event *event, const struct event_subject *subject)
 {
-    struct row row = {event, subject, {model, event, events->first_args[event->kind]}};
+    struct event_row row = {event, subject, {model, event, events->first_args[event->kind]}};
     struct cell cells[COLUMN_COUNT];
 
     if (events->table.format == FORMAT_TEXT && events->table.started &&

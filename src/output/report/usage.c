@@ -13,7 +13,7 @@ enum {
     cell_number(CELL_SIZE, (traffic).read_bytes), cell_number(CELL_SIZE, (traffic).write_bytes)
 // clang-format on
 
-struct listing {
+struct usage_listing {
     const char *key;
     const char *heading;
     const struct column *columns;
@@ -21,7 +21,7 @@ struct listing {
     void (*write_row)(struct table *table, const void *record);
 };
 
-static void write_listing(const struct page *page, const struct listing *listing,
+static void write_listing(const struct page *page, const struct usage_listing *listing,
                           const struct by_index *table_of_records)
 {
     size_t count = table_of_records->records.count;
@@ -69,7 +69,7 @@ static void write_process(struct table *table, const void *record)
 
 void section_processes(const struct page *page)
 {
-    static const struct listing listing = {
+    static const struct usage_listing listing = {
         "processes", "Processes: their data that reached a device, and how long their bios took",
         process_columns, ARRAY_SIZE(process_columns), write_process};
     const struct traffic *unowned = &page->report->usage.unowned;
@@ -124,7 +124,7 @@ static void write_file(struct table *table, const void *record)
 
 void section_files(const struct page *page)
 {
-    static const struct listing listing = {"files", "Files", file_columns, ARRAY_SIZE(file_columns),
+    static const struct usage_listing listing = {"files", "Files", file_columns, ARRAY_SIZE(file_columns),
                                            write_file};
 
     write_listing(page, &listing, &page->report->usage.files);
@@ -161,7 +161,7 @@ static void write_cgroup(struct table *table, const void *record)
 
 void section_cgroups(const struct page *page)
 {
-    static const struct listing listing = {"cgroups", "Cgroups", cgroup_columns,
+    static const struct usage_listing listing = {"cgroups", "Cgroups", cgroup_columns,
                                            ARRAY_SIZE(cgroup_columns), write_cgroup};
 
     write_listing(page, &listing, &page->report->usage.cgroups);

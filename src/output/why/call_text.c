@@ -4,7 +4,7 @@
 
 #include "explain/phrases.h"
 #include "output/format/terminal.h"
-#include "output/lists/io_rows.h"
+#include "output/format/fields/io_rows.h"
 #include "select/call_outcome.h"
 
 enum {

@@ -11,7 +11,7 @@ bool backlog_init(struct backlog *backlog, const struct trace_info *info, size_t
     return backlog->earlier_names && backlog->encoder;
 }
 
-static size_t span_bytes(const struct span *span)
+static size_t span_bytes(const struct backlog_chunk *span)
 {
     return frame_bytes(span->chunk) + span->names.bytes;
 }
@@ -22,13 +22,13 @@ bool backlog_cut(struct backlog *backlog)
         return true;
 
     struct frame *chunk = encoder_take_chunk(backlog->encoder);
-    struct span *span = chunk ? malloc(sizeof(*span)) : NULL;
+    struct backlog_chunk *span = chunk ? malloc(sizeof(*span)) : NULL;
 
     if (!span) {
         free(chunk);
         return false;
     }
-    *span = (struct span){.chunk = chunk, .names = backlog->encoder_names};
+    *span = (struct backlog_chunk){.chunk = chunk, .names = backlog->encoder_names};
     backlog->encoder_names = (struct name_list){0};
     list_append(&backlog->spans, &span->node);
     backlog->bytes += span_bytes(span);
@@ -55,7 +55,7 @@ bool backlog_add(struct backlog *backlog, struct event_batch batch)
     return true;
 }
 
-static void span_free(struct span *span)
+static void span_free(struct backlog_chunk *span)
 {
     name_list_free(&span->names);
     free(span->chunk);
@@ -64,7 +64,7 @@ static void span_free(struct span *span)
 
 bool backlog_drop_first(struct backlog *backlog)
 {
-    struct span *span = backlog_next(backlog, NULL);
+    struct backlog_chunk *span = backlog_next(backlog, NULL);
 
     list_remove(&backlog->spans, &span->node);
     backlog->bytes -= span_bytes(span);
@@ -78,7 +78,7 @@ bool backlog_drop_first(struct backlog *backlog)
 
 void backlog_free(struct backlog *backlog)
 {
-    for (struct span *span = backlog_next(backlog, NULL), *next; span; span = next) {
+    for (struct backlog_chunk *span = backlog_next(backlog, NULL), *next; span; span = next) {
         next = backlog_next(backlog, span);
         span_free(span);
     }

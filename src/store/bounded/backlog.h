@@ -5,7 +5,7 @@
 #include "store/format/encoder.h"
 
 /* A chunk, and the names that it gives. */
-struct span {
+struct backlog_chunk {
     struct list_node node;
     struct frame *chunk;
     struct name_list names;
@@ -38,9 +38,9 @@ bool backlog_drop_first(struct backlog *backlog);
 void backlog_free(struct backlog *backlog);
 
 /* The span after `span`, the first for NULL, or NULL after the last. */
-static inline struct span *backlog_next(const struct backlog *backlog, const struct span *span)
+static inline struct backlog_chunk *backlog_next(const struct backlog *backlog, const struct backlog_chunk *span)
 {
     struct list_node *node = span ? span->node.next : backlog->spans.first;
 
-    return list_item(node, struct span, node);
+    return list_item(node, struct backlog_chunk, node);
 }

@@ -62,7 +62,7 @@ int excerpt_open(struct excerpt *excerpt, const struct trace_series *series,
     return result < 0 ? result : container_flush(&excerpt->container, excerpt->encoder, error);
 }
 
-int excerpt_put(struct excerpt *excerpt, const struct span *span, struct error *error)
+int excerpt_put(struct excerpt *excerpt, const struct backlog_chunk *span, struct error *error)
 {
     struct frame_header header = span->chunk->header;
 

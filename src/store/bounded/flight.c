@@ -28,8 +28,8 @@ struct flight {
      */
     enum snapshot_state state;
     struct excerpt snapshot;
-    const struct span *copied; /* the latest in the ring that it has, or NULL */
-    const struct span *last;
+    const struct backlog_chunk *copied; /* the latest in the ring that it has, or NULL */
+    const struct backlog_chunk *last;
     uint64_t end_ns;
 };
 
@@ -119,7 +119,7 @@ static int stop_taking(struct flight *flight, uint64_t now_ns, struct error *err
     if (!backlog_cut(&flight->ring))
         return error_no_memory(error);
     flight->state = SNAPSHOT_COPYING;
-    flight->last = list_item(flight->ring.spans.last, struct span, node);
+    flight->last = list_item(flight->ring.spans.last, struct backlog_chunk, node);
     flight->end_ns = now_ns;
     flight->quiet_until_ns = now_ns + flight->options.cooldown_ns;
     return end_if_all_copied(flight, error);

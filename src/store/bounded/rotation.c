@@ -43,7 +43,7 @@ static int finish_file(struct rotation *rotation, uint64_t end_ns, struct error 
     return result < 0 ? result : excerpt_finish(&rotation->file, error);
 }
 
-static int find_room(struct rotation *rotation, const struct span *span, struct error *error)
+static int find_room(struct rotation *rotation, const struct backlog_chunk *span, struct error *error)
 {
     uint64_t needed = frame_bytes(span->chunk) + EXCERPT_ENDING_BYTES;
 
@@ -62,7 +62,7 @@ static int find_room(struct rotation *rotation, const struct span *span, struct 
 
 static int write_backlog(struct rotation *rotation, struct error *error)
 {
-    const struct span *span;
+    const struct backlog_chunk *span;
     int result = 0;
 
     while (result == 0 && (span = backlog_next(&rotation->backlog, NULL))) {

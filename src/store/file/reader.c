@@ -20,7 +20,7 @@ enum reader_state {
     READER_DONE,
 };
 
-struct reader {
+struct trace_reader {
     struct source source;
     struct scanner scanner;
     uint64_t file_bytes;
@@ -49,7 +49,7 @@ bool trace_is_recognised(const void *start, size_t size)
 }
 
 /* Returns 1, or 0 if the payload is not what its header says. */
-static int unpack(struct reader *reader, struct cursor *bytes, struct error *error)
+static int unpack(struct trace_reader *reader, struct cursor *bytes, struct error *error)
 {
     size_t size = reader->header.unpacked_bytes;
 
@@ -64,7 +64,7 @@ static int unpack(struct reader *reader, struct cursor *bytes, struct error *err
 }
 
 /* The loss lasts from the latest event until `until_ns`. Where no count is known, it is one. */
-static int report_damage(struct reader *reader, struct event_batch *batch, const char *what,
+static int report_damage(struct trace_reader *reader, struct event_batch *batch, const char *what,
                          uint64_t count, uint64_t until_ns)
 {
     reader->loss = (struct event){.time_ns = reader->time_ns, .kind = EVENT_LOST};
@@ -76,13 +76,13 @@ static int report_damage(struct reader *reader, struct event_batch *batch, const
     return SOURCE_EVENTS;
 }
 
-static int end_damaged(struct reader *reader, struct event_batch *batch, const char *what)
+static int end_damaged(struct trace_reader *reader, struct event_batch *batch, const char *what)
 {
     reader->state = READER_DONE;
     return report_damage(reader, batch, what, 1, reader->time_ns);
 }
 
-static bool follows_in_order(const struct reader *reader, const struct frame_header *header)
+static bool follows_in_order(const struct trace_reader *reader, const struct frame_header *header)
 {
     return header->major == FORMAT_MAJOR && header->event_count <= FRAME_MAX_EVENTS &&
            header->events_before >= reader->events_passed &&
@@ -92,7 +92,7 @@ static bool follows_in_order(const struct reader *reader, const struct frame_hea
 
 /* Each of the steps below returns a source_status, or SOURCE_END when it has nothing to give. */
 
-static int find_frame(struct reader *reader, struct event_batch *batch, struct error *error)
+static int find_frame(struct trace_reader *reader, struct event_batch *batch, struct error *error)
 {
     struct frame_header *header = &reader->header;
 
@@ -115,7 +115,7 @@ static int find_frame(struct reader *reader, struct event_batch *batch, struct e
     return SOURCE_END;
 }
 
-static int enter_frame(struct reader *reader, struct event_batch *batch, struct error *error)
+static int enter_frame(struct trace_reader *reader, struct event_batch *batch, struct error *error)
 {
     const struct frame_header *header = &reader->header;
     uint64_t missing = header->events_before - reader->events_passed;
@@ -144,7 +144,7 @@ static int enter_frame(struct reader *reader, struct event_batch *batch, struct 
     return SOURCE_END;
 }
 
-static int read_chunk(struct reader *reader, struct event_batch *batch)
+static int read_chunk(struct trace_reader *reader, struct event_batch *batch)
 {
     *batch = decoder_next(reader->decoder);
     if (batch->count) {
@@ -159,7 +159,7 @@ static int read_chunk(struct reader *reader, struct event_batch *batch)
 }
 
 /* Does not wait for a pipe to close: its writer may have more to do. */
-static int check_end(struct reader *reader, struct event_batch *batch, struct error *error)
+static int check_end(struct trace_reader *reader, struct event_batch *batch, struct error *error)
 {
     struct cursor rest = {0};
     int result = 0;
@@ -172,7 +172,7 @@ static int check_end(struct reader *reader, struct event_batch *batch, struct er
 
 static int reader_read(struct source *source, struct event_batch *batch, struct error *error)
 {
-    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    struct trace_reader *reader = CONTAINER_OF(source, struct trace_reader, source);
     int status = SOURCE_END;
 
     *batch = (struct event_batch){0};
@@ -191,14 +191,14 @@ static int reader_read(struct source *source, struct event_batch *batch, struct 
 
 static double reader_progress(const struct source *source)
 {
-    const struct reader *reader = CONTAINER_OF(source, const struct reader, source);
+    const struct trace_reader *reader = CONTAINER_OF(source, const struct trace_reader, source);
 
     return MIN(1.0, (double)reader->scanner.passed_bytes / (double)reader->file_bytes);
 }
 
 static void reader_close(struct source *source)
 {
-    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    struct trace_reader *reader = CONTAINER_OF(source, struct trace_reader, source);
 
     scanner_free(&reader->scanner);
     ZSTD_freeDCtx(reader->zstd);
@@ -207,7 +207,7 @@ static void reader_close(struct source *source)
     free(reader);
 }
 
-static int read_signature(struct reader *reader, struct error *error)
+static int read_signature(struct trace_reader *reader, struct error *error)
 {
     struct cursor start;
     int result = scanner_peek(&reader->scanner, TRACE_SNIFF_BYTES, &start, error);
@@ -224,7 +224,7 @@ static int read_signature(struct reader *reader, struct error *error)
     return 0;
 }
 
-static int adopt_description(struct reader *reader, struct error *error)
+static int adopt_description(struct trace_reader *reader, struct error *error)
 {
     struct description *description = calloc(1, sizeof(*description));
     struct cursor bytes = {0};
@@ -249,7 +249,7 @@ static int adopt_description(struct reader *reader, struct error *error)
     return result;
 }
 
-static int read_description(struct reader *reader, struct error *error)
+static int read_description(struct trace_reader *reader, struct error *error)
 {
     struct frame_header *header = &reader->header;
     int result;
@@ -273,7 +273,7 @@ static int read_description(struct reader *reader, struct error *error)
 int trace_reader_open(int fd, const void *start, size_t start_size, struct source **source,
                       struct error *error)
 {
-    struct reader *reader = calloc(1, sizeof(*reader));
+    struct trace_reader *reader = calloc(1, sizeof(*reader));
     struct stat status;
     int result;
 

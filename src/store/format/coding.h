@@ -77,7 +77,7 @@ enum {
 };
 
 /* What the writer and the reader both remember, within one chunk. */
-struct history {
+struct field_predictor {
     uint64_t threads[THREAD_ROWS][ROW_SLOTS];
     uint64_t objects[OBJECT_TABLES][OBJECT_ROWS][ROW_SLOTS];
     uint64_t extents[EXTENT_ROWS];
@@ -86,19 +86,19 @@ struct history {
 };
 
 /* Nothing depends on the time but by difference, so a chunk can be moved by its header alone. */
-static inline void history_start(struct history *history, uint64_t first_ns)
+static inline void history_start(struct field_predictor *history, uint64_t first_ns)
 {
     memset(history, 0, sizeof(*history));
     for (unsigned row = 0; row < THREAD_ROWS; row++)
         history->threads[row][SLOT_TIME] = first_ns;
 }
 
-static inline uint64_t *history_thread(struct history *history, uint32_t thread)
+static inline uint64_t *history_thread(struct field_predictor *history, uint32_t thread)
 {
     return history->threads[thread % THREAD_ROWS];
 }
 
-static inline uint64_t *history_object(struct history *history, unsigned table, uint64_t token)
+static inline uint64_t *history_object(struct field_predictor *history, unsigned table, uint64_t token)
 {
     return history->objects[table][token % OBJECT_ROWS];
 }
@@ -113,7 +113,7 @@ struct prediction {
  * The base is the sector where the file would start if it were all laid out like these 16 MiB of
  * it. A bio that names no file is taken to serve its thread's call, which is at `slot`.
  */
-static inline struct prediction history_extent(struct history *history, uint64_t file,
+static inline struct prediction history_extent(struct field_predictor *history, uint64_t file,
                                                uint64_t offset, const uint64_t *thread_row,
                                                unsigned slot)
 {

@@ -13,24 +13,24 @@ enum {
 
 struct packer {
     ZSTD_CCtx *zstd[COLUMN_CONTENT_COUNT];
-    struct column gathered; /* short columns, not yet compressed */
-    struct column packed;
+    struct stored_column gathered; /* short columns, not yet compressed */
+    struct stored_column packed;
     size_t unpacked_bytes;
     bool failed;
 };
 
-bool column_grow(struct column *column, size_t room)
+bool column_grow(struct stored_column *column, size_t room)
 {
     size_t size = column_size(column);
     size_t capacity = size + size / 2 + room;
     uint8_t *start = realloc(column->start, capacity);
 
     if (start)
-        *column = (struct column){.start = start, .next = start + size, .end = start + capacity};
+        *column = (struct stored_column){.start = start, .next = start + size, .end = start + capacity};
     return start;
 }
 
-bool column_append(struct column *column, const void *bytes, size_t size)
+bool column_append(struct stored_column *column, const void *bytes, size_t size)
 {
     if (!size)
         return true;
@@ -40,10 +40,10 @@ bool column_append(struct column *column, const void *bytes, size_t size)
     return true;
 }
 
-void column_free(struct column *column)
+void column_free(struct stored_column *column)
 {
     free(column->start);
-    *column = (struct column){0};
+    *column = (struct stored_column){0};
 }
 
 /*

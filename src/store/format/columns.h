@@ -6,29 +6,29 @@
 #include "store/format/frame.h"
 
 /* A zeroed one is empty. */
-struct column {
+struct stored_column {
     uint8_t *next;
     uint8_t *start;
     uint8_t *end;
 };
 
-static inline size_t column_size(const struct column *column)
+static inline size_t column_size(const struct stored_column *column)
 {
     return (size_t)(column->next - column->start);
 }
 
-bool column_grow(struct column *column, size_t room);
+bool column_grow(struct stored_column *column, size_t room);
 
 /* Makes room for so many more bytes. False without memory. */
-static inline bool column_reserve(struct column *column, size_t room)
+static inline bool column_reserve(struct stored_column *column, size_t room)
 {
     return (size_t)(column->end - column->next) >= room || column_grow(column, room);
 }
 
 /* False without memory. */
-bool column_append(struct column *column, const void *bytes, size_t size);
+bool column_append(struct stored_column *column, const void *bytes, size_t size);
 
-void column_free(struct column *column);
+void column_free(struct stored_column *column);
 
 enum column_content {
     HOLDS_SHAPES,

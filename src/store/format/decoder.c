@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "event/describe.h"
+#include "event/schema.h"
 #include "store/format/rules.h"
 
 struct kind_state {
@@ -21,15 +22,15 @@ struct shape {
 };
 
 /* What every event needs. The loop works on a copy, which can stay in registers. */
-struct position {
+struct decode_position {
     uint64_t time_ns;
     uint16_t cpu;
 };
 
 struct decoder {
-    struct history history;
+    struct field_predictor history;
     struct event batch[DECODER_BATCH_EVENTS];
-    struct position position;
+    struct decode_position position;
     struct shape shapes[SHAPE_COUNT];
     struct cursor new_shapes;
     const uint8_t *event_shapes;
@@ -45,7 +46,7 @@ struct decoder {
  * One event on its way out of the columns. Where `own` has fields, the rules are constants and the
  * compiler makes straight-line code of what follows. Otherwise they are looked up in `state`.
  */
-struct coder {
+struct event_decoder {
     struct own_kind own;
     struct decoder *decoder;
     struct kind_state *state;
@@ -133,7 +134,7 @@ void decoder_start(struct decoder *decoder, const struct frame_header *header,
     for (unsigned i = 0; i < decoder->kind_count; i++)
         decoder->kinds[i].present = false;
     decoder->header = *header;
-    decoder->position = (struct position){.time_ns = header->first_ns};
+    decoder->position = (struct decode_position){.time_ns = header->first_ns};
     decoder->events_done = 0;
     decoder->broken =
         kind_count > decoder->kind_count || !skip_directory(decoder, &payload, kind_count);
@@ -147,14 +148,14 @@ void decoder_start(struct decoder *decoder, const struct frame_header *header,
     decoder->broken = payload.overrun;
 }
 
-static ALWAYS_INLINE struct stored_field field_at(const struct coder *coder, unsigned index)
+static ALWAYS_INLINE struct stored_field field_at(const struct event_decoder *coder, unsigned index)
 {
     if (!coder->own.fields)
         return coder->state->stored.fields[index];
     return (struct stored_field){own_field_rule(coder->own, index), &coder->own.fields[index]};
 }
 
-static ALWAYS_INLINE uint64_t *object_row(const struct coder *coder, struct row_rule own,
+static ALWAYS_INLINE uint64_t *object_row(const struct event_decoder *coder, struct row_rule own,
                                           struct row_rule stored)
 {
     struct row_rule rule = coder->own.fields ? own_row_rule(coder->own, own) : stored;
@@ -162,7 +163,7 @@ static ALWAYS_INLINE uint64_t *object_row(const struct coder *coder, struct row_
     return history_object(&coder->decoder->history, rule.table, coder->values[rule.key]);
 }
 
-static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct history *history)
+static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct field_predictor *history)
 {
     uint8_t place = *(*column)++;
 
@@ -176,7 +177,7 @@ static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct history *
 }
 
 /* The value of a field whose prediction was wrong. */
-static ALWAYS_INLINE uint64_t get_number(const struct coder *coder, struct field_rule rule,
+static ALWAYS_INLINE uint64_t get_number(const struct event_decoder *coder, struct field_rule rule,
                                          unsigned index, uint64_t predicted)
 {
     const uint8_t **column = &coder->state->columns[COLUMN_FIRST_FIELD + index].next;
@@ -214,7 +215,7 @@ static void get_text(struct decoder *decoder, struct cursor *column, const struc
         memcpy(member, text.next, MIN(size, known->size));
 }
 
-static ALWAYS_INLINE struct prediction predict(const struct coder *coder, struct field_rule rule,
+static ALWAYS_INLINE struct prediction predict(const struct event_decoder *coder, struct field_rule rule,
                                                unsigned index)
 {
     uint64_t first = coder->values[rule.operands[0]], second = coder->values[rule.operands[1]];
@@ -236,7 +237,7 @@ static ALWAYS_INLINE struct prediction predict(const struct coder *coder, struct
     }
 }
 
-static ALWAYS_INLINE void get_field(const struct coder *coder, unsigned index)
+static ALWAYS_INLINE void get_field(const struct event_decoder *coder, unsigned index)
 {
     struct stored_field field = field_at(coder, index);
     struct field_rule rule = field.rule;
@@ -262,7 +263,7 @@ static ALWAYS_INLINE void get_field(const struct coder *coder, unsigned index)
         field_set(coder->event, field.known, value);
 }
 
-static ALWAYS_INLINE void keep_field(const struct coder *coder, unsigned index)
+static ALWAYS_INLINE void keep_field(const struct event_decoder *coder, unsigned index)
 {
     struct field_rule rule = field_at(coder, index).rule;
 
@@ -273,7 +274,7 @@ static ALWAYS_INLINE void keep_field(const struct coder *coder, unsigned index)
                    coder->state->stored.keep)[rule.object_slot] = coder->values[index];
 }
 
-static ALWAYS_INLINE void get_own_fields(struct coder coder, struct own_kind kind)
+static ALWAYS_INLINE void get_own_fields(struct event_decoder coder, struct own_kind kind)
 {
     uint64_t values[MAX_FIELDS] = {0};
     uint64_t order = own_coding_order(kind);
@@ -290,7 +291,7 @@ static ALWAYS_INLINE void get_own_fields(struct coder coder, struct own_kind kin
 }
 
 /* For a kind that another release stored differently. */
-static ALWAYS_INLINE void get_foreign_fields(struct coder coder)
+static ALWAYS_INLINE void get_foreign_fields(struct event_decoder coder)
 {
     const struct stored_kind *stored = &coder.state->stored;
 
@@ -305,7 +306,7 @@ static ALWAYS_INLINE void get_foreign_fields(struct coder coder)
 static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape shape,
                                          struct event *event)
 {
-    const struct coder coder = {
+    const struct event_decoder coder = {
         {0},           decoder, shape.state,
         shape.changes, event,   history_thread(&decoder->history, event->thread),
     };
@@ -324,7 +325,7 @@ static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape s
     coder.thread_row[SLOT_TIME] = event->time_ns;
 }
 
-static ALWAYS_INLINE uint32_t get_thread(struct history *history, struct shape shape, uint16_t cpu)
+static ALWAYS_INLINE uint32_t get_thread(struct field_predictor *history, struct shape shape, uint16_t cpu)
 {
     uint32_t *running = &history->running[cpu % CPU_ROWS];
 
@@ -345,7 +346,7 @@ static struct shape get_new_shape(struct decoder *decoder)
 }
 
 /* False if the chunk breaks the format. */
-static ALWAYS_INLINE bool get_event(struct decoder *decoder, struct position *position,
+static ALWAYS_INLINE bool get_event(struct decoder *decoder, struct decode_position *position,
                                     size_t index, struct event *event)
 {
     uint8_t number = decoder->event_shapes[index];
@@ -388,7 +389,7 @@ static bool has_overrun(const struct decoder *decoder)
 static size_t get_batch(struct decoder *decoder)
 {
     size_t end = MIN(decoder->events_done + DECODER_BATCH_EVENTS, decoder->header.event_count);
-    struct position position = decoder->position;
+    struct decode_position position = decoder->position;
     struct event *event = decoder->batch;
     size_t index = decoder->events_done;
 

@@ -35,7 +35,7 @@ static const struct property properties[] = {
 };
 
 struct builder {
-    struct column bytes;
+    struct stored_column bytes;
     bool failed;
 };
 

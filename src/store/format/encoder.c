@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "event/describe.h"
+#include "event/schema.h"
 #include "store/format/bytes.h"
 #include "store/format/columns.h"
 #include "store/format/rules.h"
@@ -27,12 +28,12 @@ struct kind_columns {
     uint64_t previous[MAX_FIELDS];
 
     /* These outlive a chunk. */
-    struct column columns[COLUMN_COUNT];
+    struct stored_column columns[COLUMN_COUNT];
     uint8_t *shapes; /* the number of the shape with each mask, or SHAPE_NEW */
 };
 
 /* What every event needs. The loop works on a copy, which can stay in registers. */
-struct position {
+struct encode_position {
     size_t count;
     uint64_t time_ns;
     uint16_t cpu;
@@ -41,15 +42,15 @@ struct position {
 };
 
 struct encoder {
-    struct history history;
-    struct position position;
+    struct field_predictor history;
+    struct encode_position position;
     struct kind_columns kinds[EVENT_KIND_COUNT];
     uint8_t shapes[CHUNK_MAX_EVENTS];
     uint8_t low_times[CHUNK_MAX_EVENTS]; /* the lowest byte of each event's step in time */
-    struct column new_shapes;
+    struct stored_column new_shapes;
     uint8_t *numbered[SHAPE_COUNT]; /* the entries of the kinds' `shapes` that are set */
     unsigned shape_count;
-    struct column directory;
+    struct stored_column directory;
     uint64_t first_ns;
     bool out_of_memory;
     size_t counted_bytes; /* as of each kind's last reservation */
@@ -59,16 +60,16 @@ struct encoder {
 };
 
 /* One event on its way into the columns. */
-struct coder {
+struct event_encoder {
     struct own_kind kind;
-    struct history *history;
+    struct field_predictor *history;
     struct kind_columns *state;
     const struct event *event;
     uint64_t time_ns;
     uint64_t *thread_row;
 };
 
-static ALWAYS_INLINE void put_byte(struct column *column, uint8_t byte)
+static ALWAYS_INLINE void put_byte(struct stored_column *column, uint8_t byte)
 {
     uint8_t *next = column->next;
 
@@ -76,13 +77,13 @@ static ALWAYS_INLINE void put_byte(struct column *column, uint8_t byte)
     column->next = next + 1;
 }
 
-static ALWAYS_INLINE void put_varint(struct column *column, uint64_t value)
+static ALWAYS_INLINE void put_varint(struct stored_column *column, uint64_t value)
 {
     column->next = varint_put(column->next, value);
 }
 
 /* The difference is never zero, which leaves that code free for escapes. */
-static ALWAYS_INLINE void put_delta(struct column *column, uint64_t value, uint64_t predicted,
+static ALWAYS_INLINE void put_delta(struct stored_column *column, uint64_t value, uint64_t predicted,
                                     unsigned shift)
 {
     uint64_t difference = value - predicted;
@@ -95,7 +96,7 @@ static ALWAYS_INLINE void put_delta(struct column *column, uint64_t value, uint6
     }
 }
 
-static ALWAYS_INLINE void put_known(struct column *column, struct history *history, uint64_t value)
+static ALWAYS_INLINE void put_known(struct stored_column *column, struct field_predictor *history, uint64_t value)
 {
     unsigned place = dictionary_place(value);
 
@@ -120,7 +121,7 @@ static struct blob field_text(const struct event *event, const struct field *fie
     return (struct blob){blob->data, MIN(blob->size, TEXT_MAX_BYTES)};
 }
 
-static bool put_text(struct column *column, struct blob text)
+static bool put_text(struct stored_column *column, struct blob text)
 {
     if (!text.size)
         return false;
@@ -129,21 +130,21 @@ static bool put_text(struct column *column, struct blob text)
     return true;
 }
 
-static ALWAYS_INLINE uint64_t value_at(const struct coder *coder, unsigned index)
+static ALWAYS_INLINE uint64_t value_at(const struct event_encoder *coder, unsigned index)
 {
     const struct field *field = &coder->kind.fields[index];
 
     return field->type < FIELD_STRING ? field_get(coder->event, field) : 0;
 }
 
-static ALWAYS_INLINE uint64_t *object_row(const struct coder *coder, struct row_rule rule)
+static ALWAYS_INLINE uint64_t *object_row(const struct event_encoder *coder, struct row_rule rule)
 {
     return history_object(coder->history, rule.table,
                           value_at(coder, own_row_rule(coder->kind, rule).key));
 }
 
 /* Also brings the predictor up to date with the true value. */
-static ALWAYS_INLINE uint64_t predict(const struct coder *coder, struct field_rule rule,
+static ALWAYS_INLINE uint64_t predict(const struct event_encoder *coder, struct field_rule rule,
                                       unsigned index, const uint64_t *recalled, uint64_t value)
 {
     if (rule.predictor == PREDICT_THREAD)
@@ -168,12 +169,12 @@ static ALWAYS_INLINE uint64_t predict(const struct coder *coder, struct field_ru
 }
 
 /* Returns whether the column got anything. */
-static ALWAYS_INLINE bool put_field(const struct coder *coder, unsigned index,
+static ALWAYS_INLINE bool put_field(const struct event_encoder *coder, unsigned index,
                                     const uint64_t *recalled)
 {
     const struct field *field = &coder->kind.fields[index];
     struct field_rule rule = own_field_rule(coder->kind, index);
-    struct column *column = &coder->state->columns[COLUMN_FIRST_FIELD + index];
+    struct stored_column *column = &coder->state->columns[COLUMN_FIRST_FIELD + index];
 
     if (rule.coding == CODING_TEXT)
         return put_text(column, field_text(coder->event, field));
@@ -196,7 +197,7 @@ static ALWAYS_INLINE bool put_field(const struct coder *coder, unsigned index,
     return true;
 }
 
-static ALWAYS_INLINE uint64_t put_fields(const struct coder *coder, uint64_t changes)
+static ALWAYS_INLINE uint64_t put_fields(const struct event_encoder *coder, uint64_t changes)
 {
     const uint64_t *recalled = object_row(coder, kind_rules[coder->kind.id].recall);
     uint64_t order = own_coding_order(coder->kind);
@@ -211,7 +212,7 @@ static ALWAYS_INLINE uint64_t put_fields(const struct coder *coder, uint64_t cha
     return changes;
 }
 
-static ALWAYS_INLINE void keep_fields(const struct coder *coder)
+static ALWAYS_INLINE void keep_fields(const struct event_encoder *coder)
 {
     uint64_t *kept = object_row(coder, kind_rules[coder->kind.id].keep);
 
@@ -227,10 +228,10 @@ static ALWAYS_INLINE void keep_fields(const struct coder *coder)
     }
 }
 
-static ALWAYS_INLINE void put_time(struct encoder *encoder, struct position *position,
-                                   struct coder *coder)
+static ALWAYS_INLINE void put_time(struct encoder *encoder, struct encode_position *position,
+                                   struct event_encoder *coder)
 {
-    struct column *column = &coder->state->columns[COLUMN_TIME];
+    struct stored_column *column = &coder->state->columns[COLUMN_TIME];
     uint64_t step_ns = coder->event->time_ns - position->time_ns;
 
     if (LIKELY(step_ns >> 8 < 0x80)) {
@@ -244,16 +245,16 @@ static ALWAYS_INLINE void put_time(struct encoder *encoder, struct position *pos
     coder->time_ns = position->time_ns += step_ns;
 }
 
-static ALWAYS_INLINE void set_running(struct position *position, struct history *history,
+static ALWAYS_INLINE void set_running(struct encode_position *position, struct field_predictor *history,
                                       uint32_t thread)
 {
     position->running = thread;
     position->running_row = history_thread(history, thread);
 }
 
-static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct position *position, struct coder *coder)
+static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct encode_position *position, struct event_encoder *coder)
 {
-    struct history *history = coder->history;
+    struct field_predictor *history = coder->history;
     uint64_t changes = 0;
 
     if (UNLIKELY(coder->event->cpu != position->cpu)) {
@@ -303,10 +304,10 @@ static void put_new_shape(struct encoder *encoder, enum event_kind kind, uint64_
 }
 
 /* Returns false, having written nothing, when the kind needs room. */
-static ALWAYS_INLINE bool put_event(struct encoder *encoder, struct position *position,
+static ALWAYS_INLINE bool put_event(struct encoder *encoder, struct encode_position *position,
                                     const struct event *event, struct own_kind kind)
 {
-    struct coder coder = {kind, &encoder->history, &encoder->kinds[kind.id], event};
+    struct event_encoder coder = {kind, &encoder->history, &encoder->kinds[kind.id], event};
 
     if (UNLIKELY(--coder.state->room < 0))
         return false;
@@ -323,7 +324,7 @@ static ALWAYS_INLINE bool put_event(struct encoder *encoder, struct position *po
 }
 
 /* Holds put_event() once for each kind, reduced by the compiler to straight-line code. */
-static ALWAYS_INLINE bool put_any_event(struct encoder *encoder, struct position *position,
+static ALWAYS_INLINE bool put_any_event(struct encoder *encoder, struct encode_position *position,
                                         const struct event *event)
 {
     switch (event->kind) {
@@ -342,7 +343,7 @@ static ALWAYS_INLINE bool put_any_event(struct encoder *encoder, struct position
 static const struct event *put_events(struct encoder *encoder, const struct event *event,
                                       const struct event *end)
 {
-    struct position position = encoder->position;
+    struct encode_position position = encoder->position;
 
     while (event != end && LIKELY(put_any_event(encoder, &position, event)))
         event++;
@@ -420,7 +421,7 @@ void encoder_free(struct encoder *encoder)
 static void start_chunk(struct encoder *encoder, uint64_t time_ns)
 {
     encoder->first_ns = MAX(time_ns, encoder->position.time_ns);
-    encoder->position = (struct position){.time_ns = encoder->first_ns};
+    encoder->position = (struct encode_position){.time_ns = encoder->first_ns};
     encoder->begun_ns = clock_ns(CLOCK_MONOTONIC);
     history_start(&encoder->history, encoder->first_ns);
     set_running(&encoder->position, &encoder->history, 0);
@@ -458,7 +459,7 @@ bool encoder_is_overdue(const struct encoder *encoder)
 
 static bool list_columns(struct encoder *encoder)
 {
-    struct column *directory = &encoder->directory;
+    struct stored_column *directory = &encoder->directory;
     unsigned present = 0;
 
     if (!column_reserve(directory, EVENT_KIND_COUNT * (1 + COLUMN_COUNT) * VARINT_MAX_BYTES))
@@ -479,7 +480,7 @@ static bool list_columns(struct encoder *encoder)
 }
 
 /* A buffer that was mostly idle is given back, or each would stay as large as it ever was. */
-static void pack_column(struct encoder *encoder, struct column *column, enum column_content content)
+static void pack_column(struct encoder *encoder, struct stored_column *column, enum column_content content)
 {
     size_t capacity = (size_t)(column->end - column->start);
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "event/describe.h"
+#include "event/schema.h"
 #include "store/format/coding.h"
 
 struct kind_rules {

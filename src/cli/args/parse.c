@@ -1,4 +1,4 @@
-#include "cli/args/invocation.h"
+#include "cli/args/parse.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "capture/capture.h"
 #include "capture/machine/diskless.h"
-#include "cli/args/command.h"
 
 #define AT(member) offsetof(struct invocation, member)
 

@@ -1,49 +1,14 @@
-/* The life of a SCSI or NVMe command, as its driver's events tell it. */
+#include "model/io/driver_commands.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "model/state.h"
+#include "model/io/driver_requests.h"
+#include "model/names/devices.h"
 
 enum {
     MAX_OPEN_COMMANDS = 1 << 17
 };
-
-struct driver_command *driver_command_hold(struct driver_command *command)
-{
-    command->references++;
-    return command;
-}
-
-void driver_command_release(struct driver_command *command)
-{
-    while (command && !--command->references) {
-        struct driver_command *earlier = command->earlier;
-
-        if (command->attempts != &command->only_attempt)
-            free(command->attempts);
-        free(command);
-        command = earlier;
-    }
-}
-
-void driver_command_end(struct model *model, struct driver_command *command,
-                        enum completion completion)
-{
-    if (completion != COMPLETION_DONE || command->completion != COMPLETION_BEGAN_BEFORE)
-        command->completion = (uint8_t)completion;
-    command->inferred |= command->spans_gap;
-    if (command->id) {
-        /* A request that is lost has been counted already. */
-        model->audit.unmatched += completion == COMPLETION_LOST && !command->io;
-        NOTIFY(model, command, command);
-    }
-    if (command->io)
-        command->io->command = NULL;
-    command->io = NULL;
-    map_remove(&model->commands, command->token);
-    list_remove(&model->open_commands, &command->open);
-    driver_command_release(command);
-}
 
 /* For one whose end has no event of its own: whether its driver had given an answer. */
 static bool is_answered(const struct driver_command *command)
@@ -69,11 +34,8 @@ static struct driver_command *begin(struct model *model, uint64_t token, enum pr
 
     if (command || model->open_commands.count >= MAX_OPEN_COMMANDS)
         supersede(model, command ? command : oldest_open(model));
-    command = malloc(sizeof(*command));
-    if (!model_check(model, command && map_put(&model->commands, token, command))) {
-        free(command);
-        return NULL;
-    }
+    command = xmalloc(sizeof(*command));
+    map_put(&model->commands, token, command);
     *command = (struct driver_command){
         .protocol = (uint8_t)protocol,
         .completion = COMPLETION_PENDING,
@@ -117,10 +79,8 @@ void on_command_sent(struct model *model, uint64_t token)
 {
     struct driver_command *command = begin(model, token, PROTOCOL_SCSI);
 
-    if (command) {
-        command->sender = model->subject.thread;
-        command->sent_ns = model->now_ns;
-    }
+    command->sender = model->subject.thread;
+    command->sent_ns = model->now_ns;
 }
 
 void on_cdb(struct model *model, const struct cdb_event *event)
@@ -131,8 +91,7 @@ void on_cdb(struct model *model, const struct cdb_event *event)
     if (!command || (command->attempt_count && command->cdb.length &&
                      memcmp(&command->cdb, &cdb, sizeof(cdb)) != 0))
         command = begin(model, event->request, PROTOCOL_SCSI);
-    if (command)
-        command->cdb = cdb;
+    command->cdb = cdb;
 }
 
 static struct driver_command *command_to_send(struct model *model, uint64_t token,
@@ -146,8 +105,7 @@ static struct driver_command *command_to_send(struct model *model, uint64_t toke
     struct cdb cdb = command && cdb_came_first ? command->cdb : (struct cdb){0};
 
     command = begin(model, token, protocol);
-    if (command)
-        command->cdb = cdb;
+    command->cdb = cdb;
     return command;
 }
 
@@ -158,7 +116,7 @@ static struct driver_command *command_to_answer(struct model *model, uint64_t to
 
     if (!command)
         command = begin(model, token, protocol);
-    if (command && !command->id && !command->io) {
+    if (!command->id && !command->io) {
         command->completion = COMPLETION_BEGAN_BEFORE;
         command->inferred |= model->gap_until_ns != 0;
     }
@@ -190,14 +148,11 @@ static void finish_subject(struct model *model, const struct driver_command *com
         subject->bio = bio_hold(command->io->bios[0]);
 }
 
-static struct attempt *add_attempt(struct model *model, struct driver_command *command,
-                                   uint64_t dispatch_ns)
+static struct attempt *add_attempt(struct driver_command *command, uint64_t dispatch_ns)
 {
     if (command->attempt_count == 1 && command->attempts == &command->only_attempt) {
-        struct attempt *room = model_allocate(model, MAX_ATTEMPTS * sizeof(*room));
+        struct attempt *room = xcalloc(1, MAX_ATTEMPTS * sizeof(*room));
 
-        if (!room)
-            return command->attempts;
         room[0] = command->only_attempt;
         command->attempts = room;
     }
@@ -218,7 +173,7 @@ static struct attempt *end_attempt(struct model *model, struct driver_command *c
     struct attempt *attempt = last_attempt(command);
 
     if (!attempt || (attempt->end != ATTEMPT_OPEN && attempt->end != ATTEMPT_TIMED_OUT))
-        attempt = add_attempt(model, command, NO_TIME);
+        attempt = add_attempt(command, NO_TIME);
     attempt->end = (uint8_t)end;
     attempt->end_ns = model->now_ns;
     return attempt;
@@ -227,7 +182,7 @@ static struct attempt *end_attempt(struct model *model, struct driver_command *c
 /* Whether the completion of its request will say when it is over. */
 static bool ends_with_request(const struct model *model, const struct driver_command *command)
 {
-    if (!model_sees(model, EVENT_BLOCK_COMPLETE))
+    if (!model_is_fed(model, EVENT_BLOCK_COMPLETE))
         return false;
     if (model->info.links_inferred)
         return command->io;
@@ -267,7 +222,7 @@ static bool enter(const struct model *model, struct driver_command *command,
 static void dispatch(struct model *model, struct driver_command *command,
                      const struct scsi_event *event)
 {
-    add_attempt(model, command, model->now_ns);
+    add_attempt(command, model->now_ns);
     command->scsi.state = event->state;
     command->scsi.buffer = event->buffer;
     command->direction = event->direction;
@@ -345,8 +300,6 @@ void on_scsi_step(struct model *model, const struct event *event)
         command = command_to_send(model, step->request, PROTOCOL_SCSI, is_dispatch);
     else
         command = command_to_answer(model, step->request, PROTOCOL_SCSI);
-    if (!command)
-        return;
     make_subject(model, command, step->flags);
     if (event->kind != EVENT_SCSI_COMPLETE && !(step->flags & COMMAND_NO_ADDRESS))
         note_address(command, step);
@@ -384,12 +337,10 @@ static struct driver_command *set_up(struct model *model, const struct nvme_even
 {
     struct driver_command *command = command_to_send(model, event->request, PROTOCOL_NVME, false);
 
-    if (command && command->has_address && !is_same_nvme_command(&command->setup, event))
+    if (command->has_address && !is_same_nvme_command(&command->setup, event))
         command = begin(model, event->request, PROTOCOL_NVME);
-    if (!command)
-        return NULL;
     make_subject(model, command, event->flags);
-    add_attempt(model, command, model->now_ns);
+    add_attempt(command, model->now_ns);
     command->setup = *event;
     command->has_address = true;
     if (event->flags & COMMAND_HAS_BYTES)
@@ -411,7 +362,7 @@ void on_nvme_step(struct model *model, const struct event *event)
                                          ? set_up(model, step)
                                          : command_to_answer(model, step->request, PROTOCOL_NVME);
 
-    if (!command || event->kind == EVENT_NVME_SETUP)
+    if (event->kind == EVENT_NVME_SETUP)
         return;
     make_subject(model, command, step->flags);
     driver_command_find_request(model, command);

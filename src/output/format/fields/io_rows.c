@@ -1,4 +1,4 @@
-#include "output/lists/io_rows.h"
+#include "output/format/fields/io_rows.h"
 
 #include "explain/phrases.h"
 #include "output/format/escape.h"
@@ -34,7 +34,7 @@ enum {
     COLUMN_COUNT
 };
 
-struct row {
+struct io_row {
     const struct io *io;
     const struct io_links *links;
 };
@@ -107,7 +107,7 @@ static void write_mishaps(struct writer *out, const struct io *io)
 /* Text has room for one name: the first owner's, which is the submitter's only as a last resort. */
 static void write_summary(struct writer *out, const void *data)
 {
-    const struct row *row = data;
+    const struct io_row *row = data;
     const struct io *io = row->io;
     const struct owner *owner = row->links->owners.count ? row->links->owners.items : NULL;
     const struct process *process = owner ? owner->process : NULL;
@@ -183,7 +183,7 @@ void io_table_write(struct table *table, const struct io *io, const struct io_li
 {
     const struct thread *submitter = io->submitter;
     struct io_timing timing = io_timing(io, now_ns);
-    struct row row = {io, links};
+    struct io_row row = {io, links};
     struct cell cells[COLUMN_COUNT] = {
         [ID] = cell_number(CELL_UNSIGNED, io->id),
         [TIME] = cell_time(CELL_MOMENT, io->queue_ns),

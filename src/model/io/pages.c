@@ -1,7 +1,10 @@
-/* Who dirtied each page of each file, and which buffered writes are waiting in it. */
+#include "model/io/pages.h"
+
 #include "base/units.h"
 #include "event/schema.h"
-#include "model/state.h"
+#include "model/io/owners.h"
+#include "model/io/stacking.h"
+#include "model/names/files.h"
 
 enum {
     PAGE_BYTES = 4096, /* a larger page is several of these */
@@ -28,7 +31,7 @@ struct write_link {
  * A run outlives its writeback for a while: a page can be dirtied again just before its bio is
  * queued, and can go out in several bios where blocks are smaller than pages.
  */
-struct run {
+struct page_run {
     uint64_t key;
     uint64_t dirtied_ns;
     uint32_t dirty;              /* a bit for each page */
@@ -67,18 +70,19 @@ static bool next_slice(const struct file *file, uint64_t end, struct slice *slic
     for (struct slice slice = {.end = (offset)};   \
          next_slice(file, (offset) + MIN(bytes, MAX_RANGE_BYTES), &(slice));)
 
-static struct process *dirtier_of(const struct model *model, const struct run *run, unsigned page)
+static struct process *dirtier_of(const struct model *model, const struct page_run *run,
+                                  unsigned page)
 {
     return run && run->dirtier[page] ? model->catalog.processes.items[run->dirtier[page] - 1]
                                      : NULL;
 }
 
-static struct list *list_of(struct model *model, const struct run *run)
+static struct list *list_of(struct model *model, const struct page_run *run)
 {
     return run->dirty ? &model->pages.dirty : &model->pages.clean;
 }
 
-static void uncount(const struct model *model, const struct run *run, uint32_t pages)
+static void uncount(const struct model *model, const struct page_run *run, uint32_t pages)
 {
     for (pages &= run->dirty; pages; pages &= pages - 1) {
         struct process *process = dirtier_of(model, run, (unsigned)__builtin_ctz(pages));
@@ -90,7 +94,7 @@ static void uncount(const struct model *model, const struct run *run, uint32_t p
 
 static void forget_oldest(struct model *model, struct list *list)
 {
-    struct run *run = CONTAINER_OF(list->first, struct run, age);
+    struct page_run *run = CONTAINER_OF(list->first, struct page_run, age);
 
     uncount(model, run, run->dirty);
     list_remove(list, &run->age);
@@ -105,7 +109,7 @@ static void make_room(struct model *model)
     struct pages *pages = &model->pages;
 
     while (pages->dirty.first &&
-           CONTAINER_OF(pages->dirty.first, struct run, age)->dirtied_ns + DIRTY_EXPIRY_NS <
+           CONTAINER_OF(pages->dirty.first, struct page_run, age)->dirtied_ns + DIRTY_EXPIRY_NS <
                model->now_ns)
         forget_oldest(model, &pages->dirty);
     if (pages->dirty.count >= MAX_DIRTY_RUNS) {
@@ -116,24 +120,21 @@ static void make_room(struct model *model)
         forget_oldest(model, &pages->clean);
 }
 
-static struct run *run_for(struct model *model, uint64_t key)
+static struct page_run *run_for(struct model *model, uint64_t key)
 {
-    struct run *run = map_get(&model->pages.runs, key);
+    struct page_run *run = map_get(&model->pages.runs, key);
 
     if (run)
         return run;
     make_room(model);
-    run = model_allocate(model, sizeof(*run));
-    if (!run || !model_check(model, map_put(&model->pages.runs, key, run))) {
-        free(run);
-        return NULL;
-    }
+    run = xcalloc(1, sizeof(*run));
+    map_put(&model->pages.runs, key, run);
     run->key = key;
     list_append(&model->pages.clean, &run->age);
     return run;
 }
 
-static void set_dirty(struct model *model, struct run *run, uint32_t dirty)
+static void set_dirty(struct model *model, struct page_run *run, uint32_t dirty)
 {
     list_remove(list_of(model, run), &run->age);
     if (dirty & ~run->dirty)
@@ -143,16 +144,18 @@ static void set_dirty(struct model *model, struct run *run, uint32_t dirty)
     list_append(list_of(model, run), &run->age);
 }
 
-static void link_write(struct model *model, struct run *run, uint64_t call_id, uint32_t pages)
+static void link_write(struct model *model, struct page_run *run, uint64_t call_id, uint32_t pages)
 {
     size_t count = run->writes.count;
 
-    if (count && run->writes.items[count - 1].call_id == call_id)
+    if (count && run->writes.items[count - 1].call_id == call_id) {
         run->writes.items[count - 1].pages |= pages;
-    else if (model->pages.write_links >= MAX_WRITE_LINKS)
+    } else if (model->pages.write_links >= MAX_WRITE_LINKS) {
         model_count_loss(model, LOSS_TABLE_FULL, blob_of("links from writes to their I/O"), 1);
-    else if (model_check(model, vec_push(&run->writes, (struct write_link){call_id, pages})))
+    } else {
+        vec_push(&run->writes, (struct write_link){call_id, pages});
         model->pages.write_links++;
+    }
 }
 
 static bool is_buffered_write(const struct call *call, const struct file *file)
@@ -188,10 +191,8 @@ void on_dirty(struct model *model, const struct dirty_event *event)
     if (process)
         process->dirtied_ns = model->now_ns;
     for_each_slice (slice, file, event->offset, event->bytes) {
-        struct run *run = run_for(model, slice.key);
+        struct page_run *run = run_for(model, slice.key);
 
-        if (!run)
-            return;
         uncount(model, run, slice.pages);
         for (uint32_t pages = slice.pages; pages; pages &= pages - 1) {
             run->dirtier[__builtin_ctz(pages)] = process ? process->index + 1 : 0;
@@ -215,10 +216,7 @@ void pages_note_write(struct model *model, const struct call *call)
     if (!call->file->device && !(call->file->filesystem && call->file->filesystem->devices.count))
         return;
     for_each_slice (slice, call->file, call->offset, (uint64_t)call->result) {
-        struct run *run = run_for(model, slice.key);
-
-        if (!run)
-            return;
+        struct page_run *run = run_for(model, slice.key);
 
         /* One that was never seen must have been dirtied before the trace began. */
         uint32_t pages = slice.pages & (run->dirty | ~run->known);
@@ -230,14 +228,15 @@ void pages_note_write(struct model *model, const struct call *call)
     }
 }
 
-static void hand_over_writes(struct model *model, struct run *run, struct bio *bio, uint32_t pages)
+static void hand_over_writes(struct model *model, struct page_run *run, struct bio *bio,
+                             uint32_t pages)
 {
     size_t kept = 0;
 
     vec_for_each (link, &run->writes) {
         if ((link->pages & pages) &&
             !(bio->writers.count && bio->writers.items[bio->writers.count - 1] == link->call_id))
-            model_check(model, vec_push(&bio->writers, link->call_id));
+            vec_push(&bio->writers, link->call_id);
         link->pages &= ~pages;
         if (link->pages)
             run->writes.items[kept++] = *link;
@@ -253,7 +252,7 @@ void pages_write_back(struct model *model, struct bio *bio, struct file *file, u
     bool is_data = bio->content != CONTENT_METADATA;
 
     for_each_slice (slice, file, offset, bio->bytes) {
-        struct run *run = map_get(&model->pages.runs, slice.key);
+        struct page_run *run = map_get(&model->pages.runs, slice.key);
 
         for (uint64_t at = slice.offset; at < slice.end;) {
             struct owner owner = {
@@ -265,7 +264,7 @@ void pages_write_back(struct model *model, struct bio *bio, struct file *file, u
 
             owner.cgroup =
                 owner.process && owner.process->cgroup ? owner.process->cgroup : bio->cgroup;
-            owners_add(model, bio, owner);
+            owners_add(bio, owner);
             at += owner.bytes;
         }
         if (run) {
@@ -280,13 +279,6 @@ void pages_write_back(struct model *model, struct bio *bio, struct file *file, u
     for (uint32_t i = 0; i < bio->owner_count; i++)
         if (bio->owners[i].process)
             bio->owners[i].process->dirty_bytes += bio->owners[i].bytes;
-}
-
-void pages_written(struct bio *bio)
-{
-    for (uint32_t i = 0; i < bio->owner_count; i++)
-        if (bio->owners[i].process)
-            bio->owners[i].process->dirty_bytes -= bio->owners[i].bytes;
 }
 
 void pages_free(struct model *model)

@@ -1,32 +1,18 @@
-/* Devices, how they are stacked, and the filesystems on them. */
+#include "model/names/devices.h"
+
 #include <stdio.h>
-
-#include "model/state.h"
-
-/* No real stack is nearly as deep or as wide. The bound ends a cycle in a damaged trace. */
-enum {
-    MAX_COVERED = 1024
-};
-
-struct device *model_find_device(const struct model *model, uint32_t number)
-{
-    return map_get(&model->devices, number);
-}
 
 static struct device *add_device(struct model *model, uint32_t number)
 {
-    struct device *device = model_allocate(model, sizeof(*device));
+    struct device *device = xcalloc(1, sizeof(*device));
 
-    if (!device || !model_check(model, vec_push(&model->catalog.devices, device))) {
-        free(device);
-        return NULL;
-    }
+    vec_push(&model->catalog.devices, device);
     device->index = (uint32_t)model->catalog.devices.count - 1;
     device->number = number;
     device->disk = device;
     snprintf(device->name, sizeof(device->name), "%u,%u", DEVICE_MAJOR(number),
              DEVICE_MINOR(number));
-    model_check(model, map_put(&model->devices, number, device));
+    map_put(&model->devices, number, device);
     return device;
 }
 
@@ -69,9 +55,10 @@ static void describe_device(struct model *model, struct device *device,
     device->lowers.count = 0;
     device->backing_inode = 0;
     leave_disk(device);
-    if (disk && disk != device && disk->disk == disk && !device->partitions.count &&
-        model_check(model, vec_push(&disk->partitions, device)))
+    if (disk && disk != device && disk->disk == disk && !device->partitions.count) {
+        vec_push(&disk->partitions, device);
         device->disk = disk;
+    }
 }
 
 static void note_counters(struct device *device, const struct counters_event *event)
@@ -100,17 +87,16 @@ void on_device(struct model *model, const struct event *event)
         describe_device(model, device, &event->device);
     } else if (event->kind == EVENT_DEVICE_ALIAS) {
         free(device->alias);
-        device->alias = model_copy_text(model, event->device.name);
+        device->alias = blob_copy(event->device.name);
     } else if (event->kind == EVENT_DEVICE_BACKING) {
         device->backing_filesystem = event->device.other;
         device->backing_inode = event->device.inode;
         device->backing_offset = event->device.start;
-        files_find_loop(model, device);
     } else {
         struct device *lower = device_for(model, event->device.other);
 
         if (lower && !device_covers(lower, device))
-            model_check(model, vec_push(&device->lowers, lower));
+            vec_push(&device->lowers, lower);
     }
 }
 
@@ -121,8 +107,10 @@ static void add_member(struct model *model, struct filesystem *filesystem, uint3
     vec_for_each (member, &filesystem->devices)
         if (*member == device)
             return;
-    if (device && model_check(model, vec_push(&filesystem->devices, device)))
+    if (device) {
+        vec_push(&filesystem->devices, device);
         device->has_filesystem = true;
+    }
 }
 
 struct filesystem *filesystem_for(struct model *model, uint32_t number)
@@ -131,13 +119,10 @@ struct filesystem *filesystem_for(struct model *model, uint32_t number)
 
     if (filesystem || !number)
         return filesystem;
-    filesystem = model_allocate(model, sizeof(*filesystem));
-    if (!filesystem || !model_check(model, vec_push(&model->catalog.filesystems, filesystem))) {
-        free(filesystem);
-        return NULL;
-    }
+    filesystem = xcalloc(1, sizeof(*filesystem));
+    vec_push(&model->catalog.filesystems, filesystem);
     filesystem->number = number;
-    model_check(model, map_put(&model->filesystems, number, filesystem));
+    map_put(&model->filesystems, number, filesystem);
     /* Most filesystems bear their device's number, so one in another namespace is placed too. */
     if (DEVICE_MAJOR(number))
         add_member(model, filesystem, number);
@@ -158,34 +143,8 @@ void on_mount(struct model *model, const struct mount_event *event)
         return;
     free(filesystem->mount_point);
     free(filesystem->mount_root);
-    filesystem->mount_point = model_copy_text(model, event->path);
-    filesystem->mount_root = model_copy_text(model, event->root);
-}
-
-const struct device *device_at_sector(const struct device *disk, uint64_t sector)
-{
-    vec_for_each (partition, &disk->partitions)
-        if (sector - (*partition)->start < (*partition)->sectors)
-            return *partition;
-    return disk;
-}
-
-bool device_covers(const struct device *upper, const struct device *lower)
-{
-    const struct device *found[MAX_COVERED];
-    size_t count = 1;
-
-    found[0] = upper;
-    for (size_t next = 0; next < count; next++) {
-        const struct device *device = found[next];
-
-        if (device == lower || device == lower->disk)
-            return true;
-        vec_for_each (beneath, &device->disk->lowers)
-            if (count < MAX_COVERED)
-                found[count++] = *beneath;
-    }
-    return false;
+    filesystem->mount_point = blob_copy(event->path);
+    filesystem->mount_root = blob_copy(event->root);
 }
 
 void devices_free(struct model *model)
@@ -200,21 +159,10 @@ void devices_free(struct model *model)
         free((*entry)->mount_point);
         free((*entry)->mount_root);
         vec_free(&(*entry)->devices);
-        journal_free((*entry)->journal);
         free(*entry);
     }
     vec_free(&model->catalog.devices);
     vec_free(&model->catalog.filesystems);
     map_free(&model->devices);
     map_free(&model->filesystems);
-}
-
-const struct device *device_member_on(const struct device *upper, const struct device *disk)
-{
-    const struct device *found = NULL;
-
-    vec_for_each (lower, &upper->lowers)
-        if ((*lower)->disk == disk)
-            found = found ? disk : *lower;
-    return found ? found : disk;
 }

@@ -1,7 +1,11 @@
-/* Ties a bio to the one above it: by identity where the kernel tells it, else by its place. */
+#include "model/io/stacking.h"
+
 #include "base/units.h"
 #include "model/evidence.h"
-#include "model/state.h"
+#include "model/io/bios.h"
+#include "model/io/owners.h"
+#include "model/names/devices.h"
+#include "model/names/tasks.h"
 
 #define PRELUDE_PATIENCE_NS NS_PER_MS
 
@@ -48,13 +52,9 @@ static struct prelude *prelude_for(struct model *model, struct map *preludes, ui
         prelude_free(map_remove(preludes, token));
     if (preludes->count >= MAX_PRELUDES)
         clear_preludes(preludes);
-    prelude = model_allocate(model, sizeof(*prelude));
-    if (prelude && !model_check(model, map_put(preludes, token, prelude))) {
-        free(prelude);
-        return NULL;
-    }
-    if (prelude)
-        prelude->time_ns = model->now_ns;
+    prelude = xcalloc(1, sizeof(*prelude));
+    map_put(preludes, token, prelude);
+    prelude->time_ns = model->now_ns;
     return prelude;
 }
 
@@ -76,8 +76,6 @@ void on_link(struct model *model, const struct event *event)
     struct prelude *prelude =
         prelude_for(model, preludes, is_origin ? event->origin.bio : event->links.subject);
 
-    if (!prelude)
-        return;
     if (is_origin) {
         if (event->origin.thread)
             prelude->origin = thread_for(model, event->origin.thread);
@@ -88,7 +86,7 @@ void on_link(struct model *model, const struct event *event)
         prelude->links.count = 0;
     for (size_t i = 0; i < LINKS_PER_EVENT && prelude->links.count < MAX_LINKS; i++)
         if (event->links.links[i])
-            model_check(model, vec_push(&prelude->links, event->links.links[i]));
+            vec_push(&prelude->links, event->links.links[i]);
 }
 
 void bio_attach(struct bio *bio, struct bio *parent)
@@ -122,7 +120,7 @@ static void inherit(struct model *model, struct bio *bio, struct bio *parent, ui
         bio->cgroup = parent->cgroup;
     /* What RAID 5 reads in order to write is nobody's data. */
     if (bio->op == parent->op)
-        owners_inherit(model, bio, parent,
+        owners_inherit(bio, parent,
                        holds_sector(parent, sector) ? (sector - parent->sector) * SECTOR_BYTES : 0,
                        bio->bytes);
 }
@@ -204,7 +202,7 @@ bool bio_find_loop_parent(struct model *model, struct bio *bio, struct file *fil
     /* The loop device's request may have been merged from several bios. */
     while ((sector = upper->sector + upper->bytes / SECTOR_BYTES) < end &&
            (upper = bio_at(model, file->loop, sector, bio->op)))
-        owners_inherit(model, bio, upper, (sector - upper->sector) * SECTOR_BYTES,
+        owners_inherit(bio, upper, (sector - upper->sector) * SECTOR_BYTES,
                        (uint32_t)(end - sector) * SECTOR_BYTES);
     return true;
 }
@@ -224,12 +222,10 @@ static void pass_down(struct model *model, const struct block_event *event, stru
 
     struct bio *bio = bio_begin(model, event);
 
-    if (bio) {
-        bio->is_piece = true;
-        bio->inferred |= !is_same_bio;
-        bio->submitter = upper->submitter;
-        inherit(model, bio, upper, from_sector);
-    }
+    bio->is_piece = true;
+    bio->inferred |= !is_same_bio;
+    bio->submitter = upper->submitter;
+    inherit(model, bio, upper, from_sector);
     bio_release(upper);
 }
 
@@ -258,10 +254,8 @@ void on_remap(struct model *model, const struct event *event)
     } else if (!model->info.links_inferred) { /* an importer has looked for the parent already */
         struct prelude *prelude = prelude_for(model, &model->bio_preludes, block->bio);
 
-        if (prelude) {
-            prelude->from_device = from;
-            prelude->to_device = device;
-            prelude->from_sector = block->from_sector;
-        }
+        prelude->from_device = from;
+        prelude->to_device = device;
+        prelude->from_sector = block->from_sector;
     }
 }

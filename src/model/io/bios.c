@@ -1,6 +1,8 @@
-/* The life of a bio, from its queue event or split to its end. */
-#include "base/units.h"
-#include "model/state.h"
+#include "model/io/bios.h"
+
+#include "model/evidence.h"
+#include "model/io/owners.h"
+#include "model/journal.h"
 
 static void unbind(struct model *model, struct bio *bio)
 {
@@ -29,10 +31,8 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
 {
     bio_give_up(model, event->bio);
 
-    struct bio *bio = malloc(sizeof(*bio));
+    struct bio *bio = xmalloc(sizeof(*bio));
 
-    if (!model_check(model, bio))
-        return NULL;
     *bio = (struct bio){
         .id = model->ordinal,
         .device = model->subject.device,
@@ -58,14 +58,17 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
     };
     if (bio->device->flags & DEVICE_BIO_BASED)
         bio->io_id = bio->id;
-    if (event->bio && model_check(model, map_put(&model->bios, event->bio, bio)))
-        bio->token = event->bio;
+    bio->token = event->bio;
+    if (bio->token)
+        map_put(&model->bios, bio->token, bio);
     list_append(&model->bios_in_flight, &bio->in_flight);
     return model->subject.bio = bio;
 }
 
-/* After a loss the token may still stand for an earlier bio, which the place gives away. An
- * importer sees to that itself. */
+/*
+ * If a bio's completion was lost, its token still maps to it when the kernel reuses the address, so
+ * the sector must match too. An importer makes its own tokens and needs no such check.
+ */
 struct bio *bio_find(const struct model *model, const struct block_event *event)
 {
     struct bio *bio = map_get(&model->bios, event->bio);
@@ -88,7 +91,7 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
         bio->complete_cpu = cpu;
         bio->inferred |= bio->spans_gap;
         if (bio->counts_as_dirty)
-            pages_written(bio);
+            owners_note_written(bio);
         if (bio->journal)
             journal_written(bio);
         NOTIFY(model, bio, bio);
@@ -136,94 +139,6 @@ void bio_report_as_io(struct model *model, struct bio *bio, enum completion comp
 
     model->audit.unmatched += completion == COMPLETION_LOST;
     NOTIFY(model, io, &io);
-}
-
-void on_queue(struct model *model, const struct block_event *event)
-{
-    /* An importer gives no token when an old kernel traced one bio as queued twice. */
-    if (!event->bio && model->info.links_inferred)
-        return;
-
-    struct prelude *prelude = prelude_take(model, &model->bio_preludes, event->bio);
-    const struct thread *origin = prelude ? prelude->origin : NULL;
-    struct bio *bio = bio_begin(model, event);
-
-    if (bio) {
-        bio->content = event->content < CONTENT_COUNT ? event->content : CONTENT_UNKNOWN;
-        bio->cgroup = cgroup_for(model, event->cgroup);
-        bio->throttled = prelude && prelude->throttled;
-        if (bio->io_id && (bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)))
-            NOTIFY(model, flush_begun, bio->device, bio->id);
-    }
-    if (bio && !(prelude && bio_find_parent(model, bio, prelude)) &&
-        !bio_find_loop_parent(model, bio, file_for(model, event->file), event->offset)) {
-        struct call *call = call_for_bio(model, bio, event, origin);
-
-        owners_assign(model, bio, event, call, origin);
-        if (call)
-            call_add_bio(model, call, bio);
-        if (bio->content == CONTENT_JOURNAL)
-            journal_note_write(model, bio);
-    }
-    prelude_free(prelude);
-}
-
-void on_bio_step(struct model *model, const struct event *event)
-{
-    struct bio *bio = bio_find(model, &event->block);
-
-    if (!bio || bio->io)
-        return;
-    model->subject.bio = bio_hold(bio);
-    if (event->kind == EVENT_BLOCK_GET_REQUEST)
-        bio->get_request_ns = model->now_ns;
-    else
-        bio->merge_ns = model->now_ns;
-}
-
-void on_split(struct model *model, const struct block_event *event)
-{
-    struct bio *rest = map_get(&model->bios, event->original);
-
-    if (!rest || event->original == event->bio || rest->device != model->subject.device ||
-        rest->sector != event->sector || rest->bytes <= event->bytes)
-        return;
-
-    /* Making the piece may end an earlier bio of the same tree. */
-    bio_hold(rest);
-
-    struct bio *piece = bio_begin(model, event);
-
-    if (piece) {
-        piece->is_piece = true;
-        piece->flags = rest->flags;
-        piece->content = rest->content;
-        piece->queue_ns = rest->queue_ns;
-        piece->inferred = rest->inferred;
-        piece->spans_gap |= rest->spans_gap;
-        piece->handed_over = rest->handed_over;
-        piece->throttled = rest->throttled;
-        piece->repeats_upper = rest->repeats_upper;
-        piece->counts_as_dirty = rest->counts_as_dirty;
-        piece->submitter = rest->submitter;
-        piece->cgroup = rest->cgroup;
-        piece->call_id = rest->call_id;
-        piece->contributor = rest->contributor;
-        vec_for_each (writer, &rest->writers)
-            model_check(model, vec_push(&piece->writers, *writer));
-        owners_inherit(model, piece, rest, 0, piece->bytes);
-        owners_drop_front(rest, piece->bytes);
-        rest->sector += piece->bytes / SECTOR_BYTES;
-        rest->bytes -= piece->bytes;
-
-        struct call *call = rest->parent ? NULL : call_by_id(model, rest->call_id);
-
-        if (rest->parent)
-            bio_attach(piece, rest->parent);
-        else if (call)
-            call_add_bio(model, call, piece);
-    }
-    bio_release(rest);
 }
 
 /* All that is known of a bio that was queued before the trace began is its end. */

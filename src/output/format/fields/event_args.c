@@ -1,4 +1,4 @@
-#include "output/lists/event_args.h"
+#include "output/format/fields/event_args.h"
 
 #include <inttypes.h>
 

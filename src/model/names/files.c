@@ -1,12 +1,8 @@
-/* Files. The identity is the id; the path is only a label, and the latest one wins. */
+#include "model/names/files.h"
+
 #include <stdio.h>
 
-#include "model/state.h"
-
-struct file *model_find_file(const struct model *model, uint64_t file)
-{
-    return map_get(&model->files, file);
-}
+#include "model/names/devices.h"
 
 struct file *file_for(struct model *model, uint64_t id)
 {
@@ -14,14 +10,11 @@ struct file *file_for(struct model *model, uint64_t id)
 
     if (file || !id)
         return file;
-    file = model_allocate(model, sizeof(*file));
-    if (!file || !model_check(model, vec_push(&model->catalog.files, file))) {
-        free(file);
-        return NULL;
-    }
+    file = xcalloc(1, sizeof(*file));
+    vec_push(&model->catalog.files, file);
     file->index = (uint32_t)model->catalog.files.count - 1;
     file->id = id;
-    model_check(model, map_put(&model->files, id, file));
+    map_put(&model->files, id, file);
     return file;
 }
 
@@ -38,20 +31,15 @@ void files_find_loop(struct model *model, struct device *loop)
             (*file)->loop = loop;
 }
 
-static char *join(struct model *model, const char *prefix, struct blob rest)
+static char *join(const char *prefix, struct blob rest)
 {
-    char *path;
-
     if (strcmp(prefix, "/") == 0 && rest.size)
         prefix = "";
-    if (!model_check(model, asprintf(&path, "%s%.*s", prefix, (int)rest.size,
-                                     rest.size ? rest.data : "") >= 0))
-        return NULL;
-    return path;
+    return xasprintf("%s%.*s", prefix, (int)rest.size, rest.size ? rest.data : "");
 }
 
 /* A path from the root of the filesystem is given the mount point, if it shows there. */
-static char *mounted_path(struct model *model, struct file *file, struct blob path)
+static char *mounted_path(struct file *file, struct blob path)
 {
     const struct filesystem *filesystem = file->filesystem;
 
@@ -62,23 +50,23 @@ static char *mounted_path(struct model *model, struct file *file, struct blob pa
         if (!length || (length <= path.size && memcmp(path.data, root, length) == 0 &&
                         (length == path.size || path.data[length] == '/'))) {
             file->flags &= ~FILE_PATH_RELATIVE;
-            return join(model, filesystem->mount_point,
+            return join(filesystem->mount_point,
                         length ? (struct blob){path.data + length, path.size - length} : path);
         }
     }
-    return join(model, "...", path);
+    return join("...", path);
 }
 
-static char *label(struct model *model, struct file *file, struct blob path)
+static char *label(struct file *file, struct blob path)
 {
     if (file->device && (file->flags & FILE_PATH_RELATIVE))
-        return join(model, "/dev/",
+        return join("/dev/",
                     (struct blob){file->device->name, (uint32_t)strlen(file->device->name)});
     if (file->flags & FILE_PATH_CUT)
-        return path.size ? join(model, "...", path) : NULL;
+        return path.size ? join("...", path) : NULL;
     if (file->flags & FILE_PATH_RELATIVE)
-        return mounted_path(model, file, path);
-    return join(model, "/", path);
+        return mounted_path(file, path);
+    return join("/", path);
 }
 
 void on_file(struct model *model, const struct file_event *event)
@@ -95,7 +83,7 @@ void on_file(struct model *model, const struct file_event *event)
     else
         file->filesystem = filesystem_for(model, event->filesystem);
     free(file->path);
-    file->path = label(model, file, event->path);
+    file->path = label(file, event->path);
     vec_for_each (device, &model->catalog.devices)
         if (backs(file, *device))
             file->loop = *device;

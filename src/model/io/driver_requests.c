@@ -1,5 +1,27 @@
-/* Ties commands to the requests that they serve, and through those to bios and calls. */
-#include "model/state.h"
+#include "model/io/driver_requests.h"
+
+#include "model/io/bios.h"
+#include "model/io/calls.h"
+#include "model/names/devices.h"
+
+void driver_command_end(struct model *model, struct driver_command *command,
+                        enum completion completion)
+{
+    if (completion != COMPLETION_DONE || command->completion != COMPLETION_BEGAN_BEFORE)
+        command->completion = (uint8_t)completion;
+    command->inferred |= command->spans_gap;
+    if (command->id) {
+        /* A request that is lost has been counted already. */
+        model->audit.unmatched += completion == COMPLETION_LOST && !command->io;
+        NOTIFY(model, command, command);
+    }
+    if (command->io)
+        command->io->command = NULL;
+    command->io = NULL;
+    map_remove(&model->commands, command->token);
+    list_remove(&model->open_commands, &command->open);
+    driver_command_release(command);
+}
 
 static struct driver_command **place_in(struct bio *bio, const struct io *io)
 {
@@ -76,7 +98,7 @@ struct bio *passthrough_bio(struct model *model, const struct block_event *event
     bio->submitter = thread;
     if (was_sent)
         bio->queue_ns = command->sent_ns;
-    call_add_bio(model, call, bio);
+    call_add_bio(call, bio);
     /* It stays in flight. The issue makes it the subject again. */
     model->subject.bio = NULL;
     bio_release(bio);

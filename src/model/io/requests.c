@@ -1,6 +1,9 @@
-/* Requests: joined to their bios at issue, and followed through requeues and flush sequences. */
+#include "model/io/requests.h"
+
 #include "base/units.h"
-#include "model/state.h"
+#include "model/io/bios.h"
+#include "model/io/driver_requests.h"
+#include "model/io/stacking.h"
 
 static bool is_flush_command(uint8_t op, uint16_t flags)
 {
@@ -69,12 +72,9 @@ void request_give_up(struct model *model, uint64_t token)
 
 static struct io *begin_request(struct model *model, const struct block_event *event)
 {
-    struct io *io = malloc(sizeof(*io));
+    struct io *io = xmalloc(sizeof(*io));
 
-    if (!model_check(model, io && map_put(&model->requests, event->request, io))) {
-        free(io);
-        return NULL;
-    }
+    map_put(&model->requests, event->request, io);
     *io = (struct io){
         .id = model->ordinal,
         .device = model->subject.device,
@@ -96,15 +96,13 @@ static struct io *begin_request(struct model *model, const struct block_event *e
     return io;
 }
 
-static bool add_bio(struct model *model, struct io *io, struct bio *bio)
+static void add_bio(struct io *io, struct bio *bio)
 {
     if (io->bio_count == io->bio_capacity) {
         bool inline_before = io->bios == &io->only_bio;
-        struct bio **grown = reallocarray(inline_before ? NULL : io->bios,
-                                          (size_t)io->bio_capacity * 4, sizeof(struct bio *));
+        struct bio **grown = xreallocarray(inline_before ? NULL : io->bios,
+                                           (size_t)io->bio_capacity * 4, sizeof(struct bio *));
 
-        if (!model_check(model, grown))
-            return false;
         if (inline_before)
             grown[0] = io->only_bio;
         io->bios = grown;
@@ -113,15 +111,15 @@ static bool add_bio(struct model *model, struct io *io, struct bio *bio)
     io->bios[io->bio_count++] = bio_hold(bio);
     io->inferred |= bio->inferred;
     io->spans_gap |= bio->spans_gap;
-    return true;
 }
 
 /* The earliest bio gives the request its id, so that the id does not depend on merges. */
-static void join_bio(struct model *model, struct io *io, struct bio *bio)
+static void join_bio(struct io *io, struct bio *bio)
 {
     if (!bio || bio->device != io->device || bio->io == io ||
-        (bio->io && bio->io->issue_ns != NO_TIME) || !add_bio(model, io, bio))
+        (bio->io && bio->io->issue_ns != NO_TIME))
         return;
+    add_bio(io, bio);
     bio->io = io;
     io->flags |= bio->flags & (BLOCK_PREFLUSH | BLOCK_FUA | BLOCK_DIRECT);
     io->insert_ns = MIN(io->insert_ns, bio->insert_ns);
@@ -142,8 +140,9 @@ static void serve_bio(struct model *model, struct io *flush, struct bio *bio)
     bool after_data = bio->issue_ns != NO_TIME;
     struct flush_leg *leg = &bio->flushes[after_data];
 
-    if (leg->io_id == flush->id || !add_bio(model, flush, bio))
+    if (leg->io_id == flush->id)
         return;
+    add_bio(flush, bio);
     *leg = (struct flush_leg){flush->id, model->now_ns, NO_TIME};
     if (flush->bio_count == 1) {
         flush->submitter = bio->submitter;
@@ -179,10 +178,15 @@ static void take_bios(struct model *model, struct io *io, const struct block_eve
         io->sector = event->sector;
         io->bytes = event->bytes;
     }
-    join_bio(model, io, first);
-    for (size_t i = 0; members && i < members->links.count; i++)
-        (is_flush ? serve_bio : join_bio)(model, io,
-                                          map_get(&model->bios, members->links.items[i]));
+    join_bio(io, first);
+    for (size_t i = 0; members && i < members->links.count; i++) {
+        struct bio *member = map_get(&model->bios, members->links.items[i]);
+
+        if (is_flush)
+            serve_bio(model, io, member);
+        else
+            join_bio(io, member);
+    }
     prelude_free(members);
 }
 
@@ -255,7 +259,7 @@ void on_request_step(struct model *model, const struct event *event)
                 first->insert_ns = MIN(first->insert_ns, model->now_ns);
         }
         if (!io->bio_count)
-            join_bio(model, io, first);
+            join_bio(io, first);
     }
     if (model->commands.count)
         driver_commands_note_request(model, io, event);
@@ -298,7 +302,7 @@ static void join_by_sector(struct model *model, struct io *io, const struct bloc
             if (bio->device == io->device && bio->sector == next && next < end &&
                 bio->op == io->op && (!bio->io || bio->io->issue_ns == NO_TIME)) {
                 io->inferred |= bio->io != io;
-                join_bio(model, io, bio);
+                join_bio(io, bio);
                 next += bio->bytes / SECTOR_BYTES;
             }
     }
@@ -331,8 +335,6 @@ static struct io *completing_request(struct model *model, const struct block_eve
         if (!event->bytes && (event->op == OP_WRITE || (event->flags & BLOCK_EMPTY)))
             return NULL;
         io = begin_request(model, event);
-        if (!io)
-            return NULL;
         io->completion = COMPLETION_BEGAN_BEFORE;
         io->inferred |= model->gap_until_ns != 0;
     }
@@ -415,8 +417,10 @@ void requests_finish(struct model *model)
     map_for_each (entry, &model->requests) {
         struct io *io = entry->value;
 
-        if ((io->issue_ns == NO_TIME && io->bio_count) || !model_check(model, vec_push(&open, io)))
+        if (io->issue_ns == NO_TIME && io->bio_count)
             free_request(model, io);
+        else
+            vec_push(&open, io);
     }
     map_free(&model->requests);
     vec_sort(&open, compare_ids);

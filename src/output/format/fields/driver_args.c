@@ -1,4 +1,4 @@
-#include "output/lists/driver_args.h"
+#include "output/format/fields/driver_args.h"
 
 #include "event/nvme.h"
 #include "explain/command_words.h"

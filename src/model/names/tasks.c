@@ -1,38 +1,25 @@
-/* Threads, processes and cgroups. They outlive their exit, as their dirty pages do. */
-#include <xxhash.h>
+#include "model/names/tasks.h"
 
-#include "model/state.h"
+#include <xxhash.h>
 
 enum {
     CONTAINER_ID_DIGITS = 64
 };
 
-struct thread *model_find_thread(const struct model *model, uint32_t thread)
-{
-    return map_get(&model->threads, thread);
-}
-
 /* It leads a process of its own until it is known to belong to another. */
 struct thread *thread_add(struct model *model, uint32_t number)
 {
     struct catalog *catalog = &model->catalog;
-    struct thread *thread = calloc(1, sizeof(*thread));
-    struct process *process = calloc(1, sizeof(*process));
+    struct thread *thread = xcalloc(1, sizeof(*thread));
+    struct process *process = xcalloc(1, sizeof(*process));
 
-    if (!model_check(model, thread && process &&
-                                vec_reserve(&catalog->threads, catalog->threads.count + 1) &&
-                                vec_reserve(&catalog->processes, catalog->processes.count + 1) &&
-                                map_put(&model->threads, number, thread))) {
-        free(thread);
-        free(process);
-        return NULL;
-    }
+    map_put(&model->threads, number, thread);
     thread->index = (uint32_t)catalog->threads.count;
     thread->process = process;
     thread->waits_known_from_ns = NO_TIME;
     process->index = (uint32_t)catalog->processes.count;
-    catalog->threads.items[catalog->threads.count++] = thread;
-    catalog->processes.items[catalog->processes.count++] = process;
+    vec_push(&catalog->threads, thread);
+    vec_push(&catalog->processes, process);
     return thread;
 }
 
@@ -57,8 +44,6 @@ void on_task(struct model *model, struct thread *thread, const struct event *eve
 
     struct thread *leader = leads ? thread : thread_for(model, task->process);
 
-    if (!thread || !leader)
-        return;
     thread->named = true;
     thread->birth = task->birth;
     thread->tid = task->tid;
@@ -82,14 +67,11 @@ struct cgroup *cgroup_for(struct model *model, uint32_t id)
 
     if (cgroup || !id)
         return cgroup;
-    cgroup = model_allocate(model, sizeof(*cgroup));
-    if (!cgroup || !model_check(model, vec_push(&model->catalog.cgroups, cgroup))) {
-        free(cgroup);
-        return NULL;
-    }
+    cgroup = xcalloc(1, sizeof(*cgroup));
+    vec_push(&model->catalog.cgroups, cgroup);
     cgroup->index = (uint32_t)model->catalog.cgroups.count - 1;
     cgroup->id = id;
-    model_check(model, map_put(&model->cgroups, id, cgroup));
+    map_put(&model->cgroups, id, cgroup);
     return cgroup;
 }
 
@@ -128,7 +110,7 @@ void on_cgroup(struct model *model, const struct text_event *event)
     bool is_new = !cgroup->path;
 
     free(cgroup->path);
-    cgroup->path = model_copy_text(model, event->text.size ? event->text : (struct blob){"/", 1});
+    cgroup->path = blob_copy(event->text.size ? event->text : (struct blob){"/", 1});
     find_container(cgroup);
     if (is_new)
         file_by_path(model, cgroup);

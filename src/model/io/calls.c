@@ -1,9 +1,12 @@
-/* Calls, from entry to exit, and which of them a bio was submitted for. */
+#include "model/io/calls.h"
+
 #include <stdio.h>
 
 #include "base/units.h"
 #include "model/evidence.h"
-#include "model/state.h"
+#include "model/io/pages.h"
+#include "model/names/files.h"
+#include "model/waits.h"
 
 enum {
     MAX_BIOS_PER_CALL = 1 << 15,
@@ -118,10 +121,8 @@ void on_call_enter(struct model *model, const struct call_event *event)
     if (previous)
         end_without_exit(model, previous, COMPLETION_LOST);
 
-    struct call *call = malloc(sizeof(*call));
+    struct call *call = xmalloc(sizeof(*call));
 
-    if (!model_check(model, call))
-        return;
     *call = (struct call){
         .id = model->ordinal,
         .type = event->call,
@@ -142,10 +143,11 @@ void on_call_enter(struct model *model, const struct call_event *event)
     model->subject.call = call;
     list_append(&model->open_calls, &call->open);
     thread->submitting |= event->api == API_AIO;
-    if (!event->request)
+    call->token = event->request;
+    if (call->token)
+        map_put(&model->async_calls, call->token, call);
+    else
         thread->call = call;
-    else if (model_check(model, map_put(&model->async_calls, event->request, call)))
-        call->token = event->request;
 }
 
 void on_call_exit(struct model *model, const struct call_event *event)
@@ -184,10 +186,9 @@ void on_call_path(struct model *model, struct blob path)
 
     while (base && path.size > 2 && memcmp(path.data, "./", 2) == 0)
         path = (struct blob){path.data + 2, path.size - 2};
-    if (!model_check(model, asprintf(&call->given_path, "%s%s%.*s", base ? base : "",
-                                     base && strcmp(base, "/") != 0 ? "/" : "", (int)path.size,
-                                     path.data) >= 0))
-        call->given_path = NULL;
+    call->given_path =
+        xasprintf("%s%s%.*s", base ? base : "", base && strcmp(base, "/") != 0 ? "/" : "",
+                  (int)path.size, path.data);
 }
 
 void on_call_worker(struct model *model, uint64_t request)
@@ -237,7 +238,7 @@ static bool asks_for(const struct call *call, const struct bio *bio, const struc
 static struct call *call_asking_for(const struct model *model, const struct bio *bio,
                                     const struct block_event *event, const struct thread *thread)
 {
-    const struct file *file = model_find_file(model, event->file);
+    const struct file *file = map_get(&model->files, event->file);
     bool by_its_thread = thread == bio->submitter;
     struct call *found = NULL;
     unsigned searched = 0;
@@ -291,13 +292,13 @@ struct call *call_by_id(const struct model *model, uint64_t id)
     return call && call->id == id ? call : NULL;
 }
 
-void call_add_bio(struct model *model, struct call *call, struct bio *bio)
+void call_add_bio(struct call *call, struct bio *bio)
 {
     bio->call_id = call->id;
     if (call->bios.count >= MAX_BIOS_PER_CALL)
         call->bios_dropped++;
-    else if (model_check(model, vec_push(&call->bios, bio)))
-        bio_hold(bio);
+    else
+        vec_push(&call->bios, bio_hold(bio));
 }
 
 void calls_finish(struct model *model)

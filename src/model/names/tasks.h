@@ -1,0 +1,20 @@
+/* Threads, processes and cgroups. They outlive their exit, as their dirty pages do. */
+#pragma once
+
+#include "model/state.h"
+
+/* The `_for` functions make what is not known yet, and return NULL for zero. */
+RARELY_CALLED struct thread *thread_add(struct model *model, uint32_t number);
+
+static inline struct thread *thread_for(struct model *model, uint32_t number)
+{
+    struct thread *thread = number ? map_get(&model->threads, number) : NULL;
+
+    return thread || !number ? thread : thread_add(model, number);
+}
+
+struct cgroup *cgroup_for(struct model *model, uint32_t id);
+void on_task(struct model *model, struct thread *thread, const struct event *event);
+void on_cgroup(struct model *model, const struct text_event *event);
+struct cgroup *cgroup_at_path(const struct model *model, const char *path, size_t length);
+void tasks_free(struct model *model);
