@@ -125,11 +125,7 @@ static int rescan_if_due(struct capture *capture, struct error *error)
         return 0;
     capture->rescan_due = false;
     capture->uevents_seen = uevents;
-
-    int status = topology_scan(&topology, error);
-
-    if (status < 0)
-        return status;
+    topology_scan(&topology);
 
     uint64_t scanned_ns = elapsed_ns(capture);
 
@@ -138,7 +134,8 @@ static int rescan_if_due(struct capture *capture, struct error *error)
 
     uint32_t loaded = probes_loaded_objects(&capture->probes);
 
-    status = adopt_topology(capture, &topology, error);
+    int status = adopt_topology(capture, &topology, error);
+
     note_late_objects(capture, probes_loaded_objects(&capture->probes) & ~loaded);
     return status;
 }
@@ -183,7 +180,7 @@ static void follow_up_name(struct capture *capture, const struct event *last)
 }
 
 /* The next events below the watermark, the kernel's or our own. */
-static int release(struct capture *capture, struct event_batch *batch, struct error *error)
+static int release(struct capture *capture, struct event_batch *batch)
 {
     struct event *note = notes_peek(&capture->notes);
     uint64_t limit_ns = MIN(note ? note->time_ns : NEVER_NS, capture->end_ns);
@@ -192,9 +189,7 @@ static int release(struct capture *capture, struct event_batch *batch, struct er
     bool note_is_due =
         note && (limit_ns <= capture_watermark_ns(&capture->source) || capture->stopped);
 
-    if (capture->notes.out_of_memory ||
-        !translate(&capture->translator, capture->batch, count, capture->tail))
-        return error_no_memory(error);
+    translate(&capture->translator, capture->batch, count, capture->tail);
     if (count) {
         capture->released_ns = capture->batch[count - 1].time_ns;
         follow_up_name(capture, &capture->batch[count - 1]);
@@ -216,7 +211,7 @@ static int capture_read(struct source *source, struct event_batch *batch, struct
     int status = capture->caught_up && !capture->stopped ? wait_and_collect(capture, error) : 0;
 
     if (status >= 0)
-        status = release(capture, batch, error);
+        status = release(capture, batch);
     capture->caught_up = status == SOURCE_IDLE;
     return status;
 }
@@ -331,8 +326,8 @@ static int start(struct capture *capture, struct topology *topology, struct erro
     capture->doorbell = ring_buffer__new(probes->doorbell_fd, ignore_ring, NULL, NULL);
     capture->reader = ring_reader_new(probes->rings, probes->ring_stride, probes->cpus,
                                       capture->config.ring_slots);
-    if (!capture->doorbell || !capture->reader)
-        return error_no_memory(error);
+    if (!capture->doorbell)
+        return error_set(error, -errno, "cannot watch the rings: %m");
     capture->translator.name_symbol = probes_name_symbol;
     capture->translator.context = probes;
     describe_trace(capture);
@@ -350,22 +345,19 @@ static int start(struct capture *capture, struct topology *topology, struct erro
 
 int capture_open(const struct capture_options *options, struct source **source, struct error *error)
 {
-    struct capture *capture = calloc(1, sizeof(*capture));
+    struct capture *capture = xcalloc(1, sizeof(*capture));
     struct topology topology;
 
-    if (!capture)
-        return error_no_memory(error);
     capture->end_ns = NEVER_NS;
     capture->settings = (struct setting_watch){&capture->notes, &capture->topology};
     capture->source.read = capture_read;
     capture->source.close = capture_close;
     capture->mount_table_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     capture->uevents_seen = topology_generation();
+    topology_scan(&topology);
 
-    int status = topology_scan(&topology, error);
+    int status = load(capture, options, &topology, error);
 
-    if (status == 0)
-        status = load(capture, options, &topology, error);
     if (status == 0)
         status = start(capture, &topology, error);
     topology_free(&topology);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/units.h"
+#include "capture/capture.h"
 #include "capture/machine/sysfs.h"
 #include "capture/probes/config.h"
 #include "capture/probes/probes.h"
@@ -12,7 +13,6 @@
 
 struct diagnosis {
     capture_checks *checks;
-    bool out_of_memory;
 };
 
 static void add(struct diagnosis *diagnosis, const char *name, enum check_result result,
@@ -28,7 +28,7 @@ static void add(struct diagnosis *diagnosis, const char *name, enum check_result
     va_start(arguments, format);
     vsnprintf(check.detail, sizeof(check.detail), format, arguments);
     va_end(arguments);
-    diagnosis->out_of_memory |= !vec_push(diagnosis->checks, check);
+    vec_push(diagnosis->checks, check);
 }
 
 static bool module_is_absent(struct features *features, const struct probe *probe)
@@ -117,7 +117,7 @@ static void check_probes(struct diagnosis *diagnosis, struct features *features)
     probes_close(&probes);
 }
 
-int capture_diagnose(capture_checks *checks, struct error *error)
+int capture_diagnose(capture_checks *checks, UNUSED struct error *error)
 {
     struct diagnosis diagnosis = {.checks = checks};
     struct features *features = NULL;
@@ -136,5 +136,5 @@ int capture_diagnose(capture_checks *checks, struct error *error)
     if (privileged && has_btf)
         check_probes(&diagnosis, features);
     features_close(features);
-    return diagnosis.out_of_memory ? error_no_memory(error) : 0;
+    return 0;
 }

@@ -77,14 +77,10 @@ static struct kept_series *find_series(const struct series_table *table,
 static struct kept_series *add_series(struct series_table *table, const struct series *labels)
 {
     size_t place = place_of(table, labels);
-    struct kept_series *kept = calloc(1, sizeof(*kept));
-    char *cgroup = labels->cgroup ? strdup(labels->cgroup) : NULL;
+    struct kept_series *kept = xcalloc(1, sizeof(*kept));
+    char *cgroup = labels->cgroup ? xstrdup(labels->cgroup) : NULL;
 
-    if (!kept || (labels->cgroup && !cgroup) || !vec_push(&table->series, NULL)) {
-        free(kept);
-        free(cgroup);
-        return NULL;
-    }
+    vec_push(&table->series, NULL);
 
     const struct series **slot = &table->series.items[place];
 
@@ -114,18 +110,15 @@ static struct kept_series *series_for(struct series_table *table, const struct r
     return kept ? kept : add_series(table, &labels);
 }
 
-static bool label_row(struct series_table *table, struct series_row *row,
+static void label_row(struct series_table *table, struct series_row *row,
                       const struct row_reading *reading)
 {
     struct kept_series *kept = series_for(table, reading);
 
-    if (!kept)
-        return false;
     if (row->kept)
         row->kept->rows--;
     row->kept = kept;
     kept->rows++;
-    return true;
 }
 
 static struct series_row *row_for(struct series_table *table, const struct row_reading *reading)
@@ -133,27 +126,22 @@ static struct series_row *row_for(struct series_table *table, const struct row_r
     struct series_row *row = map_get(&table->rows, reading->key);
 
     if (!row) {
-        row = calloc(1, sizeof(*row));
-        if (!row || !map_put(&table->rows, reading->key, row)) {
-            free(row);
-            return NULL;
-        }
+        row = xcalloc(1, sizeof(*row));
+        map_put(&table->rows, reading->key, row);
     }
 
     /* A number may have passed to another device, and a cgroup may now have room. */
     bool is_named = reading->device && (reading->cgroup || !row_cgroup(reading->key));
 
-    return (row->kept && !is_named) || label_row(table, row, reading) ? row : NULL;
+    if (!row->kept || is_named)
+        label_row(table, row, reading);
+    return row;
 }
 
 enum row_fate series_table_take(struct series_table *table, const struct row_reading *reading,
                                 uint64_t now_ns)
 {
     struct series_row *row = row_for(table, reading);
-
-    if (!row)
-        return ROW_NO_MEMORY;
-
     bool is_gone = !reading->device || (row_cgroup(reading->key) && !reading->cgroup);
     bool is_still = memcmp(&row->taken, &reading->totals, sizeof(row->taken)) == 0;
 

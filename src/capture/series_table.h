@@ -30,7 +30,6 @@ struct row_reading {
 enum row_fate {
     ROW_KEPT,
     ROW_RETIRED, /* remove it from the kernel: it will be taken to start from zero */
-    ROW_NO_MEMORY,
 };
 
 enum row_fate series_table_take(struct series_table *table, const struct row_reading *reading,

@@ -119,24 +119,22 @@ static void adopt_devices(struct summary *summary)
             make_rows(summary, device);
 }
 
-static int scan_devices(struct summary *summary, struct error *error)
+static void scan_devices(struct summary *summary)
 {
     summary->uevents_seen = topology_generation();
     topology_free(&summary->topology);
-    return topology_scan(&summary->topology, error);
+    topology_scan(&summary->topology);
 }
 
 typedef VEC(uint64_t) row_keys;
 
-static bool list_keys(const struct bpf_map *rows, row_keys *keys)
+static void list_keys(const struct bpf_map *rows, row_keys *keys)
 {
     uint64_t key;
 
     for (const uint64_t *last = NULL; !bpf_map_get_next_key(bpf_map__fd(rows), last, &key);
          last = &key)
-        if (!vec_push(keys, key))
-            return false;
-    return true;
+        vec_push(keys, key);
 }
 
 static bool add_cpus(struct summary *summary, int rows, const void *key, struct totals *sum)
@@ -148,7 +146,7 @@ static bool add_cpus(struct summary *summary, int rows, const void *key, struct 
     return true;
 }
 
-static bool read_row(struct summary *summary, uint64_t key, const struct map *cgroup_paths)
+static void read_row(struct summary *summary, uint64_t key, const struct map *cgroup_paths)
 {
     const struct block_device *device = topology_device(&summary->topology, row_device(key));
     int rows = bpf_map__fd(row_cgroup(key) ? summary->probes->maps.cgroup_rows
@@ -165,49 +163,43 @@ static bool read_row(struct summary *summary, uint64_t key, const struct map *cg
     /* Part of a row would make its counters go down. */
     if (!add_cpus(summary, rows, &key, &reading.totals) ||
         (has_quick_slot(summary, key) && !add_cpus(summary, quick_rows, &slot, &reading.totals)))
-        return true;
-
-    enum row_fate fate = series_table_take(&summary->table, &reading, summary->read_ns);
-
-    if (fate == ROW_RETIRED) {
+        return;
+    if (series_table_take(&summary->table, &reading, summary->read_ns) == ROW_RETIRED) {
         take_quick_slot_back(summary, key);
         bpf_map_delete_elem(rows, &key);
     }
-    return fate != ROW_NO_MEMORY;
 }
 
 /* The keys are listed first, so that what they stand for is older than the search for names. */
-static int read_rows(struct summary *summary, struct error *error)
+static void read_rows(struct summary *summary)
 {
     row_keys keys = {0};
     struct map cgroup_paths = {0};
-    bool complete = list_keys(summary->probes->maps.device_rows, &keys) &&
-                    list_keys(summary->probes->maps.cgroup_rows, &keys);
-    int status = 0;
 
+    list_keys(summary->probes->maps.device_rows, &keys);
+    list_keys(summary->probes->maps.cgroup_rows, &keys);
     summary->read_ns = clock_ns(CLOCK_MONOTONIC);
     if (topology_generation() != summary->uevents_seen) {
-        status = scan_devices(summary, error);
+        scan_devices(summary);
         adopt_devices(summary);
     }
-    if (complete && summary->cgroup_root)
-        complete = cgroup_list_paths(summary->cgroup_root, ROW_CGROUP_MASK, &cgroup_paths);
+    if (summary->cgroup_root)
+        cgroup_list_paths(summary->cgroup_root, ROW_CGROUP_MASK, &cgroup_paths);
     vec_for_each (key, &keys)
-        complete = complete && !status && read_row(summary, *key, &cgroup_paths);
+        read_row(summary, *key, &cgroup_paths);
     series_table_expire(&summary->table, summary->read_ns);
     map_free_with_values(&cgroup_paths);
     vec_free(&keys);
-    return status || complete ? status : error_no_memory(error);
 }
 
-int summary_tend(struct summary *summary, struct error *error)
+int summary_tend(struct summary *summary, UNUSED struct error *error)
 {
     bool cgroups_are_due =
         summary->cgroup_root && clock_ns(CLOCK_MONOTONIC) - summary->read_ns >= CGROUP_INTERVAL_NS;
 
-    return cgroups_are_due || topology_generation() != summary->uevents_seen
-               ? read_rows(summary, error)
-               : 0;
+    if (cgroups_are_due || topology_generation() != summary->uevents_seen)
+        read_rows(summary);
+    return 0;
 }
 
 static uint64_t read_in_flight(const char *name)
@@ -222,17 +214,15 @@ static uint64_t read_in_flight(const char *name)
     return reads + strtoull(writes, NULL, 10);
 }
 
-static bool describe_devices(struct summary *summary)
+static void describe_devices(struct summary *summary)
 {
     summary->devices.count = 0;
     vec_for_each (device, &summary->topology.devices)
-        if (is_counted(summary, device) &&
-            !vec_push(&summary->devices,
-                      (struct summary_device){device->name, device->alias, device->number,
-                                              device->flags & DEVICE_BIO_BASED,
-                                              read_in_flight(device->name)}))
-            return false;
-    return true;
+        if (is_counted(summary, device))
+            vec_push(&summary->devices,
+                     (struct summary_device){device->name, device->alias, device->number,
+                                             device->flags & DEVICE_BIO_BASED,
+                                             read_in_flight(device->name)});
 }
 
 int summary_read(struct summary *summary, struct summary_snapshot *snapshot, struct error *error)
@@ -240,10 +230,10 @@ int summary_read(struct summary *summary, struct summary_snapshot *snapshot, str
     int status = summary_tend(summary, error);
     struct bpf_program *program;
 
-    if (status < 0 || (status = read_rows(summary, error)) < 0)
+    if (status < 0)
         return status;
-    if (!describe_devices(summary))
-        return error_no_memory(error);
+    read_rows(summary);
+    describe_devices(summary);
     *snapshot = (struct summary_snapshot){
         .by_cgroup = summary->options.by_cgroup,
         .device_time = summary->options.device_time,
@@ -311,8 +301,9 @@ static int choose_devices(struct summary *summary, struct error *error)
 {
     const struct summary_options *options = &summary->options;
     size_t counted = 0;
-    int status = scan_devices(summary, error);
+    int status = 0;
 
+    scan_devices(summary);
     for (size_t i = 0; status == 0 && i < options->device_count; i++)
         status = scope_resolve(&summary->topology, options->devices[i], &summary->chosen, error);
     if (status < 0 || !summary->chosen.count)
@@ -344,10 +335,8 @@ static int start(struct summary *summary, struct error *error)
         return status;
     probes_set_logging();
     summary->cpus = (size_t)cpus;
-    summary->per_cpu = calloc(summary->cpus, sizeof(*summary->per_cpu));
-    summary->probes = summary_bpf__open();
-    if (!summary->per_cpu || !summary->probes)
-        return error_no_memory(error);
+    summary->per_cpu = xcalloc(summary->cpus, sizeof(*summary->per_cpu));
+    summary->probes = must_allocate(summary_bpf__open());
     status = configure(summary, error);
     return status < 0 ? status : attach(summary, error);
 }
@@ -355,10 +344,8 @@ static int start(struct summary *summary, struct error *error)
 int summary_open(const struct summary_options *options, struct summary **result,
                  struct error *error)
 {
-    struct summary *summary = calloc(1, sizeof(*summary));
+    struct summary *summary = xcalloc(1, sizeof(*summary));
 
-    if (!summary)
-        return error_no_memory(error);
     summary->options = *options;
     summary->table.max_cgroup_series = options->max_series;
 

@@ -84,8 +84,8 @@ static void extend_set(struct blktrace_exporter *blktrace, struct file_set *set,
         if (cpus ? set->files.count >= cpus : access(path, F_OK) != 0)
             return;
         blktrace->failure = blktrace->job->create(blktrace->job, path, &file, &blktrace->error);
-        if (!blktrace->failure && !vec_push(&set->files, file))
-            blktrace->failure = error_no_memory(&blktrace->error);
+        if (!blktrace->failure)
+            vec_push(&set->files, file);
     }
 }
 
@@ -107,40 +107,30 @@ static FILE *file_for(struct blktrace_exporter *blktrace, struct file_set *set,
 static char *prefix_in_folder(const struct export_job *job, uint32_t number)
 {
     const struct device *device = model_find_device(job->model, number);
-    char *prefix;
 
     /* The name comes from the trace, and must not lead out of the folder. */
-    int size =
-        device && device->described && !strchr(device->name, '/')
-            ? asprintf(&prefix, "%s/%s", job->path, device->name)
-            : asprintf(&prefix, "%s/%u,%u", job->path, DEVICE_MAJOR(number), DEVICE_MINOR(number));
-
-    return size < 0 ? NULL : prefix;
+    if (device && device->described && !strchr(device->name, '/'))
+        return xasprintf("%s/%s", job->path, device->name);
+    return xasprintf("%s/%u,%u", job->path, DEVICE_MAJOR(number), DEVICE_MINOR(number));
 }
 
 static struct exported_device *find_device(struct blktrace_exporter *blktrace,
-                                        const struct blktrace_record *record)
+                                           const struct blktrace_record *record)
 {
     struct exported_device *device = map_get(&blktrace->devices, record->device);
 
     if (!device) {
-        device = calloc(1, sizeof(*device));
-        if (!device || !map_put(&blktrace->devices, record->device, device)) {
-            free(device);
-            return NULL;
-        }
-        if (blktrace->to_folder &&
-            !(device->own_set.prefix = prefix_in_folder(blktrace->job, record->device)))
-            return NULL;
+        device = xcalloc(1, sizeof(*device));
+        map_put(&blktrace->devices, record->device, device);
+        if (blktrace->to_folder)
+            device->own_set.prefix = prefix_in_folder(blktrace->job, record->device);
     }
     while (device->sequences.count <= record->cpu)
-        if (!vec_push(&device->sequences, 0))
-            return NULL;
+        vec_push(&device->sequences, 0);
     return device;
 }
 
-/* False without memory. */
-static bool note_thread(struct blktrace_exporter *blktrace, const struct thread *thread, FILE *file,
+static void note_thread(struct blktrace_exporter *blktrace, const struct thread *thread, FILE *file,
                         const struct blktrace_record *record)
 {
     uint64_t key = (uint64_t)(blktrace->to_folder ? record->device : 0) << 32 | record->thread;
@@ -148,15 +138,14 @@ static bool note_thread(struct blktrace_exporter *blktrace, const struct thread 
     char *comm = map_get(&blktrace->noted, key);
 
     if (comm && strncmp(comm, thread->comm, COMM_SIZE - 1) == 0)
-        return true;
-    if (!comm && (!(comm = calloc(1, COMM_SIZE)) || !map_put(&blktrace->noted, key, comm))) {
-        free(comm);
-        return false;
+        return;
+    if (!comm) {
+        comm = xcalloc(1, COMM_SIZE);
+        map_put(&blktrace->noted, key, comm);
     }
     memcpy(comm, thread->comm, COMM_SIZE - 1);
     write_record(file, &note, comm);
     write_record(blktrace->merged, &note, comm);
-    return true;
 }
 
 union payload {
@@ -179,27 +168,23 @@ static uint16_t make_payload(const struct event *event, unsigned code, union pay
     return sizeof(payload->number);
 }
 
-static bool write_event(struct blktrace_exporter *blktrace, const struct event *event,
+static void write_event(struct blktrace_exporter *blktrace, const struct event *event,
                         const struct thread *thread, struct blktrace_record *record)
 {
     struct exported_device *device = find_device(blktrace, record);
     union payload payload;
-
-    if (!device)
-        return false;
 
     FILE *file =
         file_for(blktrace, blktrace->to_folder ? &device->own_set : &blktrace->shared_set, record);
 
     if (!blktrace->count++)
         write_clock(blktrace, blktrace->merged, record);
-    if (thread && !note_thread(blktrace, thread, file, record))
-        return false;
+    if (thread)
+        note_thread(blktrace, thread, file, record);
     record->sequence = ++device->sequences.items[record->cpu];
     record->payload_size = make_payload(event, record->action & BLKTRACE_CODE_MASK, &payload);
     write_record(file, record, &payload);
     write_record(blktrace->merged, record, &payload);
-    return true;
 }
 
 static void observe_event(void *context, const struct event *event,
@@ -214,8 +199,7 @@ static void observe_event(void *context, const struct event *event,
         return;
     if (thread)
         record.thread = thread->tid;
-    if (!write_event(blktrace, event, thread, &record))
-        blktrace->failure = error_no_memory(&blktrace->error);
+    write_event(blktrace, event, thread, &record);
 }
 
 static void advise(const struct blktrace_exporter *blktrace, const char *path,
@@ -271,11 +255,9 @@ static void blktrace_free(struct exporter *exporter)
 
 static int blktrace_open(struct export_job *job, struct exporter **exporter, struct error *error)
 {
-    struct blktrace_exporter *blktrace = calloc(1, sizeof(*blktrace));
+    struct blktrace_exporter *blktrace = xcalloc(1, sizeof(*blktrace));
     struct stat found;
 
-    if (!blktrace)
-        return error_no_memory(error);
     blktrace->exporter =
         (struct exporter){{blktrace, observe_event}, blktrace_finish, blktrace_free};
     blktrace->job = job;
@@ -288,8 +270,8 @@ static int blktrace_open(struct export_job *job, struct exporter **exporter, str
     bool is_file =
         strcmp(job->path, "-") != 0 && lstat(job->path, &found) == 0 && S_ISREG(found.st_mode);
 
-    if (status == 0 && is_file && !(blktrace->shared_set.prefix = strdup(job->path)))
-        return error_no_memory(error);
+    if (status == 0 && is_file)
+        blktrace->shared_set.prefix = xstrdup(job->path);
     return status;
 }
 

@@ -43,7 +43,6 @@ struct fio_exporter {
     VEC(struct fio_device) devices;
     struct map requeued; /* requests whose next issue is a repeat */
     bool wrote_discard;
-    bool out_of_memory;
 };
 
 static bool can_replay(enum block_op op)
@@ -73,12 +72,11 @@ static void add_io(struct fio_exporter *fio, const struct event *event, uint32_t
                                     is_request});
 }
 
-/* NULL without memory. */
 static struct fio_device *find_device(struct fio_exporter *fio, const struct device *device)
 {
-    while (fio->devices.count <= device->index && !fio->out_of_memory)
-        fio->out_of_memory = !vec_push(&fio->devices, (struct fio_device){0});
-    return fio->out_of_memory ? NULL : &fio->devices.items[device->index];
+    while (fio->devices.count <= device->index)
+        vec_push(&fio->devices, (struct fio_device){0});
+    return &fio->devices.items[device->index];
 }
 
 static void observe_bio(struct fio_exporter *fio, const struct event *event, const struct bio *bio)
@@ -102,10 +100,10 @@ static void observe_request(struct fio_exporter *fio, const struct event *event,
 {
     struct fio_device *device = find_device(fio, disk);
 
-    if (!device || device->has_bios)
+    if (device->has_bios)
         return;
     if (event->kind == EVENT_BLOCK_REQUEUE)
-        fio->out_of_memory = !map_put(&fio->requeued, event->block.request, fio);
+        map_put(&fio->requeued, event->block.request, fio);
     else if (!map_remove(&fio->requeued, event->block.request) && event->kind == EVENT_BLOCK_ISSUE)
         add_io(fio, event, disk->index);
 }
@@ -193,8 +191,6 @@ static int fio_finish(struct exporter *exporter, const char *quoted_path,
 {
     struct fio_exporter *fio = exporter->observer.context;
 
-    if (fio->out_of_memory)
-        return error_no_memory(error);
     if (ferror(fio->steps) || fseek(fio->steps, 0, SEEK_SET) != 0)
         return error_set(error, -EIO,
                          "cannot write a temporary file; set TMPDIR to a folder with more room");
@@ -223,10 +219,8 @@ static void fio_free(struct exporter *exporter)
 
 static int fio_open(struct export_job *job, struct exporter **exporter, struct error *error)
 {
-    struct fio_exporter *fio = calloc(1, sizeof(*fio));
+    struct fio_exporter *fio = xcalloc(1, sizeof(*fio));
 
-    if (!fio)
-        return error_no_memory(error);
     fio->exporter = (struct exporter){{fio, observe_event}, fio_finish, fio_free};
     fio->job = job;
     *exporter = &fio->exporter;

@@ -96,7 +96,7 @@ static int open_sets(const char *const *paths, size_t count, struct source **sou
 
     for (size_t i = 0; i < count && status > 0; i++) {
         path = paths[i];
-        status = cpu_files_find(path, &found, error);
+        status = cpu_files_find(path, &found);
     }
     if (status > 0)
         status = cpu_files_open(&found, &streams, error);

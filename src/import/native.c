@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "import/input/producer.h"
 
 struct native_source {
@@ -65,12 +66,8 @@ static int open_reader(struct native_source *opened, const struct native_format 
 int native_open(struct stream *stream, const struct native_format *native, struct source **source,
                 struct error *error)
 {
-    struct native_source *opened = malloc(sizeof(*opened));
+    struct native_source *opened = xmalloc(sizeof(*opened));
 
-    if (!opened) {
-        stream_close(stream);
-        return error_no_memory(error);
-    }
     *opened = (struct native_source){.stream = stream, .decoded_fd = -1};
 
     int status = open_reader(opened, native, error);

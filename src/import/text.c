@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "import/blktrace/blkparse.h"
 #include "import/ftrace/timeline.h"
 #include "import/input/lines.h"
@@ -344,14 +345,10 @@ static void text_close(struct import_reader *reader)
 }
 
 int text_open(struct stream *stream, const char *format, struct import_reader **reader,
-              struct error *error)
+              UNUSED struct error *error)
 {
-    struct text_reader *text = malloc(sizeof(*text));
+    struct text_reader *text = xmalloc(sizeof(*text));
 
-    if (!text) {
-        stream_close(stream);
-        return error_no_memory(error);
-    }
     *text = (struct text_reader){
         .reader = {text_fill, text_describe, text_progress, text_close},
         .lines.stream = stream,

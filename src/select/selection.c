@@ -50,10 +50,8 @@ struct selection *selection_new(struct model *model, const struct selection_opti
 {
     const struct trace_info *info = model_info(model);
     bool tasks_given = options->pid_count || options->comm_count || options->cgroup_count;
-    struct selection *selection = malloc(sizeof(*selection));
+    struct selection *selection = xmalloc(sizeof(*selection));
 
-    if (!selection)
-        return NULL;
     *selection = (struct selection){
         .model = model,
         .catalog = model_catalog(model),
@@ -62,7 +60,7 @@ struct selection *selection_new(struct model *model, const struct selection_opti
         .all_tasks = !tasks_given && !info->tasks_chosen,
         .tasks_as_recorded = !tasks_given && info->tasks_chosen,
         .all_io = !tasks_given && !model_sees(model, EVENT_BLOCK_QUEUE),
-        .cache = calloc(1, sizeof(struct device_cache)),
+        .cache = xcalloc(1, sizeof(struct device_cache)),
     };
     if (!options->to_ns)
         selection->options.to_ns = NO_TIME;
@@ -113,13 +111,13 @@ static bool device_is_chosen(const struct selection *selection, const struct dev
     return !selection->options.device_count && (device->flags & DEVICE_CHOSEN);
 }
 
-static bool refresh_cache(const struct selection *selection)
+static void refresh_cache(const struct selection *selection)
 {
     struct device_cache *cache = selection->cache;
     size_t count = selection->catalog->devices.count;
 
-    if (!vec_reserve(&cache->states, count) || !vec_reserve(&cache->chosen, count))
-        return false;
+    vec_reserve(&cache->states, count);
+    vec_reserve(&cache->chosen, count);
     memset(cache->states.items, 0, count);
     cache->chosen.count = 0;
     vec_for_each (device, &selection->catalog->devices)
@@ -127,7 +125,6 @@ static bool refresh_cache(const struct selection *selection)
             cache->chosen.items[cache->chosen.count++] = *device;
     cache->device_count = count;
     cache->stale = false;
-    return true;
 }
 
 static uint8_t work_out_state(const struct device_cache *cache, const struct device *device)
@@ -150,11 +147,8 @@ static inline uint8_t device_state(const struct selection *selection, const stru
 {
     struct device_cache *cache = selection->cache;
 
-    if (UNLIKELY(cache->stale || device->index >= cache->device_count) &&
-        !refresh_cache(selection)) {
-        model_out_of_memory(selection->model);
-        return 0;
-    }
+    if (UNLIKELY(cache->stale || device->index >= cache->device_count))
+        refresh_cache(selection);
 
     uint8_t *state = &cache->states.items[device->index];
 

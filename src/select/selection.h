@@ -22,7 +22,7 @@ struct selection_options {
 
 struct selection;
 
-/* Observes `model`, so make it before the observers that ask it. NULL without memory. */
+/* Observes `model`, so make it before the observers that ask it. */
 struct selection *selection_new(struct model *model, const struct selection_options *options);
 void selection_free(struct selection *selection);
 

@@ -3,15 +3,11 @@
 void *by_index_add(struct by_index *table, size_t index, size_t record_size)
 {
     while (table->slots.count <= index)
-        if (!vec_push(&table->slots, NULL))
-            return NULL;
+        vec_push(&table->slots, NULL);
 
-    void *record = calloc(1, record_size);
+    void *record = xcalloc(1, record_size);
 
-    if (!record || !vec_push(&table->records, record)) {
-        free(record);
-        return NULL;
-    }
+    vec_push(&table->records, record);
     table->slots.items[index] = record;
     return record;
 }

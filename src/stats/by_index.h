@@ -12,7 +12,7 @@ struct by_index {
 
 void *by_index_add(struct by_index *table, size_t index, size_t record_size);
 
-/* A new record is zeroed. NULL without memory. */
+/* A new record is zeroed. */
 static inline void *by_index_get(struct by_index *table, size_t index, size_t record_size)
 {
     if (LIKELY(index < table->slots.count && table->slots.items[index]))

@@ -91,7 +91,7 @@ static struct mark *make_mark(const struct marks *marks, const struct event *eve
                               const struct thread *thread)
 {
     struct blob name = event->mark.name;
-    struct mark *mark = calloc(1, sizeof(*mark) + name.size + 1);
+    struct mark *mark = xcalloc(1, sizeof(*mark) + name.size + 1);
     bool for_parent = (event->mark.flags & MARK_FOR_PARENT) && thread->process->parent;
 
     if (!mark) {

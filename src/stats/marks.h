@@ -42,7 +42,7 @@ struct marks {
     struct list open;
 };
 
-/* Set the first four fields, and zero the rest. False without memory. */
+/* Set the first four fields, and zero the rest. */
 bool marks_observe(struct marks *marks);
 
 /* Whether a call that has just ended was made within a span that is still open. */

@@ -19,10 +19,8 @@ struct pictures {
 
 struct pictures *pictures_new(struct scope scope, const struct picture_options *options)
 {
-    struct pictures *pictures = calloc(1, sizeof(*pictures));
+    struct pictures *pictures = xcalloc(1, sizeof(*pictures));
 
-    if (!pictures)
-        return NULL;
     *pictures = (struct pictures){scope, *options, selection_options(scope.selection)->from_ns};
     pictures->slowest =
         slowest_new(scope.model, &(struct slowest_options){scope.selection, options->calls});
@@ -126,8 +124,7 @@ static bool take_owners(struct pictures *pictures, struct picture *picture)
 
 static bool hold_calls(slow_calls *calls, struct slow_call *const *more, size_t count)
 {
-    if (!vec_reserve(calls, calls->count + count))
-        return false;
+    vec_reserve(calls, calls->count + count);
     for (size_t i = 0; i < count; i++)
         calls->items[calls->count++] = slow_call_hold(more[i]);
     return true;
@@ -166,10 +163,7 @@ static bool find_stuck_calls(const struct pictures *pictures, struct picture *pi
 
         struct slow_call *slow = slow_call_new(pictures->scope.model, call);
 
-        if (!slow || !vec_push(&picture->stuck, slow)) {
-            slow_call_release(slow);
-            return false;
-        }
+        vec_push(&picture->stuck, slow);
     }
     vec_sort(&picture->stuck, compare_slowest_first);
     return true;
@@ -180,8 +174,7 @@ static struct stuck_bios *stuck_on(struct picture *picture, const struct device 
     vec_for_each (stuck, &picture->stuck_bios)
         if (stuck->device == device)
             return stuck;
-    if (!vec_push(&picture->stuck_bios, (struct stuck_bios){device}))
-        return NULL;
+    vec_push(&picture->stuck_bios, (struct stuck_bios){device});
     return &picture->stuck_bios.items[picture->stuck_bios.count - 1];
 }
 

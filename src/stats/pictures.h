@@ -72,7 +72,7 @@ struct picture_options {
 
 struct pictures;
 
-/* Observes the model. NULL without memory. Free it before the model. */
+/* Observes the model. Free it before the model. */
 struct pictures *pictures_new(struct scope scope, const struct picture_options *options);
 void pictures_free(struct pictures *pictures);
 

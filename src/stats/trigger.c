@@ -73,24 +73,18 @@ static struct model *watching_model(struct trigger *trigger)
     };
     struct model *model = model_new(&trigger->info, &options);
 
-    if (model && model_observe(model, &(struct observer){trigger, .bio = on_bio, .call = on_call}))
-        return model;
-    model_free(model);
-    return NULL;
+    model_observe(model, &(struct observer){trigger, .bio = on_bio, .call = on_call});
+    return model;
 }
 
 struct trigger *trigger_new(const struct trace_info *info, const struct trigger_options *options)
 {
-    struct trigger *trigger = calloc(1, sizeof(*trigger));
+    struct trigger *trigger = xcalloc(1, sizeof(*trigger));
 
-    if (!trigger)
-        return NULL;
     trigger->options = *options;
     trigger->info = *info;
-    if (options->slow_ns && !(trigger->model = watching_model(trigger))) {
-        free(trigger);
-        return NULL;
-    }
+    if (options->slow_ns)
+        trigger->model = watching_model(trigger);
     return trigger;
 }
 
@@ -151,8 +145,6 @@ static int renew_model_if_due(struct trigger *trigger, uint64_t now_ns, struct e
     struct model *fresh = watching_model(trigger);
     int result = 0;
 
-    if (!fresh)
-        return error_no_memory(error);
     trigger->retiring = trigger->model;
     trigger->model = fresh;
     trigger->renewed_ns = now_ns;

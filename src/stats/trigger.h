@@ -13,7 +13,6 @@ struct trigger_options {
 
 struct trigger;
 
-/* NULL without memory. */
 struct trigger *trigger_new(const struct trace_info *info, const struct trigger_options *options);
 void trigger_free(struct trigger *trigger);
 

@@ -294,8 +294,8 @@ static void give(struct name_table *table, struct event event)
 {
     struct name_list found = {0};
 
-    assert_true(name_table_scan(table, &(struct event_batch){&event, 1}, &found));
-    assert_true(name_table_adopt(table, &found));
+    name_table_scan(table, &(struct event_batch){&event, 1}, &found);
+    name_table_adopt(table, &found);
 }
 
 TEST(a_name_replaces_its_forerunner_and_selection_sticks)
@@ -311,7 +311,7 @@ TEST(a_name_replaces_its_forerunner_and_selection_sticks)
     lower.device.other = 3;
     give(table, lower);
     give(table, renamed);
-    assert_true(name_table_list(table, &names));
+    name_table_list(table, &names);
     assert_int_equal(names.count, 3);
     assert_int_equal(names.items[0]->device.other, 2);
     assert_int_equal(names.items[1]->device.other, 3);
@@ -337,7 +337,7 @@ TEST(a_storm_of_files_spares_other_names_and_those_in_use)
         give(table, file_named(file, "/tmp/brief"));
         give(table, (struct event){.kind = EVENT_CALL_ENTER, .call.file = 1});
     }
-    assert_true(name_table_list(table, &names));
+    name_table_list(table, &names);
     assert_in_range(names.count, 100, LIMIT_BYTES / sizeof(struct event));
     assert_int_equal(names.count + name_table_forgotten(table), 2 + STORM);
     assert_true(events_equal(names.items[0], &task));

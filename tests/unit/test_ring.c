@@ -143,7 +143,7 @@ TEST(addresses_become_tokens_and_names)
         {80, .kind = EVENT_WAIT_STACK, .tail_slots = 1, .text = {.text = {NULL, 16}}},
     };
 
-    assert_true(translate(&translator, events, ARRAY_SIZE(events), (const char *)frames));
+    translate(&translator, events, ARRAY_SIZE(events), (const char *)frames);
     assert_int_equal(events[0].time_ns, 10);
     assert_in_range(events[0].block.bio, 1, 2);
     assert_int_equal(events[1].block.request, 3 - events[0].block.bio);

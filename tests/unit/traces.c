@@ -195,7 +195,7 @@ byte_list trace_of(const event_list *events, size_t chunk_events)
     for (size_t done = 0; done < events->count;) {
         struct event_batch rest = {events->items + done, MIN(chunk_events, events->count - done)};
 
-        assert_true(encoder_add(encoder, &rest));
+        encoder_add(encoder, &rest);
         done = (size_t)(rest.events - events->items);
         assert_int_equal(container_put(&container, encoder_take_chunk(encoder), &error), 0);
     }

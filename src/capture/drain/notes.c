@@ -10,34 +10,28 @@ static void free_blobs(const struct event *event)
             free((void *)field_blob(event, field)->data);
 }
 
-static bool copy_blobs(struct event *event)
+static void copy_blobs(struct event *event)
 {
-    bool complete = true;
 
     for (const struct field *field = event_kinds[event->kind].fields; field->name; field++) {
         if (!field_is_blob(field))
             continue;
 
         struct blob *blob = (struct blob *)field_blob(event, field);
-        char *copy = malloc(blob->size + 1);
+        char *copy = xmalloc(blob->size + 1);
 
-        if (copy && blob->size)
+        if (blob->size)
             memcpy(copy, blob->data, blob->size);
         blob->data = copy;
-        complete &= copy != NULL;
     }
-    return complete;
 }
 
 void notes_add(struct notes *notes, const struct event *event)
 {
     struct event copy = *event;
 
-    if (!copy_blobs(&copy) || !deque_push(&notes->queue, copy)) {
-        free_blobs(&copy);
-        notes->out_of_memory = true;
-        return;
-    }
+    copy_blobs(&copy);
+    deque_push(&notes->queue, copy);
 
     size_t place = deque_size(&notes->queue) - 1;
 

@@ -7,7 +7,6 @@
 struct notes {
     DEQUE(struct event) queue; /* in time order */
     bool lent;                 /* the first has been given out */
-    bool out_of_memory;
 };
 
 /* Copies the event and its blobs. Of equal times, the earlier added comes first. */

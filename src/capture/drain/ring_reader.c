@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "base/memory.h"
 
 /* The kernel's fast clock may trail ours by a little while it is being adjusted. */
 enum {
@@ -43,17 +44,11 @@ static void give_back(const struct ring_reader *reader, const struct ring_cursor
 
 struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, uint32_t slots)
 {
-    struct ring_reader *reader = calloc(1, sizeof(*reader) + cpus * sizeof(struct ring_cursor));
+    struct ring_reader *reader = xcalloc(1, sizeof(*reader) + cpus * sizeof(struct ring_cursor));
 
-    if (!reader)
-        return NULL;
     reader->mask = slots - 1;
     reader->cpus = cpus;
-    reader->heap = calloc(cpus, sizeof(struct ring_cursor *));
-    if (!reader->heap) {
-        free(reader);
-        return NULL;
-    }
+    reader->heap = xcalloc(cpus, sizeof(struct ring_cursor *));
     for (unsigned cpu = 0; cpu < cpus; cpu++) {
         struct ring_cursor *cursor = &reader->cursors[cpu];
 
@@ -240,8 +235,8 @@ void ring_reader_settle(const struct ring_reader *reader)
 {
     int patience = SETTLE_NAPS;
 
-    for (const struct ring_cursor *cursor = reader->cursors; cursor < reader->cursors + reader->cpus;
-         cursor++) {
+    for (const struct ring_cursor *cursor = reader->cursors;
+         cursor < reader->cursors + reader->cpus; cursor++) {
         uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
 
         for (uint32_t position = cursor->next; position != head && patience;) {

@@ -14,7 +14,7 @@ enum {
 
 struct ring_reader;
 
-/* `rings` is borrowed, and holds a struct ring every `stride` bytes. NULL without memory. */
+/* `rings` is borrowed, and holds a struct ring every `stride` bytes. */
 struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, uint32_t slots);
 void ring_reader_free(struct ring_reader *reader);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "event/describe.h"
 #include "event/schema.h"
 
@@ -18,7 +19,6 @@ void translator_free(struct translator *translator)
     map_free_with_values(&translator->symbols);
 }
 
-/* Zero without memory. */
 static uint64_t token_of(struct translator *translator, uint64_t address)
 {
     uint64_t token = (uintptr_t)map_get(&translator->tokens, address);
@@ -35,7 +35,8 @@ static uint64_t token_of(struct translator *translator, uint64_t address)
         memset(translator->recent, 0, sizeof(translator->recent));
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the table's values are never dereferenced
-    return map_put(&translator->tokens, address, (void *)(uintptr_t)token) ? token : 0;
+    map_put(&translator->tokens, address, (void *)(uintptr_t)token);
+    return token;
 }
 
 static const char *symbol_at(struct translator *translator, uint64_t address)
@@ -47,11 +48,9 @@ static const char *symbol_at(struct translator *translator, uint64_t address)
 
     const char *name = translator->name_symbol(translator->context, address);
 
-    known = strdup(name ? name : "?");
-    if (known && map_put(&translator->symbols, address, known))
-        return known;
-    free(known);
-    return "?";
+    known = xstrdup(name ? name : "?");
+    map_put(&translator->symbols, address, known);
+    return known;
 }
 
 static void name_frames(struct translator *translator, struct blob *blob)
@@ -95,52 +94,45 @@ static void attach_tail(struct translator *translator, struct event *event, cons
         name_frames(translator, blob);
 }
 
-static ALWAYS_INLINE bool replace_address(struct translator *translator, uint64_t *value)
+static ALWAYS_INLINE void replace_address(struct translator *translator, uint64_t *value)
 {
     struct recent_token *recent =
         &translator->recent[*value * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_TOKEN_BITS)];
 
-    if (UNLIKELY(recent->address != *value)) {
+    if (UNLIKELY(recent->address != *value))
         *recent = (struct recent_token){*value, token_of(translator, *value)};
-        if (!recent->token)
-            return false;
-    }
     *value = recent->token;
-    return true;
 }
 
 /* The fields are constants, so only the tokens' lines remain of the loop. */
-static ALWAYS_INLINE bool replace_addresses(struct translator *translator, struct event *event,
+static ALWAYS_INLINE void replace_addresses(struct translator *translator, struct event *event,
                                             const struct field *fields, size_t count)
 {
     UNROLLED
     for (size_t i = 0; i < count; i++) {
         uint64_t *value = (uint64_t *)((char *)event + fields[i].offset);
 
-        if (fields[i].type == FIELD_TOKEN && *value && !replace_address(translator, value))
-            return false;
+        if (fields[i].type == FIELD_TOKEN && *value)
+            replace_address(translator, value);
     }
-    return true;
 }
 
-bool translate(struct translator *translator, struct event *events, size_t count, const char *tail)
+void translate(struct translator *translator, struct event *events, size_t count, const char *tail)
 {
     const uint64_t start_ns = translator->start_ns;
 
     for (struct event *event = events; event < events + count; event++) {
         event->time_ns -= start_ns;
         switch (event->kind) {
-#define KIND(id, name, layer, action, role, ...)                               \
-    case EVENT_##id: {                                                         \
-        static const struct field fields[] = {__VA_ARGS__};                    \
-        if (!replace_addresses(translator, event, fields, ARRAY_SIZE(fields))) \
-            return false;                                                      \
-        break;                                                                 \
+#define KIND(id, name, layer, action, role, ...)                          \
+    case EVENT_##id: {                                                    \
+        static const struct field fields[] = {__VA_ARGS__};               \
+        replace_addresses(translator, event, fields, ARRAY_SIZE(fields)); \
+        break;                                                            \
     }
 #include "event/kinds.def"
         }
     }
     if (count && events[count - 1].tail_slots)
         attach_tail(translator, &events[count - 1], tail);
-    return true;
 }

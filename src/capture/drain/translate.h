@@ -29,6 +29,6 @@ void translator_free(struct translator *translator);
 
 /*
  * Only the last event may have a tail. Its blob then points into `tail` or the translator, until
- * the next call. False without memory.
+ * the next call.
  */
-bool translate(struct translator *translator, struct event *events, size_t count, const char *tail);
+void translate(struct translator *translator, struct event *events, size_t count, const char *tail);

@@ -24,8 +24,8 @@ int cgroup_find_root(const struct topology *topology, char **root, struct error 
 {
     vec_for_each (mount, &topology->mounts) {
         if (strcmp(mount->type, "cgroup2") == 0 && has_io_controller(mount->path)) {
-            *root = strdup(mount->path);
-            return *root ? 0 : error_no_memory(error);
+            *root = xstrdup(mount->path);
+            return 0;
         }
     }
     return error_set(error, -ENOENT,
@@ -34,29 +34,20 @@ int cgroup_find_root(const struct topology *topology, char **root, struct error 
 }
 
 /* A cgroup's id is its folder's inode. */
-static bool add_path(struct map *paths, uint64_t id, const char *path)
+void cgroup_list_paths(const char *root, uint64_t mask, struct map *paths)
 {
-    char *copy = strdup(*path ? path : "/");
+    FTS *walk = must_allocate(fts_open((char *[]){(char *)root, NULL},
+                                       FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL));
 
-    free(map_remove(paths, id));
-    if (copy && map_put(paths, id, copy))
-        return true;
-    free(copy);
-    return false;
-}
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        const char *path = entry->fts_path + strlen(root);
 
-bool cgroup_list_paths(const char *root, uint64_t mask, struct map *paths)
-{
-    FTS *walk = fts_open((char *[]){(char *)root, NULL},
-                         FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
-    bool complete = walk;
-
-    for (const FTSENT *entry; complete && (entry = fts_read(walk));)
-        if (entry->fts_info == FTS_D)
-            complete = add_path(paths, entry->fts_ino & mask, entry->fts_path + strlen(root));
-    if (walk)
-        fts_close(walk);
-    return complete;
+        if (entry->fts_info != FTS_D)
+            continue;
+        free(map_remove(paths, entry->fts_ino & mask));
+        map_put(paths, entry->fts_ino & mask, xstrdup(*path ? path : "/"));
+    }
+    fts_close(walk);
 }
 
 static uint32_t inode_at(const char *folder)

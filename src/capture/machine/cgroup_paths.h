@@ -10,7 +10,7 @@ int cgroup_find_root(const struct topology *topology, char **root, struct error 
 
 /* Fills `paths` with every cgroup's path from `root`, by its id under `mask`. The caller frees
  * them. */
-bool cgroup_list_paths(const char *root, uint64_t mask, struct map *paths);
+void cgroup_list_paths(const char *root, uint64_t mask, struct map *paths);
 
 /* A cgroup as the probes know it, and where its files are. */
 struct cgroup_folder {

@@ -27,21 +27,20 @@ static char *unescaped(char *text)
     return text;
 }
 
-static bool add_device(struct mount *mount, const struct block_device *device)
+static void add_device(struct mount *mount, const struct block_device *device)
 {
     if (!device)
-        return true;
+        return;
     vec_for_each (number, &mount->devices)
         if (*number == device->number)
-            return true;
-    return vec_push(&mount->devices, device->number);
+            return;
+    vec_push(&mount->devices, device->number);
 }
 
-static bool add_btrfs_devices(const struct topology *topology, struct mount *mount,
+static void add_btrfs_devices(const struct topology *topology, struct mount *mount,
                               const char *member)
 {
     DIR *filesystems = sysfs_list("/sys/fs/btrfs");
-    bool complete = true;
 
     for (const char *uuid; (uuid = sysfs_next(filesystems));) {
         if (!sysfs_exists("/sys/fs/btrfs/%s/devices/%s", uuid, member))
@@ -50,9 +49,8 @@ static bool add_btrfs_devices(const struct topology *topology, struct mount *mou
         DIR *members = sysfs_list("/sys/fs/btrfs/%s/devices", uuid);
 
         for (const char *name; (name = sysfs_next(members));)
-            complete &= add_device(mount, topology_device_named(topology, name));
+            add_device(mount, topology_device_named(topology, name));
     }
-    return complete;
 }
 
 /* Only its thread's name, "jbd2/DEVICE", tells where ext4 keeps an external journal. */
@@ -68,7 +66,7 @@ static const struct block_device *ext4_journal(const struct topology *topology, 
     return topology_device_named(topology, comm + strlen(prefix));
 }
 
-static bool find_devices(const struct topology *topology, struct mount *mount, const char *source,
+static void find_devices(const struct topology *topology, struct mount *mount, const char *source,
                          char *options)
 {
     const struct block_device *device = topology_device(topology, mount->filesystem);
@@ -76,19 +74,16 @@ static bool find_devices(const struct topology *topology, struct mount *mount, c
     if (!device && strncmp(source, "/dev/", strlen("/dev/")) == 0)
         device = topology_device(topology, block_device_at(source));
     if (!device)
-        return true;
-
-    bool complete = add_device(mount, device);
+        return;
+    add_device(mount, device);
 
     if (strcmp(mount->type, "btrfs") == 0)
-        complete &= add_btrfs_devices(topology, mount, device->name);
+        add_btrfs_devices(topology, mount, device->name);
     if (strncmp(mount->type, "ext", strlen("ext")) == 0)
-        complete &= add_device(mount, ext4_journal(topology, device->name));
+        add_device(mount, ext4_journal(topology, device->name));
     for (char *option; (option = strsep(&options, ","));)
         if (strstr(option, "logdev=") == option || strstr(option, "rtdev=") == option)
-            complete &= add_device(
-                mount, topology_device(topology, block_device_at(strchr(option, '=') + 1)));
-    return complete;
+            add_device(mount, topology_device(topology, block_device_at(strchr(option, '=') + 1)));
 }
 
 /* Both lists begin with "rw" or "ro". Either's "ro" forbids writing. */
@@ -100,7 +95,7 @@ static char *join_options(const char *of_mount, const char *of_filesystem)
 }
 
 /* id parent major:minor root path options [tags...] - type source options */
-static bool add_mount(struct topology *topology, char *line)
+static void add_mount(struct topology *topology, char *line)
 {
     char *words[MAX_WORDS];
     size_t count = 0;
@@ -110,36 +105,32 @@ static bool add_mount(struct topology *topology, char *line)
     while (line && count < MAX_WORDS)
         words[count++] = unescaped(strsep(&line, " "));
     if (count < 10 || strcmp(words[count - 4], "-") != 0)
-        return true;
+        return;
 
     unsigned long major = strtoul(words[2], &colon, 10);
     struct mount added = {.filesystem = DEVICE_NUMBER(major, strtoul(colon + 1, NULL, 10))};
 
-    if (!vec_push(&topology->mounts, added))
-        return false;
+    vec_push(&topology->mounts, added);
 
     struct mount *mount = &topology->mounts.items[topology->mounts.count - 1];
 
     snprintf(mount->type, sizeof(mount->type), "%s", words[count - 3]);
     mount->options = join_options(words[5], words[count - 1]);
-    mount->root = strdup(words[3]);
-    mount->path = strdup(words[4]);
-    return mount->root && mount->path &&
-           find_devices(topology, mount, words[count - 2], words[count - 1]);
+    mount->root = xstrdup(words[3]);
+    mount->path = xstrdup(words[4]);
+    find_devices(topology, mount, words[count - 2], words[count - 1]);
 }
 
-bool mounts_scan(struct topology *topology)
+void mounts_scan(struct topology *topology)
 {
     FILE *table = fopen("/proc/self/mountinfo", "re");
-    bool complete = true;
     char *line = NULL;
     size_t size = 0;
 
     if (!table)
-        return true;
-    while (complete && getline(&line, &size, table) > 0)
-        complete = add_mount(topology, line);
+        return;
+    while (getline(&line, &size, table) > 0)
+        add_mount(topology, line);
     free(line);
     fclose(table);
-    return complete;
 }

@@ -55,7 +55,8 @@ int scope_resolve(const struct topology *topology, const char *name, device_numb
     if (!device)
         device = topology_device_named(topology, diskless_name_at(name).text);
     if (device)
-        return vec_push(chosen, device->number) ? 0 : error_no_memory(error);
+        vec_push(chosen, device->number);
+    return 0;
 
     const struct mount *mount = realpath(name, path) ? topology_mount_at(topology, path) : NULL;
 
@@ -67,8 +68,7 @@ int scope_resolve(const struct topology *topology, const char *name, device_numb
                          "select processes instead",
                          name, mount->type);
     vec_for_each (number, &mount->devices)
-        if (!vec_push(chosen, *number))
-            return error_no_memory(error);
+        vec_push(chosen, *number);
     return 0;
 }
 

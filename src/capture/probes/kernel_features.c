@@ -35,7 +35,7 @@ static uint64_t type_key(const char *name, unsigned kind)
     return key;
 }
 
-static bool index_types(struct types *types)
+static void index_types(struct types *types)
 {
     const struct btf *base = btf__base_btf(types->btf);
 
@@ -47,10 +47,8 @@ static bool index_types(struct types *types)
 
         uint64_t key = type_key(btf__name_by_offset(types->btf, type->name_off), btf_kind(type));
 
-        if (!map_put(&types->index, key, (void *)type))
-            return false;
+        map_put(&types->index, key, (void *)type);
     }
-    return true;
 }
 
 static void types_free(struct types *types)
@@ -73,13 +71,10 @@ int features_open(struct features **features, struct error *error)
                          "cannot read the kernel's BTF at " BTF_FOLDER "vmlinux: %s; if the kernel "
                          "is newer than libbpf, update libbpf",
                          strerror(errno));
-    *features = calloc(1, sizeof(**features));
-    if (!*features) {
-        btf__free(btf);
-        return error_no_memory(error);
-    }
+    *features = xcalloc(1, sizeof(**features));
     (*features)->kernel.btf = btf;
-    return index_types(&(*features)->kernel) ? 0 : error_no_memory(error);
+    index_types(&(*features)->kernel);
+    return 0;
 }
 
 void features_refresh(struct features *features)
@@ -112,8 +107,9 @@ static const struct types *module_types(struct features *features, const char *m
     snprintf(path, sizeof(path), BTF_FOLDER "%s", module);
     if (sysfs_exists("%s", path))
         loaded.btf = btf__parse_raw_split(path, features->kernel.btf);
-    if ((loaded.btf && !index_types(&loaded)) || !vec_push(&features->modules, loaded))
-        types_free(&loaded);
+    if (loaded.btf)
+        index_types(&loaded);
+    vec_push(&features->modules, loaded);
     return loaded.btf ? &features->modules.items[features->modules.count - 1] : &features->kernel;
 }
 

@@ -260,20 +260,17 @@ static void *map_memory(const struct probes *probes, const char *name, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool list_probes(struct probes *probes)
+static void list_probes(struct probes *probes)
 {
     for (size_t index = 0; probe_objects[index].name; index++) {
-        if (!vec_push(&probes->objects, NULL))
-            return false;
+        vec_push(&probes->objects, NULL);
         for (const struct probe_spec *spec = probe_objects[index].specs; spec->program; spec++) {
             struct probe probe = {.spec = spec, .object = index};
 
             probe.state = is_wanted(probes, spec) ? PROBE_WAITING : PROBE_UNWANTED;
-            if (!vec_push(&probes->list, probe))
-                return false;
+            vec_push(&probes->list, probe);
         }
     }
-    return true;
 }
 
 static bool object_is_due(const struct probes *probes, size_t index)
@@ -332,8 +329,7 @@ int probes_load(struct probes *probes, const struct probe_config *config, struct
         sizeof(struct ring) + (config->ring_slots + RING_SLACK_SLOTS) * sizeof(struct event);
     probes->awaited_flags = flags_to_await(config);
     probes_set_logging();
-    if (!list_probes(probes))
-        return error_no_memory(error);
+    list_probes(probes);
 
     int status = load_object(probes, 0, error);
 

@@ -94,8 +94,8 @@ int options_parse(const struct option_group *groups, size_t group_count, char **
 
         if (words[0][0] == '-' && words[0][1])
             taken = parse_option(&parser, words);
-        else if (!vec_push(operands, *words))
-            return error_no_memory(error);
+        else
+            vec_push(operands, *words);
         if (taken < 0)
             return taken;
         words += taken;
@@ -116,9 +116,10 @@ int option_text(const char *text, void *target, struct error *error UNUSED)
     return 0;
 }
 
-int option_words(const char *text, void *target, struct error *error)
+int option_words(const char *text, void *target, UNUSED struct error *error)
 {
-    return vec_push((word_list *)target, text) ? 0 : error_no_memory(error);
+    vec_push((word_list *)target, text);
+    return 0;
 }
 
 int option_positive(const char *text, void *target, struct error *error)

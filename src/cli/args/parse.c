@@ -20,8 +20,7 @@ static int option_pids(const char *text, void *target, struct error *error)
         if (!pid || pid > INT_MAX || (*next && *next != ','))
             return error_set(error, -EINVAL,
                              "'%s' is not a process id; to select by name, use --comm", text);
-        if (!vec_push((pid_list *)target, (int)pid))
-            return error_no_memory(error);
+        vec_push((pid_list *)target, (int)pid);
         if (!*next)
             return 0;
     }

@@ -33,9 +33,9 @@ static void list_command(void *context, struct driver_command *command)
         !selection_has_command(view->selection, command))
         return;
     if (command->io)
-io_links_gather(&listing->links, command->io);
-        command_table_write(&listing->table, command, command->io ? &listing->links : NULL,
-                            model_audit(view->model)->duration_ns);
+        io_links_gather(&listing->links, command->io);
+    command_table_write(&listing->table, command, command->io ? &listing->links : NULL,
+                        model_audit(view->model)->duration_ns);
 }
 
 static int show_commands(struct view *view)

@@ -37,9 +37,8 @@ static void list_as_blkparse(void *context, const struct event *event,
     struct event_listing *listing = context;
     const struct view *view = listing->view;
 
-    if (!blkparse_lines_add(&listing->lines, view->context->out, event, subject,
-                            is_shown(view, event, subject)))
-        model_out_of_memory(view->model);
+    blkparse_lines_add(&listing->lines, view->context->out, event, subject,
+                       is_shown(view, event, subject));
 }
 
 static int show_as_blkparse(struct view *view)

@@ -27,12 +27,9 @@ struct export_run {
 static int create_file(struct export_job *job, const char *path, FILE **stream, struct error *error)
 {
     struct export_run *run = CONTAINER_OF(job, struct export_run, job);
-    struct made_file *made = calloc(1, sizeof(*made) + strlen(path) + 1);
+    struct made_file *made = xcalloc(1, sizeof(*made) + strlen(path) + 1);
 
-    if (!made || !vec_push(&run->files, made)) {
-        free(made);
-        return error_no_memory(error);
-    }
+    vec_push(&run->files, made);
     memcpy(made->path, path, strlen(path));
     allow_open_files(run->files.count);
 
@@ -42,8 +39,8 @@ static int create_file(struct export_job *job, const char *path, FILE **stream, 
         free(run->files.items[--run->files.count]);
         return status;
     }
-    *stream = made->stream = fdopen(made->file.fd, "w");
-    return *stream ? 0 : error_no_memory(error);
+    *stream = made->stream = must_allocate(fdopen(made->file.fd, "w"));
+    return 0;
 }
 
 static int close_file(struct made_file *made, int status, struct error *error)

@@ -15,7 +15,7 @@ static void list_io(void *context, const struct io *io)
     if (!selection_has_io(listing->view->selection, io))
         return;
     io_links_gather(&listing->links, io);
-        io_table_write(&listing->table, io, &listing->links, model_audit(model)->duration_ns);
+    io_table_write(&listing->table, io, &listing->links, model_audit(model)->duration_ns);
 }
 
 static int show_ios(struct view *view)

@@ -107,10 +107,7 @@ int flight_recorder_run(struct input *input, struct numbered_files *files,
     recorder.flight = flight_new(&input->source->info, &flight);
     recorder.trigger = trigger_new(&input->source->info, &trigger);
 
-    int status =
-        recorder.flight && recorder.trigger
-            ? recorder_copy(input, &(struct recorder_sink){&recorder, take, finish}, recording)
-            : error_no_memory(input->context->error);
+    int status = recorder_copy(input, &(struct recorder_sink){&recorder, take, finish}, recording);
 
     trigger_free(recorder.trigger);
     flight_free(recorder.flight);

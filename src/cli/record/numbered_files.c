@@ -67,7 +67,8 @@ int numbered_files_create(struct numbered_files *files, struct error *error)
 
     if (status)
         return status;
-    return deque_push(&files->kept, files->number) ? files->file.fd : error_no_memory(error);
+    deque_push(&files->kept, files->number);
+    return files->file.fd;
 }
 
 int numbered_files_finish(struct numbered_files *files, struct error *error)

@@ -16,23 +16,7 @@ static char *resolve_device_name(const char *name)
     bool is_link = !strncmp(name, "/dev/", 5) && strncmp(name, "/dev/mapper/", 12) != 0;
     char *resolved = is_link || name[0] == '.' ? realpath(name, NULL) : NULL;
 
-    return resolved ? resolved : strdup(name);
-}
-
-static bool resolve_device_names(struct view *view)
-{
-    const word_list *given = &view->context->invocation->devices;
-
-    if (!vec_reserve(&view->device_names, given->count))
-        return false;
-    vec_for_each (name, given) {
-        char *resolved = resolve_device_name(*name);
-
-        if (!resolved)
-            return false;
-        view->device_names.items[view->device_names.count++] = resolved;
-    }
-    return true;
+    return resolved ? resolved : xstrdup(name);
 }
 
 /* The probes mark what a live view selects, just as they do for a recording. */
@@ -42,8 +26,8 @@ static struct selection *select_from_model(struct view *view)
     struct selection_options options = {0};
 
     if (!view->input.live) {
-        if (!resolve_device_names(view))
-            return NULL;
+        vec_for_each (name, &invocation->devices)
+            vec_push(&view->device_names, resolve_device_name(*name));
         options = (struct selection_options){
             .devices = view->device_names.items,
             .device_count = view->device_names.count,
@@ -77,16 +61,14 @@ static struct model_options chosen_events(const struct invocation *invocation)
     };
 }
 
-static int make_model(struct view *view)
+static void make_model(struct view *view)
 {
     struct model_options options = chosen_events(view->context->invocation);
 
     view->model = model_new(&view->input.source->info, &options);
-    view->selection = view->model ? select_from_model(view) : NULL;
-    if (!view->selection ||
-        (view->input.live && !model_observe(view->model, &(struct observer){view, count_event})))
-        return error_no_memory(view->context->error);
-    return 0;
+    view->selection = select_from_model(view);
+    if (view->input.live)
+        model_observe(view->model, &(struct observer){view, count_event});
 }
 
 /* On a quiet device, no write would ever find out that the reader has gone. */
@@ -139,8 +121,8 @@ int view_read(struct view *view, const struct observer *observer)
 {
     struct context *context = view->context;
 
-    if (observer && !model_observe(view->model, observer))
-        return error_no_memory(context->error);
+    if (observer)
+        model_observe(view->model, observer);
 
     int status = input_start(&view->input, !view->streams || !isatty(context->out->fd));
 
@@ -259,10 +241,10 @@ int view_run(struct context *context, int (*show)(struct view *view))
     int status =
         input_open(&view.input, context, invocation_format(context->invocation) != FORMAT_TEXT);
 
-    if (!status)
-        status = make_model(&view);
-    if (!status)
+    if (!status) {
+        make_model(&view);
         status = show(&view);
+    }
     if (view.finished)
         conclude(&view);
     input_close(&view.input, view.finished && !trace_is_complete(view.model));

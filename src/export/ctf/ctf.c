@@ -57,9 +57,7 @@ static struct cpu_stream *find_stream(struct ctf_exporter *ctf, const struct eve
     struct cpu_stream *stream = by_index_get(&ctf->streams, event->cpu, sizeof(*stream));
     char name[32];
 
-    if (!stream) {
-        ctf->failure = error_no_memory(&ctf->error);
-    } else if (!stream->file) {
+    if (!stream->file) {
         stream->header = (struct ctf_packet_header){
             .magic = CTF_MAGIC,
             .stream_instance_id = event->cpu,
@@ -72,19 +70,14 @@ static struct cpu_stream *find_stream(struct ctf_exporter *ctf, const struct eve
     return ctf->failure ? NULL : stream;
 }
 
-/* NULL without memory. */
 static const struct ctf_class *find_class(struct ctf_exporter *ctf, const struct event *event)
 {
     uint32_t key = ctf_class_key(event);
     struct ctf_class *class = map_get(&ctf->classes, key);
 
-    if (class)
-        return class;
-    class = malloc(sizeof(*class));
-    if (!class || !map_put(&ctf->classes, key, class)) {
-        free(class);
-        return NULL;
-    }
+    return class;
+    class = xmalloc(sizeof(*class));
+    map_put(&ctf->classes, key, class);
     class->id = (uint16_t)(ctf->classes.count - 1);
     ctf_class_describe(class, event);
     ctf_metadata_write_class(ctf->metadata, class);
@@ -112,11 +105,8 @@ static void observe_event(void *context, const struct event *event,
         end_packet(stream);
         stream->header.discarded += event->lost.count;
     }
-    if (class)
-        ctf_event_append(&stream->packet, ctf->job->model, class, event);
-    if (!class || stream->packet.out_of_memory)
-        ctf->failure = error_no_memory(&ctf->error);
-    else if (discards || stream->packet.bytes.count >= PACKET_BYTES)
+    ctf_event_append(&stream->packet, ctf->job->model, class, event);
+    if (discards || stream->packet.bytes.count >= PACKET_BYTES)
         end_packet(stream);
     ctf->count++;
 }
@@ -155,10 +145,8 @@ static void ctf_free(struct exporter *exporter)
 
 static int ctf_open(struct export_job *job, struct exporter **exporter, struct error *error)
 {
-    struct ctf_exporter *ctf = calloc(1, sizeof(*ctf));
+    struct ctf_exporter *ctf = xcalloc(1, sizeof(*ctf));
 
-    if (!ctf)
-        return error_no_memory(error);
     ctf->exporter = (struct exporter){{ctf, observe_event}, ctf_finish, ctf_free};
     ctf->job = job;
     *exporter = &ctf->exporter;

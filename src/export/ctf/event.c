@@ -12,9 +12,8 @@ struct ctf_encoder {
 
 static void put(struct ctf_buffer *buffer, const void *data, size_t size)
 {
-    if (!vec_reserve(&buffer->bytes, buffer->bytes.count + size)) {
-        buffer->out_of_memory = true;
-    } else if (size) {
+    vec_reserve(&buffer->bytes, buffer->bytes.count + size);
+    if (size) {
         memcpy(buffer->bytes.items + buffer->bytes.count, data, size);
         buffer->bytes.count += size;
     }

@@ -7,7 +7,6 @@
 /* A zeroed one is empty. */
 struct ctf_buffer {
     VEC(char) bytes;
-    bool out_of_memory;
 };
 
 void ctf_event_append(struct ctf_buffer *buffer, const struct model *model,

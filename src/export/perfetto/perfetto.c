@@ -61,8 +61,6 @@ static int perfetto_finish(struct exporter *exporter, const char *quoted_path,
 
     track_events_finish(&perfetto->events);
     tracks_finish(&perfetto->tracks);
-    if (perfetto->tracks.out_of_memory)
-        return error_no_memory(error);
     outcome->count = perfetto->tracks.count;
     if (outcome->count && writer_flush(&perfetto->out))
         return export_write_failed(perfetto->job->path, -perfetto->out.error, error);
@@ -88,10 +86,8 @@ static int perfetto_open(struct export_job *job, struct exporter **exporter, str
     if (status < 0)
         return status;
 
-    struct perfetto_exporter *perfetto = malloc(sizeof(*perfetto));
+    struct perfetto_exporter *perfetto = xmalloc(sizeof(*perfetto));
 
-    if (!perfetto)
-        return error_no_memory(error);
     perfetto->exporter = (struct exporter){
         {perfetto, observe_event, .io = observe_io, .call = observe_call},
         perfetto_finish,

@@ -38,12 +38,9 @@ void track_call_begins(struct track_activity *activity, const struct call *call)
     if (map_get(&activity->calls, call->id))
         return;
 
-    struct caller *caller = calloc(1, sizeof(*caller));
+    struct caller *caller = xcalloc(1, sizeof(*caller));
 
-    if (!caller || !map_put(&activity->calls, call->id, caller)) {
-        free(caller);
-        activity->tracks->out_of_memory = true;
-    }
+    map_put(&activity->calls, call->id, caller);
 }
 
 static void write_explanation(struct tracks *tracks, const struct call *call)
@@ -51,10 +48,7 @@ static void write_explanation(struct tracks *tracks, const struct call *call)
     struct json *json = &tracks->json;
     struct explanation explanation;
 
-    if (!explain_call(tracks->model, call, &explanation)) {
-        tracks->out_of_memory = true;
-        return;
-    }
+    explain_call(tracks->model, call, &explanation);
     json_string(json, "cause", name_of(&stage_names, explanation.cause));
     json_string(json, "verdict", explanation.verdict);
     json_begin_object(json, "stages");
@@ -91,7 +85,7 @@ static struct track_span draw_call(struct tracks *tracks, const struct call *cal
 
 static void remember(struct track_activity *activity, uint64_t id)
 {
-    activity->tracks->out_of_memory |= !deque_push(&activity->ended, id);
+    deque_push(&activity->ended, id);
     if (deque_size(&activity->ended) > REMEMBERED_CALLS) {
         free(map_remove(&activity->calls, deque_at(&activity->ended, 0)));
         deque_drop_first(&activity->ended);
@@ -123,7 +117,7 @@ static void link_to_calls(struct track_activity *activity, struct track_span io)
         if (caller && caller->drawn)
             tracks_arrow(activity->tracks, caller->place, io);
         else if (caller)
-            activity->tracks->out_of_memory |= !vec_push(&caller->ios, io);
+            vec_push(&caller->ios, io);
     }
 }
 

@@ -173,7 +173,6 @@ static uint64_t pair_key(const struct track_events *events, const struct event *
     return hash;
 }
 
-/* NULL without memory. */
 static struct opening *opening_new(const struct event *event, const struct thread *thread)
 {
     const struct field *fields = event_kinds[event->kind].fields;
@@ -182,10 +181,8 @@ static struct opening *opening_new(const struct event *event, const struct threa
     for (const struct field *field = fields; field->name; field++)
         size += field_is_blob(field) ? field_blob(event, field)->size : 0;
 
-    struct opening *opening = malloc(sizeof(*opening) + size);
+    struct opening *opening = xmalloc(sizeof(*opening) + size);
 
-    if (!opening)
-        return NULL;
     *opening = (struct opening){*event, thread};
     size = 0;
     for (const struct field *field = fields; field->name; field++) {
@@ -231,10 +228,7 @@ static void track_half(struct track_events *events, const struct event *event,
 
     struct opening *opening = opening_new(event, thread);
 
-    if (!opening || !map_put(&events->open, key, opening)) {
-        free(opening);
-        events->tracks->out_of_memory = true;
-    }
+    map_put(&events->open, key, opening);
 }
 
 /* `leaving` is the switch that ends it, or NULL. */
@@ -272,10 +266,6 @@ static void track_switch(struct track_events *events, const struct event *event,
 {
     struct occupancy *occupancy = by_index_get(&events->cpus, event->cpu, sizeof(*occupancy));
 
-    if (!occupancy) {
-        events->tracks->out_of_memory = true;
-        return;
-    }
     /* Otherwise a switch was lost between the two. */
     if (occupancy->thread == leaving)
         draw_occupancy(events, occupancy, event->time_ns, event);

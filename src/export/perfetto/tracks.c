@@ -57,30 +57,25 @@ static uint32_t choose_tid(struct tracks *tracks, const struct track_row *row)
     return row->key.thread ? exported_tid(row->key.thread) : FIRST_CPU_TID + (uint32_t)row->key.cpu;
 }
 
-static bool add_lane(struct tracks *tracks, struct track_row *row)
+static void add_lane(struct tracks *tracks, struct track_row *row)
 {
     uint32_t tid = choose_tid(tracks, row);
 
-    return vec_push(&row->lanes, (struct lane){tid});
+    vec_push(&row->lanes, (struct lane){tid});
 }
 
-/* It has a lane. NULL without memory. */
+/* It has a lane. */
 static struct track_row *find_row(struct tracks *tracks, struct row_key key)
 {
     struct track_row *row = map_get(&tracks->rows, number_of(key));
 
     if (row)
         return row;
-    row = malloc(sizeof(*row));
-    if (row) {
-        *row = (struct track_row){key, pid_of(key)};
-        if (add_lane(tracks, row) && map_put(&tracks->rows, number_of(key), row))
-            return row;
-        vec_free(&row->lanes);
-    }
-    free(row);
-    tracks->out_of_memory = true;
-    return NULL;
+    row = xmalloc(sizeof(*row));
+    *row = (struct track_row){key, pid_of(key)};
+    add_lane(tracks, row);
+    map_put(&tracks->rows, number_of(key), row);
+    return row;
 }
 
 struct track_span tracks_place(struct tracks *tracks, struct row_key key, struct span span)
@@ -88,14 +83,10 @@ struct track_span tracks_place(struct tracks *tracks, struct row_key key, struct
     struct track_row *row = find_row(tracks, key);
     size_t index = 0;
 
-    if (!row)
-        return (struct track_span){0};
     while (index < row->lanes.count && row->lanes.items[index].free_ns > span.from_ns)
         index++;
-    if (index == row->lanes.count && !add_lane(tracks, row)) {
-        tracks->out_of_memory = true;
-        return (struct track_span){0};
-    }
+    if (index == row->lanes.count)
+        add_lane(tracks, row);
     /* An arrow needs a moment inside the slice. */
     span.to_ns = MAX(span.to_ns, span.from_ns + 1);
     row->lanes.items[index].free_ns = span.to_ns;
@@ -249,7 +240,8 @@ static void label_lanes(struct tracks *tracks, const struct track_row *row, uint
 
 static int compare_rows(const void *a, const void *b)
 {
-    const struct track_row *left = *(struct track_row *const *)a, *right = *(struct track_row *const *)b;
+    const struct track_row *left = *(struct track_row *const *)a,
+                           *right = *(struct track_row *const *)b;
 
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
@@ -262,7 +254,7 @@ void tracks_finish(struct tracks *tracks)
     uint64_t order = 0;
 
     map_for_each (entry, &tracks->rows)
-        tracks->out_of_memory |= !vec_push(&rows, entry->value);
+        vec_push(&rows, entry->value);
     vec_sort(&rows, compare_rows);
     vec_for_each (row, &rows) {
         if (row == rows.items || row[-1]->pid != (*row)->pid)

@@ -18,7 +18,6 @@ struct tracks {
     struct map rows;
     uint32_t lanes;
     uint64_t arrows;
-    bool out_of_memory;
 };
 
 /* Where something is drawn. */

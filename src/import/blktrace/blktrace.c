@@ -4,12 +4,13 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "import/blktrace/blktrace_record.h"
 #include "import/blktrace/sequence.h"
 
 /* A stream in time order, and how far it has been read. */
-struct run {
+struct sorted_run {
     struct stream *stream;
     struct record record; /* the next one, which is never a note */
     struct sequence *sequence;
@@ -17,12 +18,12 @@ struct run {
 
 struct heap_item {
     uint64_t time_ns;
-    struct run *run;
+    struct sorted_run *run;
 };
 
 struct blktrace_reader {
     struct import_reader reader;
-    struct run *runs;
+    struct sorted_run *runs;
     size_t run_count;
     size_t started;
     struct heap_item *heap;
@@ -50,7 +51,7 @@ static void read_note(const struct record *record, struct blob payload, struct w
 }
 
 /* Notes are taken as they come, since a merged dump has them out of order. */
-static inline bool run_peek(struct run *run, struct window *window)
+static inline bool run_peek(struct sorted_run *run, struct window *window)
 {
     struct record *record = &run->record;
 
@@ -173,7 +174,7 @@ static inline void add_event(const struct record *record, const char *start, enu
         read_remap(record_payload(record, start), block);
 }
 
-static inline void check_sequence(struct blktrace_reader *blktrace, struct run *run,
+static inline void check_sequence(struct blktrace_reader *blktrace, struct sorted_run *run,
                                   struct window *window)
 {
     const struct blktrace_record *fields = &run->record.fields;
@@ -196,7 +197,7 @@ static inline void check_sequence(struct blktrace_reader *blktrace, struct run *
     sequence->time_ns = fields->time_ns;
 }
 
-static inline void take_record(struct blktrace_reader *blktrace, struct run *run,
+static inline void take_record(struct blktrace_reader *blktrace, struct sorted_run *run,
                                struct window *window)
 {
     const struct record *record = &run->record;
@@ -241,7 +242,7 @@ static void start_runs(struct blktrace_reader *blktrace, struct window *window)
 {
     window->marks_gaps = true;
     while (blktrace->started < blktrace->run_count && window_has_room(window)) {
-        struct run *run = &blktrace->runs[blktrace->started++];
+        struct sorted_run *run = &blktrace->runs[blktrace->started++];
 
         if (run_peek(run, window))
             heap_push(blktrace->heap, blktrace->heap_size++,
@@ -266,7 +267,7 @@ static bool blktrace_fill(struct import_reader *reader, struct window *window)
             return false;
         }
 
-        struct run *run = heap[0].run;
+        struct sorted_run *run = heap[0].run;
 
         take_record(blktrace, run, window);
         if (LIKELY(run_peek(run, window))) {
@@ -313,20 +314,12 @@ static void blktrace_close(struct import_reader *reader)
 }
 
 int blktrace_open(struct stream *const *streams, size_t count, struct import_reader **reader,
-                  struct error *error)
+                  UNUSED struct error *error)
 {
-    struct blktrace_reader *blktrace = malloc(sizeof(*blktrace));
-    struct run *runs = calloc(count + 1, sizeof(*runs));
-    struct heap_item *heap = calloc(count + 1, sizeof(*heap));
+    struct blktrace_reader *blktrace = xmalloc(sizeof(*blktrace));
+    struct sorted_run *runs = xcalloc(count + 1, sizeof(*runs));
+    struct heap_item *heap = xcalloc(count + 1, sizeof(*heap));
 
-    if (!blktrace || !runs || !heap) {
-        for (size_t i = 0; i < count; i++)
-            stream_close(streams[i]);
-        free(blktrace);
-        free(runs);
-        free(heap);
-        return error_no_memory(error);
-    }
     for (size_t i = 0; i < count; i++)
         runs[i].stream = streams[i];
     *blktrace = (struct blktrace_reader){

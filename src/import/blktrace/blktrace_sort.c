@@ -55,11 +55,9 @@ static int add_pile(struct piles *piles, uint64_t key, FILE **pile, struct error
 
     if (status < 0)
         return status;
-    if (!vec_push(&piles->files, *pile)) {
-        fclose(*pile);
-        return error_no_memory(error);
-    }
-    return map_put(&piles->by_key, key, *pile) ? 0 : error_no_memory(error);
+    vec_push(&piles->files, *pile);
+    map_put(&piles->by_key, key, *pile);
+    return 0;
 }
 
 /* What is not a record goes with the record before it, for the reader to report. */
@@ -100,7 +98,9 @@ static int reopen(FILE *pile, size_t pile_count, struct stream_list *sorted, str
 
     int status = stream_open(fd, cpu_file_buffer_bytes(pile_count), &stream, error);
 
-    return status < 0 ? status : stream_list_add(sorted, stream, error);
+    if (status == 0)
+        vec_push(sorted, stream);
+    return status;
 }
 
 int blktrace_sort(struct stream *stream, struct stream_list *sorted, struct error *error)
@@ -108,8 +108,10 @@ int blktrace_sort(struct stream *stream, struct stream_list *sorted, struct erro
     struct piles piles = {0};
     int status = stream_fill(stream, SAMPLE_BYTES, error);
 
-    if (status == 0 && looks_sorted(stream))
-        return stream_list_add(sorted, stream, error);
+    if (status == 0 && looks_sorted(stream)) {
+        vec_push(sorted, stream);
+        return 0;
+    }
     if (status == 0)
         status = deal(stream, &piles, error);
     vec_for_each (pile, &piles.files) {

@@ -55,40 +55,24 @@ static bool is_member(const char *name, const char *wanted)
             strncmp(name, wanted, wanted_length) == 0);
 }
 
-static int add_path(struct path_list *found, const char *folder, const char *name,
-                    struct error *error)
-{
-    char *path;
-
-    if (asprintf(&path, "%s/%s", folder, name) < 0)
-        return error_no_memory(error);
-    if (vec_push(found, path))
-        return 0;
-    free(path);
-    return error_no_memory(error);
-}
-
-static int add_members(const char *folder, const char *wanted, struct path_list *found,
-                       struct error *error)
+static int add_members(const char *folder, const char *wanted, struct path_list *found)
 {
     DIR *listing = opendir(folder);
     int count = 0;
 
     if (!listing)
         return 0;
-    for (struct dirent *entry; count >= 0 && (entry = readdir(listing));) {
+    for (struct dirent *entry; (entry = readdir(listing));) {
         if (!is_member(entry->d_name, wanted))
             continue;
-
-        int status = add_path(found, folder, entry->d_name, error);
-
-        count = status < 0 ? status : count + 1;
+        vec_push(found, xasprintf("%s/%s", folder, entry->d_name));
+        count++;
     }
     closedir(listing);
     return count;
 }
 
-int cpu_files_find(const char *path, struct path_list *found, struct error *error)
+int cpu_files_find(const char *path, struct path_list *found)
 {
     const char *slash = strrchr(path, '/');
     char folder[PATH_MAX] = ".";
@@ -102,7 +86,7 @@ int cpu_files_find(const char *path, struct path_list *found, struct error *erro
     } else if (slash) {
         snprintf(folder, sizeof(folder), "%.*s", (int)(wanted - path), path);
     }
-    return realpath(folder, resolved) ? add_members(resolved, wanted, found, error) : 0;
+    return realpath(folder, resolved) ? add_members(resolved, wanted, found) : 0;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -147,7 +131,7 @@ static int open_member(const char *path, size_t file_count, struct stream_list *
     if (status < 0)
         return error_wrap(error, status, "%s", path);
     if (stream_available(stream) || stream->damage)
-        return stream_list_add(streams, stream, error);
+        vec_push(streams, stream);
     stream_close(stream);
     return 0;
 }

@@ -17,7 +17,7 @@ struct path_list {
 bool is_cpu_file_name(const char *path);
 
 /* Adds the set that `path` is a member, the prefix or the folder of. Returns how many match. */
-int cpu_files_find(const char *path, struct path_list *found, struct error *error);
+int cpu_files_find(const char *path, struct path_list *found);
 
 /* Leaves out repeats, and empty files. */
 int cpu_files_open(struct path_list *paths, struct stream_list *streams, struct error *error);

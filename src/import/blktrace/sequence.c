@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 struct sequence *sequence_find(struct map *sequences, struct window *window, uint64_t key)
 {
     struct sequence *sequence = map_get(sequences, key);
@@ -14,12 +16,8 @@ struct sequence *sequence_find(struct map *sequences, struct window *window, uin
                     MAX_SEQUENCES);
         return NULL;
     }
-    sequence = calloc(1, sizeof(*sequence));
-    if (!sequence || !map_put(sequences, key, sequence)) {
-        free(sequence);
-        window_out_of_memory(window);
-        return NULL;
-    }
+    sequence = xcalloc(1, sizeof(*sequence));
+    map_put(sequences, key, sequence);
     sequence->key = key;
     return sequence;
 }

@@ -31,11 +31,9 @@ static open_commands *commands_like(struct timeline *timeline, const struct comm
         return alike;
     if (timeline->commands.count >= MAX_KINDS)
         commands_free(timeline);
-    alike = calloc(1, sizeof(*alike));
-    if (alike && map_put(&timeline->commands, key, alike))
-        return alike;
-    free(alike);
-    return NULL;
+    alike = xcalloc(1, sizeof(*alike));
+    map_put(&timeline->commands, key, alike);
+    return alike;
 }
 
 static bool could_be(const struct open_command *command, const struct command_line *line)
@@ -65,9 +63,8 @@ static struct open_command *find_or_add(struct timeline *timeline, open_commands
             return command;
     if (alike->count >= MAX_OPEN_ALIKE)
         drop(alike, alike->items);
-    if (!vec_push(alike, (struct open_command){SCSI_TOKENS + timeline->command_count++, line->tag,
-                                               line->cdb}))
-        return NULL;
+    vec_push(alike,
+             (struct open_command){SCSI_TOKENS + timeline->command_count++, line->tag, line->cdb});
     return &alike->items[alike->count - 1];
 }
 
@@ -87,12 +84,8 @@ static void add_scsi(struct timeline *timeline, const struct tracepoint *at,
     bool is_dispatch = line->kind == EVENT_SCSI_DISPATCH;
     uint32_t thread = is_dispatch && at->context != CONTEXT_INTERRUPT ? at->thread : 0;
     open_commands *alike = commands_like(timeline, line);
-    struct open_command *command = alike ? find_or_add(timeline, alike, line) : NULL;
+    struct open_command *command = find_or_add(timeline, alike, line);
 
-    if (!command) {
-        window_out_of_memory(window);
-        return;
-    }
     line->scsi.request = command->token;
     window_add(window, EVENT_SCSI_CDB, at->time_ns, 0, at->cpu)->cdb =
         cdb_to_event(&command->cdb, command->token);

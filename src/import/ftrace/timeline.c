@@ -12,12 +12,8 @@ struct thread_state *timeline_thread(struct timeline *timeline, uint32_t thread)
     window_name_thread(timeline->window, thread, 0, (struct blob){0});
     if (timeline->window->failure)
         return NULL;
-    state = calloc(1, sizeof(*state));
-    if (!state || !map_put(&timeline->threads, thread, state)) {
-        free(state);
-        window_out_of_memory(timeline->window);
-        return NULL;
-    }
+    state = xcalloc(1, sizeof(*state));
+    map_put(&timeline->threads, thread, state);
     state->thread = thread;
     return state;
 }
@@ -52,12 +48,8 @@ static void name_running_thread(struct timeline *timeline, const struct tracepoi
 
 static struct cpu_state *find_cpu(struct timeline *timeline, uint32_t cpu)
 {
-    while (timeline->cpus.count <= cpu) {
-        if (!vec_push(&timeline->cpus, (struct cpu_state){0})) {
-            window_out_of_memory(timeline->window);
-            return NULL;
-        }
-    }
+    while (timeline->cpus.count <= cpu)
+        vec_push(&timeline->cpus, (struct cpu_state){0});
     return &timeline->cpus.items[cpu];
 }
 
@@ -124,8 +116,6 @@ enum verdict timeline_add(struct timeline *timeline, const struct tracepoint *tr
     struct cpu_state *cpu = find_cpu(timeline, tracepoint->cpu);
     enum verdict verdict = VERDICT_UNRELATED;
 
-    if (!cpu)
-        return VERDICT_UNRELATED;
     timeline->stack_owner = starts_stack(tracepoint) ? cpu->switched_out : NULL;
     cpu->switched_out = NULL;
     cpu->latest_ns = tracepoint->time_ns;
@@ -152,10 +142,7 @@ void timeline_add_frame(struct timeline *timeline, struct scan function)
         size++;
     if (!thread || !size || thread->stack.count + size >= MAX_STACK_BYTES)
         return;
-    if (!vec_reserve(&thread->stack, thread->stack.count + size + 1)) {
-        window_out_of_memory(timeline->window);
-        return;
-    }
+    vec_reserve(&thread->stack, thread->stack.count + size + 1);
     if (thread->stack.count)
         thread->stack.items[thread->stack.count++] = ';';
     memcpy(thread->stack.items + thread->stack.count, function.next, size);

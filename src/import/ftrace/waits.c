@@ -102,7 +102,7 @@ static void add_wait(struct timeline *timeline, struct thread_state *thread, uin
     wait.asleep_ns = woken_ns - thread->out_ns;
     wait.runnable_ns = time_ns - woken_ns;
     if (thread->stack.count) {
-        struct blob stack = window_keep(window, thread->stack.items, thread->stack.count);
+        struct blob stack = blob_duplicate(thread->stack.items, thread->stack.count);
 
         window_add(window, EVENT_WAIT_STACK, time_ns, thread->thread, cpu)->text.text = stack;
     }

@@ -13,7 +13,8 @@ struct gzip_decoder {
     z_stream zlib;
 };
 
-static size_t gzip_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
+static size_t gzip_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to,
+                          size_t room)
 {
     z_stream *zlib = &CONTAINER_OF(decoder, struct gzip_decoder, decoder)->zlib;
 
@@ -63,7 +64,8 @@ struct zstd_decoder {
     ZSTD_DCtx *context;
 };
 
-static size_t zstd_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
+static size_t zstd_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to,
+                          size_t room)
 {
     ZSTD_DCtx *context = CONTAINER_OF(decoder, struct zstd_decoder, decoder)->context;
     ZSTD_inBuffer in = {from->next, (size_t)(from->end - from->next)};
@@ -121,7 +123,8 @@ static size_t put_utf8(char *to, unsigned unit)
     return 3;
 }
 
-static size_t utf16_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room)
+static size_t utf16_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to,
+                           size_t room)
 {
     unsigned high = !CONTAINER_OF(decoder, struct utf16_decoder, decoder)->big_endian;
     size_t size = 0;
@@ -153,7 +156,8 @@ struct stream_decoder *decoder_for(const char *start, size_t size)
     if (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2))
         return utf16_new(*start == '\xfe');
     /* The second is pzstd's skippable frame. */
-    if (size >= 4 && (!memcmp(start, "\x28\xb5\x2f\xfd", 4) || !memcmp(start, "\x50\x2a\x4d\x18", 4)))
+    if (size >= 4 &&
+        (!memcmp(start, "\x28\xb5\x2f\xfd", 4) || !memcmp(start, "\x50\x2a\x4d\x18", 4)))
         return zstd_new();
     return NULL;
 }

@@ -15,7 +15,8 @@ struct stream_decoder {
      * Consumes some of `from`, and returns the number of bytes put in `to`.
      * Sets `damage` on bad data.
      */
-    size_t (*decode)(struct stream_decoder *decoder, struct encoded_bytes *from, char *to, size_t room);
+    size_t (*decode)(struct stream_decoder *decoder, struct encoded_bytes *from, char *to,
+                     size_t room);
     void (*free)(struct stream_decoder *decoder);
     bool mid_frame; /* the data must not end here */
     const char *damage;

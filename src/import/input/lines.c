@@ -94,10 +94,9 @@ static bool replace_character(struct scan *line, char **out)
     return false;
 }
 
-static bool clean(struct lines *lines, struct scan *line)
+static void clean(struct lines *lines, struct scan *line)
 {
-    if (!vec_reserve(&lines->cleaned, scan_size(*line)))
-        return false;
+    vec_reserve(&lines->cleaned, scan_size(*line));
 
     char *out = lines->cleaned.items;
 
@@ -105,7 +104,6 @@ static bool clean(struct lines *lines, struct scan *line)
         if (!replace_character(line, &out) && !skip_colour(line))
             *out++ = *line->next++;
     *line = (struct scan){lines->cleaned.items, out};
-    return true;
 }
 
 int lines_next(struct lines *lines, struct scan *line, struct error *error)
@@ -126,8 +124,8 @@ int lines_next(struct lines *lines, struct scan *line, struct error *error)
         lines->after_return = terminated && *line->end == '\r';
     } while (ends_same_line);
     lines->number++;
-    if (!is_plain(*line) && !clean(lines, line))
-        return error_no_memory(error);
+    if (!is_plain(*line))
+        clean(lines, line);
     while (scan_text(line, ">"))
         ;
     scan_trim(line);

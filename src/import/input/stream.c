@@ -29,7 +29,8 @@ static struct stream *stream_new(size_t buffer_bytes)
 static int add_layer(struct stream **stream, struct error *error)
 {
     int status = stream_fill(*stream, MAGIC_BYTES, error);
-    struct stream_decoder *decoder = status ? NULL : decoder_for((*stream)->next, stream_available(*stream));
+    struct stream_decoder *decoder =
+        status ? NULL : decoder_for((*stream)->next, stream_available(*stream));
 
     if (!decoder)
         return status;
@@ -130,7 +131,7 @@ static int decode_more(struct stream *stream, char *to, size_t room, struct erro
     return 0;
 }
 
-static bool make_room(struct stream *stream, size_t wanted)
+static void make_room(struct stream *stream, size_t wanted)
 {
     size_t kept = stream_available(stream);
     char *buffer = stream->buffer;
@@ -138,17 +139,11 @@ static bool make_room(struct stream *stream, size_t wanted)
     if (stream->next != buffer)
         memmove(buffer, stream->next, kept);
     if (wanted + SPARE_BYTES > stream->capacity) {
-        size_t capacity = MAX(wanted + SPARE_BYTES, stream->capacity * 2);
-
-        buffer = realloc(buffer, capacity);
-        if (buffer) {
-            stream->buffer = buffer;
-            stream->capacity = capacity;
-        }
+        stream->capacity = MAX(wanted + SPARE_BYTES, stream->capacity * 2);
+        stream->buffer = xreallocarray(buffer, stream->capacity, 1);
     }
     stream->next = stream->buffer;
     stream->end = stream->buffer + kept;
-    return buffer;
 }
 
 int stream_fill(struct stream *stream, size_t wanted, struct error *error)
@@ -157,8 +152,7 @@ int stream_fill(struct stream *stream, size_t wanted, struct error *error)
 
     if (stream->ended || stream_available(stream) >= wanted)
         return 0;
-    if (!make_room(stream, wanted))
-        return error_no_memory(error);
+    make_room(stream, wanted);
     while (status == 0 && !stream->ended && stream_available(stream) < wanted) {
         size_t used = stream_available(stream);
 
@@ -192,14 +186,6 @@ int stream_copy(struct stream *stream, int fd, struct error *error)
         stream->next += MAX(size, 0);
     }
     return status;
-}
-
-int stream_list_add(struct stream_list *list, struct stream *stream, struct error *error)
-{
-    if (vec_push(list, stream))
-        return 0;
-    stream_close(stream);
-    return error_no_memory(error);
 }
 
 void stream_list_close(struct stream_list *list)

@@ -56,6 +56,4 @@ struct stream_list {
     size_t capacity;
 };
 
-/* Takes `stream`, also when it fails. */
-int stream_list_add(struct stream_list *list, struct stream *stream, struct error *error);
 void stream_list_close(struct stream_list *list);

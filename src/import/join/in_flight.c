@@ -1,5 +1,6 @@
 #include "import/join/in_flight.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 
 /*
@@ -11,10 +12,9 @@ enum {
     STALE_CANDIDATES = 16,
 };
 
-bool ledger_init(struct ledger *ledger)
+void ledger_init(struct ledger *ledger)
 {
-    ledger->entries = calloc(LEDGER_ENTRIES, sizeof(*ledger->entries));
-    return ledger->entries;
+    ledger->entries = xcalloc(LEDGER_ENTRIES, sizeof(*ledger->entries));
 }
 
 void ledger_free(struct ledger *ledger)
@@ -29,11 +29,8 @@ struct disk *ledger_add_disk(struct ledger *ledger, uint32_t number)
 
     if (disk || ledger->disks.count == MAX_IMPORTED_DEVICES)
         return disk;
-    disk = calloc(1, sizeof(*disk));
-    if (!disk || !map_put(&ledger->disks, number, disk)) {
-        free(disk);
-        return NULL;
-    }
+    disk = xcalloc(1, sizeof(*disk));
+    map_put(&ledger->disks, number, disk);
     disk->number = number;
     return disk;
 }
@@ -105,7 +102,8 @@ void ledger_end_awaiting(struct disk *disk, struct entry *entry)
     entry->awaits_flush = false;
 }
 
-static bool lies_within(struct disk_position inner, uint32_t bytes, struct disk_position outer, uint64_t sectors)
+static bool lies_within(struct disk_position inner, uint32_t bytes, struct disk_position outer,
+                        uint64_t sectors)
 {
     uint64_t offset = inner.sector - outer.sector;
 
@@ -126,8 +124,8 @@ struct entry *ledger_find_around(struct ledger *ledger, struct disk_position pla
     return newest;
 }
 
-struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place, uint64_t sectors,
-                                 unsigned stages)
+struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place,
+                                 uint64_t sectors, unsigned stages)
 {
     struct entry *end = ledger->entries + MIN(ledger->used, SEARCHED_ENTRIES);
     struct entry *first = NULL;

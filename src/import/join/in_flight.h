@@ -86,11 +86,11 @@ struct ledger {
     struct disk *last_disk;
 };
 
-/* Start from a zeroed one. False without memory. */
-bool ledger_init(struct ledger *ledger);
+/* Start from a zeroed one. */
+void ledger_init(struct ledger *ledger);
 void ledger_free(struct ledger *ledger);
 
-/* NULL without memory, or beyond MAX_IMPORTED_DEVICES. */
+/* NULL beyond MAX_IMPORTED_DEVICES. */
 struct disk *ledger_add_disk(struct ledger *ledger, uint32_t number);
 
 static inline struct disk *ledger_disk(struct ledger *ledger, uint32_t number)
@@ -196,8 +196,8 @@ void ledger_end_awaiting(struct disk *disk, struct entry *entry);
 struct entry *ledger_find_around(struct ledger *ledger, struct disk_position place, uint32_t bytes);
 
 /* The first entry within the range that is at one of the `stages`, a bit each, or NULL. */
-struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place, uint64_t sectors,
-                                 unsigned stages);
+struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place,
+                                 uint64_t sectors, unsigned stages);
 
 /* One of the oldest leading entries, to be given up when the ledger is full. */
 struct entry *ledger_find_stale(struct ledger *ledger);

@@ -113,8 +113,9 @@ static struct entry *choose_twin(struct linker *linker, const struct event *even
     return twins[alive - 1];
 }
 
-struct entry *link_choose(struct linker *linker, const struct event *event, struct disk_position place,
-                          enum entry_stage earliest, enum entry_stage latest)
+struct entry *link_choose(struct linker *linker, const struct event *event,
+                          struct disk_position place, enum entry_stage earliest,
+                          enum entry_stage latest)
 {
     struct entry *twins[MAX_TWINS];
     unsigned count = 0;

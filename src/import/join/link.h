@@ -37,7 +37,8 @@ static inline struct event *link_emit(struct linker *linker, const struct event 
 
 /* Emits a block event about `entry`, which may be NULL, in the probes' terms. */
 static inline struct block_event *link_emit_block(struct linker *linker, const struct event *event,
-                                                  struct disk_position place, const struct entry *entry)
+                                                  struct disk_position place,
+                                                  const struct entry *entry)
 {
     struct block_event *block = &link_emit(linker, event)->block;
 
@@ -59,7 +60,8 @@ void link_emit_link(struct linker *linker, const struct event *at, enum event_ki
 /* Tells the model that the entry's end is not in the trace, and removes it. */
 void link_give_up(struct linker *linker, const struct event *at, struct entry *entry);
 
-void link_retire_twins(struct linker *linker, const struct event *event, struct disk_position place);
+void link_retire_twins(struct linker *linker, const struct event *event,
+                       struct disk_position place);
 
 static inline struct entry *link_add(struct linker *linker, const struct event *event,
                                      struct disk_position place, enum entry_stage stage)
@@ -75,8 +77,9 @@ static inline void entry_reach(struct entry *entry, enum entry_stage stage)
     entry->in_order = entry->doubted = false;
 }
 
-struct entry *link_choose(struct linker *linker, const struct event *event, struct disk_position place,
-                          enum entry_stage earliest, enum entry_stage latest);
+struct entry *link_choose(struct linker *linker, const struct event *event,
+                          struct disk_position place, enum entry_stage earliest,
+                          enum entry_stage latest);
 
 /* The entry in `place`, at a stage between the two, that `event` is about; or NULL. */
 static inline struct entry *link_match(struct linker *linker, const struct event *event,
@@ -124,4 +127,4 @@ void link_flush_ended(struct disk *disk, const struct entry *command);
 
 /* Where the entry is that a write of no bytes completes. */
 struct disk_position link_place_of_empty(struct linker *linker, const struct event *event,
-                                 const struct disk *disk);
+                                         const struct disk *disk);

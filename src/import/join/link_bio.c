@@ -33,7 +33,8 @@ static struct entry *find_remapped(struct linker *linker, const struct event *ev
     return entry && entry->thread == event->thread ? entry : NULL;
 }
 
-static uint32_t find_parent(struct linker *linker, const struct event *event, struct disk_position place)
+static uint32_t find_parent(struct linker *linker, const struct event *event,
+                            struct disk_position place)
 {
     struct disk *upper = map_get(&linker->ledger.disks, event->block.from_device);
 
@@ -117,7 +118,8 @@ static void emit_parent(struct linker *linker, const struct event *event, struct
 }
 
 /* Some 4.x kernels trace the rest of a split bio as queued a second time. */
-static bool is_queued_again(struct linker *linker, const struct event *event, struct disk_position place)
+static bool is_queued_again(struct linker *linker, const struct event *event,
+                            struct disk_position place)
 {
     struct entry *entry = find_own(linker, event, place, ENTRY_QUEUED);
 

@@ -47,8 +47,8 @@ static struct disk *remember(struct linker *linker, uint64_t key, uint32_t devic
 
     if (linker->command_disks.count >= MAX_KNOWN)
         map_free(&linker->command_disks);
-    if (disk && !map_put(&linker->command_disks, key, disk))
-        window_out_of_memory(linker->window);
+    if (disk)
+        map_put(&linker->command_disks, key, disk);
     return disk;
 }
 

@@ -50,7 +50,7 @@ static bool has_entry(struct linker *linker, struct disk_position place, enum en
 }
 
 struct disk_position link_place_of_empty(struct linker *linker, const struct event *event,
-                                 const struct disk *disk)
+                                         const struct disk *disk)
 {
     struct disk_position data = {event->block.sector, disk->number, OP_WRITE};
     struct disk_position empty = {NO_SECTOR, disk->number, OP_EMPTY_FLUSH};

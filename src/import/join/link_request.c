@@ -32,8 +32,9 @@ static struct entry *find_scattered(struct linker *linker, const struct disk *di
         return NULL;
     entry = ledger_find_within(&linker->ledger, place, room / SECTOR_BYTES, stages);
     if (!entry && place.op == OP_DISCARD && disk->shows_allocations)
-        entry = ledger_find_within(&linker->ledger, (struct disk_position){0, place.device, place.op},
-                                   NO_SECTOR, STAGE(QUEUED));
+        entry =
+            ledger_find_within(&linker->ledger, (struct disk_position){0, place.device, place.op},
+                               NO_SECTOR, STAGE(QUEUED));
     return entry && entry->bytes && entry->bytes <= room ? entry : NULL;
 }
 
@@ -82,8 +83,8 @@ static void gather(struct linker *linker, const struct event *event, struct entr
 }
 
 /* Makes `entry`, or a new one, stand for the event's whole range. */
-static struct entry *reshape(struct linker *linker, const struct event *event, struct disk_position place,
-                             struct entry *entry)
+static struct entry *reshape(struct linker *linker, const struct event *event,
+                             struct disk_position place, struct entry *entry)
 {
     /* A split that is not in the trace. The bio ends with its last part, so it goes with that. */
     if (entry && entry->bytes > event->block.bytes && !entry->request && !entry->first_member &&
@@ -103,7 +104,8 @@ static struct entry *reshape(struct linker *linker, const struct event *event, s
 }
 
 static inline struct entry *claim(struct linker *linker, const struct event *event,
-                                  struct disk_position place, struct entry *entry, enum entry_stage stage)
+                                  struct disk_position place, struct entry *entry,
+                                  enum entry_stage stage)
 {
     if (UNLIKELY(!entry || entry->bytes != event->block.bytes))
         entry = reshape(linker, event, place, entry);

@@ -291,25 +291,15 @@ static void describe(struct linked_source *linked)
 int linker_open(struct import_reader *reader, const char *name, struct source **source,
                 struct error *error)
 {
-    struct linked_source *linked = calloc(1, sizeof(*linked));
+    struct linked_source *linked = xcalloc(1, sizeof(*linked));
 
-    if (!linked) {
-        reader->close(reader);
-        return error_no_memory(error);
-    }
     linked->source = (struct source){.read = linked_read, .close = linked_close};
     linked->reader = reader;
-    linked->name = strdup(name);
+    linked->name = xstrdup(name);
     linked->linker.window = window_new();
-    linked->output = aligned_alloc(sizeof(struct event), OUTPUT_EVENTS * sizeof(struct event));
-
-    bool allocated = linked->name && linked->linker.window && linked->output &&
-                     ledger_init(&linked->linker.ledger);
-
-    if (!allocated) {
-        linked_close(&linked->source);
-        return error_no_memory(error);
-    }
+    linked->output =
+        must_allocate(aligned_alloc(sizeof(struct event), OUTPUT_EVENTS * sizeof(struct event)));
+    ledger_init(&linked->linker.ledger);
 
     int status = refill(linked, error);
 

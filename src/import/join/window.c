@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "event/schema.h"
 
@@ -21,10 +22,10 @@ struct known_thread {
 
 struct window *window_new(void)
 {
-    struct window *window = aligned_alloc(sizeof(struct event), (sizeof(*window) + 63) / 64 * 64);
+    struct window *window =
+        must_allocate(aligned_alloc(sizeof(struct event), (sizeof(*window) + 63) / 64 * 64));
 
-    if (window)
-        memset(&window->first, 0, sizeof(*window) - offsetof(struct window, first));
+    memset(&window->first, 0, sizeof(*window) - offsetof(struct window, first));
     return window;
 }
 
@@ -55,7 +56,7 @@ static struct event *open_slot(struct window *window, uint64_t time_ns)
 static void add_loss(struct window *window, uint64_t time_ns, struct lost_event lost,
                      const char *what)
 {
-    lost.what = window_keep(window, what, strlen(what));
+    lost.what = blob_duplicate(what, strlen(what));
     *open_slot(window, time_ns) =
         (struct event){.time_ns = time_ns, .kind = EVENT_LOST, .lost = lost};
 }
@@ -101,14 +102,10 @@ void window_damage(struct window *window, const char *what)
              what);
 }
 
-struct blob window_keep(struct window *window, const char *data, size_t size)
+struct blob blob_duplicate(const char *data, size_t size)
 {
-    char *copy = malloc(size + 1);
+    char *copy = xmalloc(size + 1);
 
-    if (!copy) {
-        window_out_of_memory(window);
-        return (struct blob){0};
-    }
     if (size)
         memcpy(copy, data, size);
     return (struct blob){copy, (uint32_t)size};
@@ -132,12 +129,8 @@ static struct known_thread *find_thread(struct window *window, uint32_t thread)
                     MAX_IMPORTED_THREADS);
         return NULL;
     }
-    known = calloc(1, sizeof(*known));
-    if (!known || !map_put(&window->threads, thread, known)) {
-        free(known);
-        window_out_of_memory(window);
-        return NULL;
-    }
+    known = xcalloc(1, sizeof(*known));
+    map_put(&window->threads, thread, known);
     known->process = thread;
     return known;
 }
@@ -235,7 +228,7 @@ void window_notice(struct window *window, const char *format, ...)
     *open_slot(window, window->latest_ns) = (struct event){
         .time_ns = window->latest_ns,
         .kind = EVENT_NOTICE,
-        .text.text = window_keep(window, text, strlen(text)),
+        .text.text = blob_duplicate(text, strlen(text)),
     };
 }
 
@@ -249,11 +242,6 @@ void window_fail(struct window *window, int code, const char *format, ...)
     vsnprintf(window->error.text, sizeof(window->error.text), format, arguments);
     va_end(arguments);
     window->failure = code;
-}
-
-void window_out_of_memory(struct window *window)
-{
-    window->failure = error_no_memory(&window->error);
 }
 
 int32_t imported_error(int64_t value)

@@ -42,11 +42,11 @@ struct window {
 struct import_reader {
     bool (*fill)(struct import_reader *reader, struct window *window);
     void (*describe)(const struct import_reader *reader, struct trace_info *info);
-    double (*progress)(const struct import_reader *reader); /* negative where the length is not known */
+    double (*progress)(
+        const struct import_reader *reader); /* negative where the length is not known */
     void (*close)(struct import_reader *reader);
 };
 
-/* NULL without memory. */
 struct window *window_new(void);
 void window_free(struct window *window);
 
@@ -113,7 +113,7 @@ static inline struct block_event *window_add_block(struct window *window, enum e
 uint64_t window_reachable_ns(const struct window *window, uint64_t time_ns);
 
 /* A copy for an event's blob, which the window then owns. */
-struct blob window_keep(struct window *window, const char *data, size_t size);
+struct blob blob_duplicate(const char *data, size_t size);
 void event_free_blobs(const struct event *event);
 
 /* `process` is zero, or `comm` empty, when the input does not say. */
@@ -130,7 +130,6 @@ void window_damage(struct window *window, const char *what);
 
 void window_notice(struct window *window, const char *format, ...) PRINTF_LIKE(2);
 void window_fail(struct window *window, int code, const char *format, ...) PRINTF_LIKE(3);
-void window_out_of_memory(struct window *window);
 
 /* Old kernels and blkparse give a SCSI result, or an errno cut to 16 bits. */
 int32_t imported_error(int64_t value);

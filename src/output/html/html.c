@@ -96,7 +96,8 @@ static off_t inert_size(const char *json, size_t size)
 }
 
 /* Writes the part to `out` if it is short enough. Returns 1 if it was, 0, or a negative errno. */
-static int try_part(const struct page_part *part, struct part_job job, int draft_fd, struct writer *out)
+static int try_part(const struct page_part *part, struct part_job job, int draft_fd,
+                    struct writer *out)
 {
     struct writer draft;
     struct json json = {.out = &draft};

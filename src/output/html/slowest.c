@@ -1,6 +1,6 @@
 /* The slowest calls, each with its tree; or the slowest I/Os of a trace that has no calls. */
-#include "output/html/parts.h"
 #include "output/format/fields/io_rows.h"
+#include "output/html/parts.h"
 #include "output/why/call_rows.h"
 #include "output/why/call_tree.h"
 #include "select/io_timing.h"

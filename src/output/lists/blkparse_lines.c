@@ -1,5 +1,6 @@
 #include "output/lists/blkparse_lines.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "event/blktrace.h"
 #include "event/schema.h"
@@ -128,32 +129,27 @@ static uint32_t *find_sequence(struct blkparse_lines *lines, const struct blktra
 
     if (sequence)
         return sequence;
-    sequence = calloc(1, sizeof(*sequence));
-    if (sequence && map_put(&lines->sequences, key, sequence))
-        return sequence;
-    free(sequence);
-    return NULL;
+    sequence = xcalloc(1, sizeof(*sequence));
+    map_put(&lines->sequences, key, sequence);
+    return sequence;
 }
 
-bool blkparse_lines_add(struct blkparse_lines *lines, struct writer *out, const struct event *event,
+void blkparse_lines_add(struct blkparse_lines *lines, struct writer *out, const struct event *event,
                         const struct event_subject *subject, bool shown)
 {
     const struct thread *thread = event->thread ? subject->thread : NULL;
     struct blktrace_record record;
 
     if (!blktrace_record_of(event, &record))
-        return true;
+        return;
 
     uint32_t *sequence = find_sequence(lines, &record);
 
-    if (!sequence)
-        return false;
     record.sequence = ++*sequence;
     if (thread)
         record.thread = thread->tid;
     if (shown)
         write_line(out, &record, event, thread);
-    return true;
 }
 
 void blkparse_lines_free(struct blkparse_lines *lines)

@@ -12,9 +12,9 @@ struct blkparse_lines {
 
 /*
  * Give it every event, because blkparse numbers the lines that it hides too. Those that blktrace
- * does not have are passed over. False without memory.
+ * does not have are passed over.
  */
-bool blkparse_lines_add(struct blkparse_lines *lines, struct writer *out, const struct event *event,
+void blkparse_lines_add(struct blkparse_lines *lines, struct writer *out, const struct event *event,
                         const struct event_subject *subject, bool shown);
 
 void blkparse_lines_free(struct blkparse_lines *lines);

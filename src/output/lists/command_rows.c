@@ -3,6 +3,7 @@
 #include "event/nvme.h"
 #include "explain/command_words.h"
 #include "output/format/escape.h"
+#include "output/format/fields/driver_args.h"
 
 enum {
     ID,

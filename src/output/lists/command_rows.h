@@ -9,11 +9,3 @@ void command_table_init(struct table *table, struct writer *out, enum table_form
 /* `links` are those of its I/O, if it has one. A pending command is timed up to `now_ns`. */
 void command_table_write(struct table *table, const struct driver_command *command,
                          const struct io_links *links, uint64_t now_ns);
-
-/* Null unless the whole of it is known. */
-static inline struct cell cell_cdb(const struct cdb *cdb)
-{
-    if (cdb->length < MIN_CDB_BYTES)
-        return cell_null();
-    return (struct cell){CELL_HEX, cdb->length, .data = cdb->bytes};
-}

@@ -1,10 +1,10 @@
 #include "output/lists/event_rows.h"
 
 #include "event/schema.h"
-#include "output/format/table_text.h"
-#include "output/lists/command_rows.h"
 #include "output/format/fields/driver_args.h"
 #include "output/format/fields/event_args.h"
+#include "output/format/table_text.h"
+#include "output/lists/command_rows.h"
 
 enum {
     TIME,
@@ -187,8 +187,8 @@ static void fill_cells(struct cell *cells, const struct event_row *row)
  * Block events differ mostly in time and sector. The text between and after those two is kept
  * from one line to the next, which makes a line several times cheaper.
  */
-static void render_piece(const struct table *table, const struct event_row *row, struct piece *piece,
-                         const struct piece_key *key, size_t first, size_t end)
+static void render_piece(const struct table *table, const struct event_row *row,
+                         struct piece *piece, const struct piece_key *key, size_t first, size_t end)
 {
     struct cell cells[COLUMN_COUNT];
     const char *start = writer_reserve(table->out, 2 * (size_t)ROW_ROOM);

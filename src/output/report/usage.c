@@ -124,8 +124,8 @@ static void write_file(struct table *table, const void *record)
 
 void section_files(const struct page *page)
 {
-    static const struct usage_listing listing = {"files", "Files", file_columns, ARRAY_SIZE(file_columns),
-                                           write_file};
+    static const struct usage_listing listing = {"files", "Files", file_columns,
+                                                 ARRAY_SIZE(file_columns), write_file};
 
     write_listing(page, &listing, &page->report->usage.files);
 }
@@ -162,7 +162,7 @@ static void write_cgroup(struct table *table, const void *record)
 void section_cgroups(const struct page *page)
 {
     static const struct usage_listing listing = {"cgroups", "Cgroups", cgroup_columns,
-                                           ARRAY_SIZE(cgroup_columns), write_cgroup};
+                                                 ARRAY_SIZE(cgroup_columns), write_cgroup};
 
     write_listing(page, &listing, &page->report->usage.cgroups);
 }

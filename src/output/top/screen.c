@@ -32,7 +32,7 @@ static int start_curses(struct screen *screen, struct error *error)
     if (!screen->keyboard)
         return error_set(error, -ENOTTY, "there is no terminal to read keys from; add --batch");
     if (screen->writer.fd < 0)
-        return error_no_memory(error);
+        return error_set(error, -errno, "cannot make a file in memory: %m");
     /* The text is UTF-8 even where no locale is set or installed. */
     if (screen->writer.unicode && (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1))
         setlocale(LC_CTYPE, "C.UTF-8");
@@ -57,10 +57,8 @@ static int start_curses(struct screen *screen, struct error *error)
 
 int screen_open(const struct writer *out, struct screen **result, struct error *error)
 {
-    struct screen *screen = calloc(1, sizeof(*screen));
+    struct screen *screen = xcalloc(1, sizeof(*screen));
 
-    if (!screen)
-        return error_no_memory(error);
     screen->keyboard = fopen("/dev/tty", "re");
     writer_init(&screen->writer, memfd_create("screen", MFD_CLOEXEC));
     screen->writer.unicode = out->unicode;
@@ -158,9 +156,9 @@ static const char *read_back(struct screen *screen)
 
     off_t size = lseek(screen->writer.fd, 0, SEEK_CUR);
 
-    if (size < 0 || !vec_reserve(&screen->text, (size_t)size + 1) ||
-        pread(screen->writer.fd, screen->text.items, (size_t)size, 0) != size)
-        return "out of memory\n";
+    vec_reserve(&screen->text, (size_t)MAX(size, 0) + 1);
+    if (size < 0 || pread(screen->writer.fd, screen->text.items, (size_t)size, 0) != size)
+        out_of_memory();
     screen->text.items[size] = '\0';
     return screen->text.items;
 }

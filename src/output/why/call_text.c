@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "explain/phrases.h"
-#include "output/format/terminal.h"
 #include "output/format/fields/io_rows.h"
+#include "output/format/terminal.h"
 #include "select/call_outcome.h"
 
 enum {

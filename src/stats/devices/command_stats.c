@@ -9,11 +9,8 @@ static struct opcode_stats *opcode_for(struct command_stats *stats,
 
     if (opcode)
         return opcode;
-    opcode = malloc(sizeof(*opcode));
-    if (!opcode || !vec_push(&stats->opcodes, opcode)) {
-        free(opcode);
-        return NULL;
-    }
+    opcode = xmalloc(sizeof(*opcode));
+    vec_push(&stats->opcodes, opcode);
     *opcode = (struct opcode_stats){command->device, type, command->protocol};
     return map_put(&stats->by_key, key, opcode) ? opcode : NULL;
 }

@@ -97,9 +97,9 @@ static void add_transfer(struct flush_overlap *overlap, struct device_overlap *r
     bool complete = histogram_add(&record->all, latency_ns);
 
     if (flushing_ns)
-        complete &= histogram_add(&record->overlapping, latency_ns);
+        histogram_add(&record->overlapping, latency_ns);
     if (flushing_ns && flushing_ns >= latency_ns / 2)
-        complete &= histogram_add(&record->within, latency_ns);
+        histogram_add(&record->within, latency_ns);
     scope_check(&overlap->scope, complete);
 }
 

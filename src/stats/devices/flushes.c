@@ -180,15 +180,15 @@ static bool find_calls(const struct flushes *flushes, struct held_flush *held, c
         const struct bio *bio = io->bios[i];
 
         for_journal |= is_for_journal(bio->root);
-        complete &= vec_push(&held->flush.calls, bio->call_id);
+        vec_push(&held->flush.calls, bio->call_id);
         if (bio->parent)
-            complete &= vec_push(&held->flush.parents, bio_io_id(bio->parent));
+            vec_push(&held->flush.parents, bio_io_id(bio->parent));
     }
     if (!for_journal)
         return complete;
     vec_for_each (call, &flushes->stuck)
         if (is_on_same_filesystem(io, *call))
-            complete &= vec_push(&held->flush.calls, (*call)->id);
+            vec_push(&held->flush.calls, (*call)->id);
     list_for_each (call, model_open_calls(flushes->scope.model), struct call, open)
         if (call->start_ns < held->end_ns && may_await_journal(call) &&
             is_on_same_filesystem(io, call) && (complete &= vec_push(&held->candidates, call)))
@@ -353,7 +353,7 @@ static void on_event(void *context, const struct event *event, const struct even
     if (flushes->entries.count >= MAX_ENTRIES || map_get(&flushes->entries, subject->bio->id))
         return;
 
-    uint64_t *entry_ns = malloc(sizeof(*entry_ns));
+    uint64_t *entry_ns = xmalloc(sizeof(*entry_ns));
 
     if (entry_ns && map_put(&flushes->entries, subject->bio->id, entry_ns)) {
         *entry_ns = event->time_ns;
@@ -365,13 +365,9 @@ static void on_event(void *context, const struct event *event, const struct even
 
 struct flushes *flushes_new(struct scope scope, flush_visitor *visit, void *context)
 {
-    struct flushes *flushes = calloc(1, sizeof(*flushes));
+    struct flushes *flushes = xcalloc(1, sizeof(*flushes));
 
-    if (!flushes || !model_observe(scope.model,
-                                   &(struct observer){flushes, on_event, on_bio, on_io, on_call})) {
-        free(flushes);
-        return NULL;
-    }
+    model_observe(scope.model, &(struct observer){flushes, on_event, on_bio, on_io, on_call});
     flushes->scope = scope;
     flushes->visit = visit;
     flushes->context = context;

@@ -31,7 +31,7 @@ typedef void flush_visitor(void *context, const struct flush *flush);
 
 struct flushes;
 
-/* Observes the model, and visits the selected ones in the order that they end. NULL without memory.
+/* Observes the model, and visits the selected ones in the order that they end.
  */
 struct flushes *flushes_new(struct scope scope, flush_visitor *visit, void *context);
 void flushes_free(struct flushes *flushes);

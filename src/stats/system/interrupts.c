@@ -31,12 +31,8 @@ static struct interrupt_source *source_of(struct interrupts *interrupts, enum in
 
     if (source)
         return source;
-    source = malloc(sizeof(*source));
-    if (!source || !vec_push(&interrupts->sources, source)) {
-        model_out_of_memory(interrupts->scope.model);
-        free(source);
-        return NULL;
-    }
+    source = xmalloc(sizeof(*source));
+    vec_push(&interrupts->sources, source);
     *source = describe(level, irq);
     scope_check(&interrupts->scope, map_put(&interrupts->by_key, key, source));
     return source;

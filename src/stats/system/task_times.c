@@ -146,12 +146,8 @@ static void credit_waker(struct task_times *times, struct task *task, const stru
     uint64_t *total_ns = map_get(&times->sleep_by_waker, key);
 
     if (!total_ns) {
-        total_ns = calloc(1, sizeof(*total_ns));
-        if (!total_ns || !map_put(&times->sleep_by_waker, key, total_ns)) {
-            model_out_of_memory(times->scope.model);
-            free(total_ns);
-            return;
-        }
+        total_ns = xcalloc(1, sizeof(*total_ns));
+        map_put(&times->sleep_by_waker, key, total_ns);
     }
     *total_ns += slept_ns;
     if (*total_ns > task->waited_for_ns) {

@@ -92,7 +92,6 @@ struct task_times {
     uint64_t gap_end_ns;
 };
 
-/* False without memory. */
 bool task_times_observe(struct task_times *times, struct scope scope);
 
 /* Counts up to the end of the trace, and sorts `tasks.records`, the most CPU time first. */

@@ -11,7 +11,6 @@ struct backlog_chunk {
     struct name_list names;
 };
 
-/* Free it also after a failed backlog_init(). */
 struct backlog {
     struct trace_info info;
     struct list spans; /* oldest first */
@@ -23,22 +22,22 @@ struct backlog {
     struct name_list encoder_names;
 };
 
-/* Each returns false without memory. */
-bool backlog_init(struct backlog *backlog, const struct trace_info *info, size_t chunk_bytes,
+void backlog_init(struct backlog *backlog, const struct trace_info *info, size_t chunk_bytes,
                   size_t name_bytes);
 
 /* Leaves out EVENT_END: each file gets its own. */
-bool backlog_add(struct backlog *backlog, struct event_batch batch);
+void backlog_add(struct backlog *backlog, struct event_batch batch);
 
 /* Makes a span of the events that are not yet in one. */
-bool backlog_cut(struct backlog *backlog);
+void backlog_cut(struct backlog *backlog);
 
-bool backlog_drop_first(struct backlog *backlog);
+void backlog_drop_first(struct backlog *backlog);
 
 void backlog_free(struct backlog *backlog);
 
 /* The span after `span`, the first for NULL, or NULL after the last. */
-static inline struct backlog_chunk *backlog_next(const struct backlog *backlog, const struct backlog_chunk *span)
+static inline struct backlog_chunk *backlog_next(const struct backlog *backlog,
+                                                 const struct backlog_chunk *span)
 {
     struct list_node *node = span ? span->node.next : backlog->spans.first;
 

@@ -22,9 +22,10 @@ static int put_notice(struct excerpt *excerpt, const char *text, struct error *e
 static int put_names(struct excerpt *excerpt, const struct name_table *table, struct error *error)
 {
     name_events names = {0};
-    int result = name_table_list(table, &names) ? 0 : error_no_memory(error);
+    int result = 0;
     char notice[160];
 
+    name_table_list(table, &names);
     for (size_t i = 0; i < names.count && result == 0; i++)
         result = put_event(excerpt, *names.items[i], 0, error);
     vec_free(&names);
@@ -47,8 +48,6 @@ int excerpt_open(struct excerpt *excerpt, const struct trace_series *series,
         .series = series,
         .origin_ns = backlog->start_ns,
     };
-    if (!excerpt->encoder)
-        return error_no_memory(error);
     if (info.started_ns)
         info.started_ns += excerpt->origin_ns;
 

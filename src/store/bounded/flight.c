@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "store/bounded/excerpt.h"
 
 enum snapshot_state {
@@ -35,15 +36,10 @@ struct flight {
 
 struct flight *flight_new(const struct trace_info *info, const struct flight_options *options)
 {
-    struct flight *flight = calloc(1, sizeof(*flight));
+    struct flight *flight = xcalloc(1, sizeof(*flight));
 
-    if (!flight)
-        return NULL;
     flight->options = *options;
-    if (!backlog_init(&flight->ring, info, options->ring_bytes / 8, CARRIED_NAME_BYTES)) {
-        flight_free(flight);
-        return NULL;
-    }
+    backlog_init(&flight->ring, info, options->ring_bytes / 8, CARRIED_NAME_BYTES);
     return flight;
 }
 
@@ -96,8 +92,8 @@ static int drop_oldest(struct flight *flight, struct error *error)
 
     if (flight->copied == backlog_next(&flight->ring, NULL))
         flight->copied = NULL;
-    if (result == 0 && !backlog_drop_first(&flight->ring))
-        return error_no_memory(error);
+    if (result == 0)
+        backlog_drop_first(&flight->ring);
     return result;
 }
 
@@ -116,8 +112,7 @@ static int start_snapshot(struct flight *flight, struct error *error)
 
 static int stop_taking(struct flight *flight, uint64_t now_ns, struct error *error)
 {
-    if (!backlog_cut(&flight->ring))
-        return error_no_memory(error);
+    backlog_cut(&flight->ring);
     flight->state = SNAPSHOT_COPYING;
     flight->last = list_item(flight->ring.spans.last, struct backlog_chunk, node);
     flight->end_ns = now_ns;
@@ -133,8 +128,9 @@ static int finish_snapshot(struct flight *flight, struct error *error)
 
 int flight_append(struct flight *flight, const struct event_batch *batch, struct error *error)
 {
-    int result = backlog_add(&flight->ring, *batch) ? 0 : error_no_memory(error);
+    int result = 0;
 
+    backlog_add(&flight->ring, *batch);
     while (result == 0 && flight->ring.bytes > flight->options.ring_bytes &&
            flight->ring.spans.count > 1)
         result = drop_oldest(flight, error);

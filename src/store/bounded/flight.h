@@ -16,7 +16,6 @@ struct flight_options {
 
 struct flight;
 
-/* NULL without memory. */
 struct flight *flight_new(const struct trace_info *info, const struct flight_options *options);
 void flight_free(struct flight *flight);
 

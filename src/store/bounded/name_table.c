@@ -60,10 +60,8 @@ void name_list_free(struct name_list *list)
 
 struct name_table *name_table_new(size_t limit_bytes)
 {
-    struct name_table *table = calloc(1, sizeof(*table));
+    struct name_table *table = xcalloc(1, sizeof(*table));
 
-    if (!table)
-        return NULL;
     table->limit_bytes = limit_bytes;
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++) {
         for (const struct field *field = event_kinds[kind].fields; field->name; field++) {
@@ -127,7 +125,7 @@ static size_t table_bytes(const struct name_table *table)
     return bytes;
 }
 
-static bool copy_name(const struct event *event, struct name_list *list)
+static void copy_name(const struct event *event, struct name_list *list)
 {
     const struct field *fields = event_kinds[event->kind].fields;
     size_t bytes = sizeof(struct name);
@@ -135,10 +133,8 @@ static bool copy_name(const struct event *event, struct name_list *list)
     for (const struct field *field = fields; field->name; field++)
         bytes += field_is_blob(field) ? field_blob(event, field)->size : 0;
 
-    struct name *name = malloc(bytes);
+    struct name *name = xmalloc(bytes);
 
-    if (!name)
-        return false;
     *name = (struct name){.event = *event, .bytes = (uint32_t)bytes};
 
     char *text = name->texts;
@@ -152,7 +148,6 @@ static bool copy_name(const struct event *event, struct name_list *list)
         }
     }
     add_name(list, name);
-    return true;
 }
 
 static struct name *mark_used(struct name_table *table, enum event_kind kind, uint64_t subject)
@@ -177,7 +172,7 @@ static void note_uses(struct name_table *table, const struct event *event)
     }
 }
 
-bool name_table_scan(struct name_table *table, const struct event_batch *batch,
+void name_table_scan(struct name_table *table, const struct event_batch *batch,
                      struct name_list *found)
 {
     /* Most recordings never get this far, and need not pay for looking names up. */
@@ -185,32 +180,26 @@ bool name_table_scan(struct name_table *table, const struct event_batch *batch,
 
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (UNLIKELY(event_kinds[event->kind].role == ROLE_NAME)) {
-            if (!copy_name(event, found))
-                return false;
+            copy_name(event, found);
         } else if (is_crowded) {
             note_uses(table, event);
         }
     }
-    return true;
 }
 
-static bool adopt_name(struct name_table *table, struct name *name)
+static void adopt_name(struct name_table *table, struct name *name)
 {
     uint64_t key = key_of_name(&name->event);
     struct name *older = map_get(&table->by_key, key);
 
-    if (!map_put(&table->by_key, key, name)) {
-        free(name);
-        return false;
-    }
+    map_put(&table->by_key, key, name);
     name->serial = table->next_serial++;
     add_name(group_of(table, name), name);
     if (!older)
-        return true;
+        return;
     if (name->event.kind == EVENT_TASK && name->event.task.birth == older->event.task.birth)
         name->event.task.flags |= older->event.task.flags & TASK_SELECTED;
     free(take_name(group_of(table, older), older));
-    return true;
 }
 
 /* The clock algorithm: a name that was used gets another round. */
@@ -234,15 +223,12 @@ static void evict_or_spare(struct name_table *table)
     }
 }
 
-bool name_table_adopt(struct name_table *table, struct name_list *found)
+void name_table_adopt(struct name_table *table, struct name_list *found)
 {
-    while (found->names.first) {
-        if (!adopt_name(table, take_name(found, first_name(found))))
-            return false;
-    }
+    while (found->names.first)
+        adopt_name(table, take_name(found, first_name(found)));
     while (table_bytes(table) > table->limit_bytes)
         evict_or_spare(table);
-    return true;
 }
 
 static int compare_serials(const void *a, const void *b)
@@ -253,14 +239,11 @@ static int compare_serials(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-bool name_table_list(const struct name_table *table, name_events *events)
+void name_table_list(const struct name_table *table, name_events *events)
 {
-    map_for_each (entry, &table->by_key) {
-        if (!vec_push(events, entry->value))
-            return false;
-    }
+    map_for_each (entry, &table->by_key)
+        vec_push(events, entry->value);
     vec_sort(events, compare_serials);
-    return true;
 }
 
 uint64_t name_table_forgotten(const struct name_table *table)

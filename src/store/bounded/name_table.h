@@ -18,21 +18,20 @@ void name_list_free(struct name_list *list);
 
 struct name_table;
 
-/* NULL without memory. */
 struct name_table *name_table_new(size_t limit_bytes);
 void name_table_free(struct name_table *table);
 
-/* Copies the batch's names to `found`, and notes which ones it uses. False without memory. */
-bool name_table_scan(struct name_table *table, const struct event_batch *batch,
+/* Copies the batch's names to `found`, and notes which ones it uses. */
+void name_table_scan(struct name_table *table, const struct event_batch *batch,
                      struct name_list *found);
 
-/* Empties `found` into the table, where each replaces its forerunner. False without memory. */
-bool name_table_adopt(struct name_table *table, struct name_list *found);
+/* Empties `found` into the table, where each replaces its forerunner. */
+void name_table_adopt(struct name_table *table, struct name_list *found);
 
 typedef VEC(const struct event *) name_events;
 
-/* In the order they were given; borrowed until the next adoption. False without memory. */
-bool name_table_list(const struct name_table *table, name_events *events);
+/* In the order they were given; borrowed until the next adoption. */
+void name_table_list(const struct name_table *table, name_events *events);
 
 /* How many long unused names have made way for others. */
 uint64_t name_table_forgotten(const struct name_table *table);

@@ -1,5 +1,6 @@
 #include "store/bounded/rotation.h"
 
+#include "base/memory.h"
 #include "store/bounded/excerpt.h"
 
 struct rotation {
@@ -11,19 +12,16 @@ struct rotation {
 int rotation_open(const struct trace_info *info, const struct rotation_options *options,
                   struct rotation **opened, struct error *error)
 {
-    struct rotation *rotation = calloc(1, sizeof(*rotation));
-    int result;
+    struct rotation *rotation = xcalloc(1, sizeof(*rotation));
 
-    if (!rotation)
-        return error_no_memory(error);
     rotation->options = *options;
     /* A new file always has room for its names and a chunk. */
-    if (backlog_init(&rotation->backlog, info, options->file_bytes / 8,
-                     MIN(options->file_bytes / 2, CARRIED_NAME_BYTES)))
-        result = excerpt_open(&rotation->file, &rotation->options.series, &rotation->backlog, NULL,
-                              error);
-    else
-        result = error_no_memory(error);
+    backlog_init(&rotation->backlog, info, options->file_bytes / 8,
+                 MIN(options->file_bytes / 2, CARRIED_NAME_BYTES));
+
+    int result =
+        excerpt_open(&rotation->file, &rotation->options.series, &rotation->backlog, NULL, error);
+
     if (result < 0)
         rotation_free(rotation);
     else
@@ -43,7 +41,8 @@ static int finish_file(struct rotation *rotation, uint64_t end_ns, struct error 
     return result < 0 ? result : excerpt_finish(&rotation->file, error);
 }
 
-static int find_room(struct rotation *rotation, const struct backlog_chunk *span, struct error *error)
+static int find_room(struct rotation *rotation, const struct backlog_chunk *span,
+                     struct error *error)
 {
     uint64_t needed = frame_bytes(span->chunk) + EXCERPT_ENDING_BYTES;
 
@@ -70,24 +69,23 @@ static int write_backlog(struct rotation *rotation, struct error *error)
         if (result < 0 || rotation_is_full(rotation))
             break;
         result = excerpt_put(&rotation->file, span, error);
-        if (result == 0 && !backlog_drop_first(&rotation->backlog))
-            result = error_no_memory(error);
+        if (result == 0)
+            backlog_drop_first(&rotation->backlog);
     }
     return result;
 }
 
 static int flush(struct rotation *rotation, struct error *error)
 {
-    return backlog_cut(&rotation->backlog) ? write_backlog(rotation, error)
-                                           : error_no_memory(error);
+    backlog_cut(&rotation->backlog);
+    return write_backlog(rotation, error);
 }
 
 int rotation_append(struct rotation *rotation, const struct event_batch *batch, struct error *error)
 {
     if (rotation_is_full(rotation))
         return 0;
-    if (!backlog_add(&rotation->backlog, *batch))
-        return error_no_memory(error);
+    backlog_add(&rotation->backlog, *batch);
     return write_backlog(rotation, error);
 }
 

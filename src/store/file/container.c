@@ -10,8 +10,6 @@
 
 static int put_frame(struct container *container, struct frame *frame, struct error *error)
 {
-    if (!frame)
-        return error_no_memory(error);
     if (frame->header.type != FRAME_CHUNK)
         frame->header.first_ns = frame->header.last_ns = container->last_ns;
     frame_seal(frame, container->events);
@@ -36,8 +34,6 @@ int container_open(struct container *container, int fd, const struct trace_info 
         .description = description_frame(info),
         .bytes = TRACE_SIGNATURE_BYTES,
     };
-    if (!container->description)
-        return error_no_memory(error);
 
     int result = spool_open(fd, &container->spool, error);
 
@@ -68,8 +64,7 @@ int container_encode(struct container *container, struct encoder *encoder, struc
     int result = 0;
 
     while (batch.count && result == 0) {
-        if (!encoder_add(encoder, &batch))
-            return error_no_memory(error);
+        encoder_add(encoder, &batch);
         if (batch.count)
             result = container_flush(container, encoder, error);
     }

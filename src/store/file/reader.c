@@ -48,15 +48,14 @@ bool trace_is_recognised(const void *start, size_t size)
     return frame_header_is_intact(&header);
 }
 
-/* Returns 1, or 0 if the payload is not what its header says. */
-static int unpack(struct trace_reader *reader, struct cursor *bytes, struct error *error)
+/* False if the payload is not what its header says. */
+static bool unpack(struct trace_reader *reader, struct cursor *bytes)
 {
     size_t size = reader->header.unpacked_bytes;
 
     if (!size || size > FRAME_MAX_BYTES)
-        return 0;
-    if (!vec_reserve(&reader->unpacked, size + DECODER_PADDING_BYTES))
-        return error_no_memory(error);
+        return false;
+    vec_reserve(&reader->unpacked, size + DECODER_PADDING_BYTES);
     memset(reader->unpacked.items + size, 0, DECODER_PADDING_BYTES);
     *bytes = (struct cursor){reader->unpacked.items, reader->unpacked.items + size};
     return size == ZSTD_decompressDCtx(reader->zstd, reader->unpacked.items, size,
@@ -115,7 +114,7 @@ static int find_frame(struct trace_reader *reader, struct event_batch *batch, st
     return SOURCE_END;
 }
 
-static int enter_frame(struct trace_reader *reader, struct event_batch *batch, struct error *error)
+static int enter_frame(struct trace_reader *reader, struct event_batch *batch)
 {
     const struct frame_header *header = &reader->header;
     uint64_t missing = header->events_before - reader->events_passed;
@@ -132,11 +131,7 @@ static int enter_frame(struct trace_reader *reader, struct event_batch *batch, s
         return SOURCE_END;
     reader->events_passed += header->event_count;
 
-    int result = unpack(reader, &bytes, error);
-
-    if (result < 0)
-        return result;
-    if (result == 0)
+    if (!unpack(reader, &bytes))
         return report_damage(reader, batch, "malformed chunks", header->event_count,
                              header->last_ns);
     decoder_start(reader->decoder, header, bytes);
@@ -180,7 +175,7 @@ static int reader_read(struct source *source, struct event_batch *batch, struct 
         if (reader->state == READER_IN_CHUNK)
             status = read_chunk(reader, batch);
         else if (reader->state == READER_HAS_FRAME)
-            status = enter_frame(reader, batch, error);
+            status = enter_frame(reader, batch);
         else if (reader->state == READER_AFTER_TRAILER)
             status = check_end(reader, batch, error);
         else
@@ -226,21 +221,17 @@ static int read_signature(struct trace_reader *reader, struct error *error)
 
 static int adopt_description(struct trace_reader *reader, struct error *error)
 {
-    struct description *description = calloc(1, sizeof(*description));
+    struct description *description = xcalloc(1, sizeof(*description));
     struct cursor bytes = {0};
 
-    if (!description)
-        return error_no_memory(error);
+    int result = 0;
 
-    int result = unpack(reader, &bytes, error);
-
-    if (result > 0 && description_parse(description, bytes)) {
+    if (unpack(reader, &bytes) && description_parse(description, bytes)) {
         reader->source.info = description->info;
         strcpy(reader->source.info.format, "iotrail");
         reader->description_checksum = reader->header.payload_checksum;
         reader->decoder = decoder_new(description);
-        result = reader->decoder ? 0 : error_no_memory(error);
-    } else if (result >= 0) {
+    } else {
         result = error_set(error, -EBADMSG,
                            "the trace's header breaks the format, although it is as it was "
                            "written; record again, or fix the program that wrote it");
@@ -273,17 +264,13 @@ static int read_description(struct trace_reader *reader, struct error *error)
 int trace_reader_open(int fd, const void *start, size_t start_size, struct source **source,
                       struct error *error)
 {
-    struct trace_reader *reader = calloc(1, sizeof(*reader));
+    struct trace_reader *reader = xcalloc(1, sizeof(*reader));
     struct stat status;
     int result;
 
-    if (!reader)
-        return error_no_memory(error);
-    reader->zstd = ZSTD_createDCtx();
-    if (!reader->zstd || !scanner_init(&reader->scanner, fd, start, start_size))
-        result = error_no_memory(error);
-    else
-        result = read_signature(reader, error);
+    reader->zstd = must_allocate(ZSTD_createDCtx());
+    scanner_init(&reader->scanner, fd, start, start_size);
+    result = read_signature(reader, error);
     if (result == 0)
         result = read_description(reader, error);
     if (result < 0) {

@@ -9,15 +9,13 @@ enum {
     READ_BYTES = 64 << 10
 };
 
-bool scanner_init(struct scanner *scanner, int fd, const void *start, size_t start_size)
+void scanner_init(struct scanner *scanner, int fd, const void *start, size_t start_size)
 {
     *scanner = (struct scanner){.fd = fd};
-    if (!vec_reserve(&scanner->buffer, start_size + READ_BYTES))
-        return false;
+    vec_reserve(&scanner->buffer, start_size + READ_BYTES);
     if (start_size)
         memcpy(scanner->buffer.items, start, start_size);
     scanner->buffer.count = start_size;
-    return true;
 }
 
 void scanner_free(struct scanner *scanner)
@@ -40,8 +38,7 @@ static int fill(struct scanner *scanner, size_t size, struct error *error)
     memmove(scanner->buffer.items, scanner->buffer.items + scanner->position, buffered(scanner));
     scanner->buffer.count = buffered(scanner);
     scanner->position = 0;
-    if (!vec_reserve(&scanner->buffer, size + READ_BYTES))
-        return error_no_memory(error);
+    vec_reserve(&scanner->buffer, size + READ_BYTES);
     while (scanner->buffer.count < size && !scanner->at_end) {
         ssize_t got = read(scanner->fd, scanner->buffer.items + scanner->buffer.count,
                            size + READ_BYTES - scanner->buffer.count);

@@ -15,8 +15,8 @@ struct scanner {
     bool at_end;
 };
 
-/* `start` holds the bytes already read from `fd`. False without memory. */
-bool scanner_init(struct scanner *scanner, int fd, const void *start, size_t start_size);
+/* `start` holds the bytes already read from `fd`. */
+void scanner_init(struct scanner *scanner, int fd, const void *start, size_t start_size);
 void scanner_free(struct scanner *scanner);
 
 /* Gives the next `size` bytes, or fewer at the end, without passing them. */

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 struct spool {
@@ -108,10 +109,8 @@ static int start_thread(struct spool *spool)
 
 int spool_open(int fd, struct spool **opened, struct error *error)
 {
-    struct spool *spool = malloc(sizeof(*spool));
+    struct spool *spool = xmalloc(sizeof(*spool));
 
-    if (!spool)
-        return error_no_memory(error);
     *spool = (struct spool){
         .fd = fd,
         .lock = PTHREAD_MUTEX_INITIALIZER,

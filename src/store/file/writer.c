@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "store/file/container.h"
 
 struct trace_writer {
@@ -12,14 +13,11 @@ struct trace_writer {
 int trace_writer_open(int fd, const struct trace_info *info, struct trace_writer **opened,
                       struct error *error)
 {
-    struct trace_writer *writer = calloc(1, sizeof(*writer));
+    struct trace_writer *writer = xcalloc(1, sizeof(*writer));
 
-    if (!writer)
-        return error_no_memory(error);
     writer->encoder = encoder_new(CHUNK_DEFAULT_BYTES);
 
-    int result = writer->encoder ? container_open(&writer->container, fd, info, error)
-                                 : error_no_memory(error);
+    int result = container_open(&writer->container, fd, info, error);
 
     if (result < 0)
         trace_writer_free(writer);

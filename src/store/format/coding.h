@@ -98,7 +98,8 @@ static inline uint64_t *history_thread(struct field_predictor *history, uint32_t
     return history->threads[thread % THREAD_ROWS];
 }
 
-static inline uint64_t *history_object(struct field_predictor *history, unsigned table, uint64_t token)
+static inline uint64_t *history_object(struct field_predictor *history, unsigned table,
+                                       uint64_t token)
 {
     return history->objects[table][token % OBJECT_ROWS];
 }

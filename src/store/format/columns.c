@@ -4,6 +4,8 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "base/memory.h"
+
 enum {
     /* A column this long repays a zstd frame, and so a Huffman table, of its own. */
     OWN_FRAME_BYTES = 512,
@@ -16,28 +18,23 @@ struct packer {
     struct stored_column gathered; /* short columns, not yet compressed */
     struct stored_column packed;
     size_t unpacked_bytes;
-    bool failed;
 };
 
-bool column_grow(struct stored_column *column, size_t room)
+void column_grow(struct stored_column *column, size_t room)
 {
     size_t size = column_size(column);
     size_t capacity = size + size / 2 + room;
-    uint8_t *start = realloc(column->start, capacity);
+    uint8_t *start = xreallocarray(column->start, capacity, 1);
 
-    if (start)
-        *column = (struct stored_column){.start = start, .next = start + size, .end = start + capacity};
-    return start;
+    *column = (struct stored_column){.start = start, .next = start + size, .end = start + capacity};
 }
 
-bool column_append(struct stored_column *column, const void *bytes, size_t size)
+void column_append(struct stored_column *column, const void *bytes, size_t size)
 {
     if (!size)
-        return true;
-    if (!column_reserve(column, size))
-        return false;
+        return;
+    column_reserve(column, size);
     column->next = mempcpy(column->next, bytes, size);
-    return true;
 }
 
 void column_free(struct stored_column *column)
@@ -70,14 +67,10 @@ static void tune(ZSTD_CCtx *zstd, enum column_content content)
 
 struct packer *packer_new(void)
 {
-    struct packer *packer = calloc(1, sizeof(*packer));
+    struct packer *packer = xcalloc(1, sizeof(*packer));
 
-    for (unsigned content = 0; packer && content < COLUMN_CONTENT_COUNT; content++) {
-        packer->zstd[content] = ZSTD_createCCtx();
-        if (!packer->zstd[content]) {
-            packer_free(packer);
-            return NULL;
-        }
+    for (unsigned content = 0; content < COLUMN_CONTENT_COUNT; content++) {
+        packer->zstd[content] = must_allocate(ZSTD_createCCtx());
         tune(packer->zstd[content], content);
     }
     return packer;
@@ -94,25 +87,24 @@ void packer_free(struct packer *packer)
     free(packer);
 }
 
-static bool compress(struct packer *packer, ZSTD_CCtx *zstd, const void *bytes, size_t size)
+static void compress(struct packer *packer, ZSTD_CCtx *zstd, const void *bytes, size_t size)
 {
     size_t bound = ZSTD_compressBound(size);
 
     if (!size)
-        return true;
-    if (!column_reserve(&packer->packed, bound))
-        return false;
+        return;
+    column_reserve(&packer->packed, bound);
     size = ZSTD_compress2(zstd, packer->packed.next, bound, bytes, size);
+    /* With room for the bound, nothing else can go wrong. */
     if (ZSTD_isError(size))
-        return false;
+        out_of_memory();
     packer->packed.next += size;
-    return true;
 }
 
 static void compress_gathered(struct packer *packer)
 {
-    packer->failed |= !compress(packer, packer->zstd[HOLDS_TEXT], packer->gathered.start,
-                                column_size(&packer->gathered));
+    compress(packer, packer->zstd[HOLDS_TEXT], packer->gathered.start,
+             column_size(&packer->gathered));
     packer->gathered.next = packer->gathered.start;
 }
 
@@ -120,11 +112,11 @@ void packer_add(struct packer *packer, const void *column, size_t size, enum col
 {
     packer->unpacked_bytes += size;
     if (size < OWN_FRAME_BYTES) {
-        packer->failed |= !column_append(&packer->gathered, column, size);
+        column_append(&packer->gathered, column, size);
         return;
     }
     compress_gathered(packer);
-    packer->failed |= !compress(packer, packer->zstd[content], column, size);
+    compress(packer, packer->zstd[content], column, size);
 }
 
 struct frame *packer_finish(struct packer *packer, struct frame_header header)
@@ -133,10 +125,9 @@ struct frame *packer_finish(struct packer *packer, struct frame_header header)
     header.stored_bytes = (uint32_t)column_size(&packer->packed);
     header.unpacked_bytes = (uint32_t)packer->unpacked_bytes;
 
-    struct frame *frame = packer->failed ? NULL : frame_new(&header, packer->packed.start);
+    struct frame *frame = frame_new(&header, packer->packed.start);
 
     packer->packed.next = packer->packed.start;
     packer->unpacked_bytes = 0;
-    packer->failed = false;
     return frame;
 }

@@ -17,16 +17,16 @@ static inline size_t column_size(const struct stored_column *column)
     return (size_t)(column->next - column->start);
 }
 
-bool column_grow(struct stored_column *column, size_t room);
+void column_grow(struct stored_column *column, size_t room);
 
-/* Makes room for so many more bytes. False without memory. */
-static inline bool column_reserve(struct stored_column *column, size_t room)
+/* Makes room for so many more bytes. */
+static inline void column_reserve(struct stored_column *column, size_t room)
 {
-    return (size_t)(column->end - column->next) >= room || column_grow(column, room);
+    if ((size_t)(column->end - column->next) < room)
+        column_grow(column, room);
 }
 
-/* False without memory. */
-bool column_append(struct stored_column *column, const void *bytes, size_t size);
+void column_append(struct stored_column *column, const void *bytes, size_t size);
 
 void column_free(struct stored_column *column);
 
@@ -41,13 +41,11 @@ enum column_content {
 /* Joins columns into a frame's payload. */
 struct packer;
 
-/* NULL without memory. */
 struct packer *packer_new(void);
 void packer_free(struct packer *packer);
 
-/* A failure shows in packer_finish(). */
 void packer_add(struct packer *packer, const void *column, size_t size,
                 enum column_content content);
 
-/* Fills in the header's sizes, and starts anew. NULL without memory. */
+/* Fills in the header's sizes, and starts anew. */
 struct frame *packer_finish(struct packer *packer, struct frame_header header);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "event/describe.h"
 #include "event/schema.h"
 #include "store/format/rules.h"
@@ -73,10 +74,8 @@ static void prepare_kind(struct kind_state *state, const struct stored_kind *sto
 struct decoder *decoder_new(const struct description *description)
 {
     struct decoder *decoder =
-        calloc(1, sizeof(*decoder) + description->kind_count * sizeof(struct kind_state));
+        xcalloc(1, sizeof(*decoder) + description->kind_count * sizeof(struct kind_state));
 
-    if (!decoder)
-        return NULL;
     decoder->kind_count = description->kind_count;
     for (unsigned i = 0; i < description->kind_count; i++)
         prepare_kind(&decoder->kinds[i], &description->kinds[i]);
@@ -215,8 +214,8 @@ static void get_text(struct decoder *decoder, struct cursor *column, const struc
         memcpy(member, text.next, MIN(size, known->size));
 }
 
-static ALWAYS_INLINE struct prediction predict(const struct event_decoder *coder, struct field_rule rule,
-                                               unsigned index)
+static ALWAYS_INLINE struct prediction predict(const struct event_decoder *coder,
+                                               struct field_rule rule, unsigned index)
 {
     uint64_t first = coder->values[rule.operands[0]], second = coder->values[rule.operands[1]];
 
@@ -325,7 +324,8 @@ static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape s
     coder.thread_row[SLOT_TIME] = event->time_ns;
 }
 
-static ALWAYS_INLINE uint32_t get_thread(struct field_predictor *history, struct shape shape, uint16_t cpu)
+static ALWAYS_INLINE uint32_t get_thread(struct field_predictor *history, struct shape shape,
+                                         uint16_t cpu)
 {
     uint32_t *running = &history->running[cpu % CPU_ROWS];
 

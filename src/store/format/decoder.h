@@ -12,7 +12,6 @@ enum {
 
 struct decoder;
 
-/* NULL without memory. */
 struct decoder *decoder_new(const struct description *description);
 void decoder_free(struct decoder *decoder);
 

@@ -34,39 +34,29 @@ static const struct property properties[] = {
     PROPERTY(links_inferred, BOOLEAN),
 };
 
-struct builder {
-    struct stored_column bytes;
-    bool failed;
-};
-
-static void put_bytes(struct builder *builder, const void *bytes, size_t size)
-{
-    builder->failed |= !column_append(&builder->bytes, bytes, size);
-}
-
-static void put_number(struct builder *builder, uint64_t number)
+static void put_number(struct stored_column *out, uint64_t number)
 {
     uint8_t bytes[VARINT_MAX_BYTES];
 
-    put_bytes(builder, bytes, (size_t)(varint_put(bytes, number) - bytes));
+    column_append(out, bytes, (size_t)(varint_put(bytes, number) - bytes));
 }
 
-static void put_text(struct builder *builder, const void *text, size_t size)
+static void put_text(struct stored_column *out, const void *text, size_t size)
 {
-    put_number(builder, size);
-    put_bytes(builder, text, size);
+    put_number(out, size);
+    column_append(out, text, size);
 }
 
-static void put_properties(struct builder *builder, const struct trace_info *info)
+static void put_properties(struct stored_column *out, const struct trace_info *info)
 {
-    put_number(builder, ARRAY_SIZE(properties));
+    put_number(out, ARRAY_SIZE(properties));
     for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
         const struct property *property = &properties[i];
         const char *value = (const char *)info + property->offset;
         bool is_string = property->type == PROPERTY_STRING;
 
-        put_text(builder, property->name, strlen(property->name));
-        put_text(builder, value, is_string ? strnlen(value, property->size) : property->size);
+        put_text(out, property->name, strlen(property->name));
+        put_text(out, value, is_string ? strnlen(value, property->size) : property->size);
     }
 }
 
@@ -85,37 +75,36 @@ static void describe_own_kind(struct stored_kind *stored, enum event_kind id)
         stored->fields[i] = (struct stored_field){own_field_rule(kind, i), &kind.fields[i]};
 }
 
-static void put_kind(struct builder *builder, enum event_kind id)
+static void put_kind(struct stored_column *out, enum event_kind id)
 {
     struct stored_kind kind;
 
     describe_own_kind(&kind, id);
-    put_text(builder, event_kinds[id].name, strlen(event_kinds[id].name));
-    put_bytes(builder, &kind.recall, sizeof(kind.recall));
-    put_bytes(builder, &kind.keep, sizeof(kind.keep));
-    put_number(builder, kind.field_count);
+    put_text(out, event_kinds[id].name, strlen(event_kinds[id].name));
+    column_append(out, &kind.recall, sizeof(kind.recall));
+    column_append(out, &kind.keep, sizeof(kind.keep));
+    put_number(out, kind.field_count);
     for (const struct stored_field *field = kind.fields; field->known; field++) {
-        put_text(builder, field->known->name, strlen(field->known->name));
-        put_bytes(builder, &field->rule, sizeof(field->rule));
+        put_text(out, field->known->name, strlen(field->known->name));
+        column_append(out, &field->rule, sizeof(field->rule));
     }
 }
 
 struct frame *description_frame(const struct trace_info *info)
 {
-    struct builder builder = {0};
+    struct stored_column bytes = {0};
     struct packer *packer = packer_new();
-    struct frame *frame = NULL;
 
-    put_properties(&builder, info);
-    put_number(&builder, EVENT_KIND_COUNT);
+    put_properties(&bytes, info);
+    put_number(&bytes, EVENT_KIND_COUNT);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        put_kind(&builder, kind);
-    if (packer && !builder.failed) {
-        packer_add(packer, builder.bytes.start, column_size(&builder.bytes), HOLDS_TEXT);
-        frame = packer_finish(packer, (struct frame_header){.type = FRAME_DESCRIPTION});
-    }
+        put_kind(&bytes, kind);
+    packer_add(packer, bytes.start, column_size(&bytes), HOLDS_TEXT);
+
+    struct frame *frame = packer_finish(packer, (struct frame_header){.type = FRAME_DESCRIPTION});
+
     packer_free(packer);
-    column_free(&builder.bytes);
+    column_free(&bytes);
     return frame;
 }
 

@@ -27,7 +27,7 @@ struct description {
     struct stored_kind kinds[FORMAT_MAX_KINDS];
 };
 
-/* Describes what this release's encoder writes. NULL without memory. */
+/* Describes what this release's encoder writes. */
 struct frame *description_frame(const struct trace_info *info);
 
 /* Fills a zeroed description. False if the bytes break the format. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "event/describe.h"
 #include "event/schema.h"
@@ -52,7 +53,6 @@ struct encoder {
     unsigned shape_count;
     struct stored_column directory;
     uint64_t first_ns;
-    bool out_of_memory;
     size_t counted_bytes; /* as of each kind's last reservation */
     size_t chunk_bytes;
     uint64_t begun_ns; /* on the monotonic clock */
@@ -83,8 +83,8 @@ static ALWAYS_INLINE void put_varint(struct stored_column *column, uint64_t valu
 }
 
 /* The difference is never zero, which leaves that code free for escapes. */
-static ALWAYS_INLINE void put_delta(struct stored_column *column, uint64_t value, uint64_t predicted,
-                                    unsigned shift)
+static ALWAYS_INLINE void put_delta(struct stored_column *column, uint64_t value,
+                                    uint64_t predicted, unsigned shift)
 {
     uint64_t difference = value - predicted;
 
@@ -96,7 +96,8 @@ static ALWAYS_INLINE void put_delta(struct stored_column *column, uint64_t value
     }
 }
 
-static ALWAYS_INLINE void put_known(struct stored_column *column, struct field_predictor *history, uint64_t value)
+static ALWAYS_INLINE void put_known(struct stored_column *column, struct field_predictor *history,
+                                    uint64_t value)
 {
     unsigned place = dictionary_place(value);
 
@@ -245,14 +246,15 @@ static ALWAYS_INLINE void put_time(struct encoder *encoder, struct encode_positi
     coder->time_ns = position->time_ns += step_ns;
 }
 
-static ALWAYS_INLINE void set_running(struct encode_position *position, struct field_predictor *history,
-                                      uint32_t thread)
+static ALWAYS_INLINE void set_running(struct encode_position *position,
+                                      struct field_predictor *history, uint32_t thread)
 {
     position->running = thread;
     position->running_row = history_thread(history, thread);
 }
 
-static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct encode_position *position, struct event_encoder *coder)
+static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct encode_position *position,
+                                                 struct event_encoder *coder)
 {
     struct field_predictor *history = coder->history;
     uint64_t changes = 0;
@@ -290,10 +292,7 @@ static void put_new_shape(struct encoder *encoder, enum event_kind kind, uint64_
 {
     uint8_t *entry = &encoder->kinds[kind].shapes[changes];
 
-    if (!column_reserve(&encoder->new_shapes, 2 + VARINT_MAX_BYTES)) {
-        encoder->out_of_memory = true;
-        return;
-    }
+    column_reserve(&encoder->new_shapes, 2 + VARINT_MAX_BYTES);
     if (encoder->shape_count == SHAPE_COUNT - 1)
         forget_shapes(encoder);
     *entry = (uint8_t)++encoder->shape_count;
@@ -358,8 +357,8 @@ static bool chunk_is_full(const struct encoder *encoder)
     return bytes + column_size(&encoder->new_shapes) >= encoder->chunk_bytes;
 }
 
-/* False without memory. A kind with a text of any length gets room for one event at a time. */
-static bool make_room(struct encoder *encoder, const struct event *event)
+/* A kind with a text of any length gets room for one event at a time. */
+static void make_room(struct encoder *encoder, const struct event *event)
 {
     struct kind_columns *state = &encoder->kinds[event->kind];
     const struct field *field = event_kinds[event->kind].fields;
@@ -375,31 +374,22 @@ static bool make_room(struct encoder *encoder, const struct event *event)
         }
     }
     for (unsigned i = 0; i < state->column_count; i++) {
-        if (!column_reserve(&state->columns[i],
-                            text_bytes + (size_t)state->room * NUMBER_MAX_BYTES))
-            return false;
+        column_reserve(&state->columns[i], text_bytes + (size_t)state->room * NUMBER_MAX_BYTES);
         bytes += column_size(&state->columns[i]);
     }
     encoder->counted_bytes += bytes - state->counted_bytes;
     state->counted_bytes = bytes;
     if (!state->shapes)
         state->shapes =
-            calloc(1, 1U << (FIRST_FIELD_BIT + state->column_count - COLUMN_FIRST_FIELD));
-    return state->shapes;
+            xcalloc(1, 1U << (FIRST_FIELD_BIT + state->column_count - COLUMN_FIRST_FIELD));
 }
 
 struct encoder *encoder_new(size_t chunk_bytes)
 {
-    struct encoder *encoder = calloc(1, sizeof(*encoder));
+    struct encoder *encoder = xcalloc(1, sizeof(*encoder));
 
-    if (!encoder)
-        return NULL;
     encoder->chunk_bytes = MIN(chunk_bytes, CHUNK_DEFAULT_BYTES);
     encoder->packer = packer_new();
-    if (!encoder->packer) {
-        free(encoder);
-        return NULL;
-    }
     return encoder;
 }
 
@@ -427,23 +417,20 @@ static void start_chunk(struct encoder *encoder, uint64_t time_ns)
     set_running(&encoder->position, &encoder->history, 0);
 }
 
-bool encoder_add(struct encoder *encoder, struct event_batch *batch)
+void encoder_add(struct encoder *encoder, struct event_batch *batch)
 {
     if (!batch->count)
-        return true;
+        return;
 
     const struct event *event = batch->events;
     const struct event *end = event + MIN(batch->count, CHUNK_MAX_EVENTS - encoder->position.count);
 
     if (encoder_is_empty(encoder))
         start_chunk(encoder, event->time_ns);
-    while ((event = put_events(encoder, event, end)) != end && !chunk_is_full(encoder)) {
-        if (!make_room(encoder, event))
-            return false;
-    }
+    while ((event = put_events(encoder, event, end)) != end && !chunk_is_full(encoder))
+        make_room(encoder, event);
     batch->count -= (size_t)(event - batch->events);
     batch->events = event;
-    return !encoder->out_of_memory;
 }
 
 bool encoder_is_empty(const struct encoder *encoder)
@@ -457,13 +444,12 @@ bool encoder_is_overdue(const struct encoder *encoder)
            clock_ns(CLOCK_MONOTONIC) - encoder->begun_ns >= OVERDUE_NS;
 }
 
-static bool list_columns(struct encoder *encoder)
+static void list_columns(struct encoder *encoder)
 {
     struct stored_column *directory = &encoder->directory;
     unsigned present = 0;
 
-    if (!column_reserve(directory, EVENT_KIND_COUNT * (1 + COLUMN_COUNT) * VARINT_MAX_BYTES))
-        return false;
+    column_reserve(directory, EVENT_KIND_COUNT * (1 + COLUMN_COUNT) * VARINT_MAX_BYTES);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         present += encoder->kinds[kind].column_count > 0;
     put_varint(directory, column_size(&encoder->new_shapes));
@@ -476,11 +462,11 @@ static bool list_columns(struct encoder *encoder)
         for (unsigned i = 0; i < state->column_count; i++)
             put_varint(directory, column_size(&state->columns[i]));
     }
-    return true;
 }
 
 /* A buffer that was mostly idle is given back, or each would stay as large as it ever was. */
-static void pack_column(struct encoder *encoder, struct stored_column *column, enum column_content content)
+static void pack_column(struct encoder *encoder, struct stored_column *column,
+                        enum column_content content)
 {
     size_t capacity = (size_t)(column->end - column->start);
 
@@ -511,8 +497,7 @@ struct frame *encoder_take_chunk(struct encoder *encoder)
         .last_ns = encoder->position.time_ns,
     };
 
-    if (!list_columns(encoder))
-        return NULL;
+    list_columns(encoder);
     pack_column(encoder, &encoder->directory, HOLDS_NUMBERS);
     pack_column(encoder, &encoder->new_shapes, HOLDS_NUMBERS);
     packer_add(encoder->packer, encoder->shapes, header.event_count, HOLDS_SHAPES);

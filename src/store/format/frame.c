@@ -4,12 +4,12 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/memory.h"
+
 struct frame *frame_new(const struct frame_header *header, const void *payload)
 {
-    struct frame *frame = malloc(sizeof(*frame) + header->stored_bytes);
+    struct frame *frame = xmalloc(sizeof(*frame) + header->stored_bytes);
 
-    if (!frame)
-        return NULL;
     frame->header = *header;
     if (header->stored_bytes)
         memcpy(frame->payload, payload, header->stored_bytes);

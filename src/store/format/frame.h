@@ -49,7 +49,7 @@ struct frame {
     uint8_t payload[];
 };
 
-/* Copies the payload, whose size the header gives. NULL without memory. */
+/* Copies the payload, whose size the header gives. */
 struct frame *frame_new(const struct frame_header *header, const void *payload);
 
 /* Completes the header, once the frame's place in a file is known. */

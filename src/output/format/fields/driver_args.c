@@ -4,7 +4,6 @@
 #include "explain/command_words.h"
 #include "output/format/escape.h"
 #include "output/format/table_formats.h"
-#include "output/lists/command_rows.h"
 
 struct args {
     struct json *json; /* NULL for text */
