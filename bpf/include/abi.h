@@ -46,6 +46,13 @@ struct open_call {
     uint64_t since; /* a deferred call's start, or the thread's count of faults */
 };
 
+/* What the kernel had counted for a thread when it entered its system call. */
+struct call_start {
+    uint32_t syscall;
+    uint32_t switches; /* plus one for each wait that has been sent since */
+    uint64_t ran_ns;
+};
+
 enum {
     KNOWN_DISKS = 32
 };
@@ -55,21 +62,25 @@ struct known_disk {
     uint64_t device;
 };
 
-/* The probes' own notes on one CPU. They save a lookup in task storage on every event. */
+/*
+ * The probes' own notes on one CPU. They save a lookup in task storage on every event.
+ *
+ * A probe stays on its CPU, but between any two instructions an interrupt may run other probes
+ * there, and from 7.0 so may another thread. So each note is of one of three sorts: a word that
+ * holds its own key, and is loaded once; the running thread's, which each switch swaps; or
+ * touched only under the scheduler's locks.
+ */
 struct cpu_notes {
-    uint32_t thread; /* the one that the next six fields describe */
-    bool chosen;
-    bool selected;
-    bool named;
-    uint64_t comm[2];
+    uint64_t verdict; /* a thread and its enum verdict, in thread.h */
+    uint64_t comm[2]; /* if these are another thread's, the verdict is worked out again */
     uint64_t cgroups;
 
     uint32_t running;
-    struct open_call call; /* of that thread; each context switch swaps it */
+    struct open_call call; /* these two are that thread's */
+    struct call_start start;
 
     struct known_disk disks[KNOWN_DISKS];
-    uint64_t blkcg_serial;
-    uint32_t blkcg_id;
+    uint64_t blkcg; /* its serial number, and its id */
 
     uint64_t switched_ns;
     uint64_t stack_budget_ns;

@@ -45,7 +45,8 @@ static __always_inline const struct file *file_of_fd(const struct task_struct *t
     const struct fdtable *table = POINTER_IN(task, files)->fdt;
 
     /* Reading through NULL gives a NULL that has a type, and so can be read through in turn. */
-    return read_file_pointer(fd < table->max_fds ? (u64)FOLLOW(table, fd) + fd * sizeof(u64) : 0);
+    return read_file_pointer(fd < table->max_fds ? address_of(FOLLOW(table, fd)) + fd * sizeof(u64)
+                                                 : 0);
 }
 
 /* Returns the inode that holds the file's data if calls on it are recorded, or NULL. */
@@ -143,8 +144,43 @@ static __always_inline bool send_enter(struct ring *ring, u32 thread, const stru
     return true;
 }
 
+static __always_inline u32 switch_count(const struct task_struct *task)
+{
+    return (u32)(task->nvcsw + task->nivcsw);
+}
+
+static __always_inline struct call_start call_start_of(const struct task_struct *task, u32 syscall)
+{
+    return (struct call_start){syscall, switch_count(task), task->se.sum_exec_runtime};
+}
+
+/* The scheduler's own count says whether the call's waits are all that it spent off the CPU. */
+static __always_inline void send_syscall_exit(struct ring *ring, const struct task_struct *task,
+                                              int64_t result, u64 file)
+{
+    struct event *event = event_begin(ring, EVENT_CALL_EXIT, (u32)task->pid);
+
+    if (!event)
+        return;
+
+    u32 accounted = ONCE(ring->notes.start.switches); /* first: a switch here raises both */
+
+    barrier();
+
+    u32 unseen = switch_count(task) - accounted;
+
+    event->call.result = result;
+    event->call.flags = CALL_SWITCHES_COUNTED;
+    event->call.file = file;
+    if (unseen) {
+        event->call.unseen_switches = unseen;
+        event->call.ran_ns = task->se.sum_exec_runtime - ring->notes.start.ran_ns;
+    }
+    event_commit(event, EVENT_CALL_EXIT);
+}
+
 static __always_inline void send_exit(struct ring *ring, u32 thread, int64_t result, u32 flags,
-                                      u64 request, u64 file)
+                                      u64 request)
 {
     struct event *event = event_begin(ring, EVENT_CALL_EXIT, thread);
 
@@ -153,7 +189,6 @@ static __always_inline void send_exit(struct ring *ring, u32 thread, int64_t res
     event->call.result = result;
     event->call.flags = flags;
     event->call.request = request;
-    event->call.file = file;
     event_commit(event, EVENT_CALL_EXIT);
 }
 
@@ -252,7 +287,7 @@ __noinline int send_given_path(u64 path)
     return size > 0;
 }
 
-__noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
+__noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns, u32 verdict)
 {
     struct call_event call = {.call = type, .file = directory, .late_ns = late_ns};
     u32 thread = (u32)bpf_get_current_task_btf()->pid;
@@ -261,7 +296,7 @@ __noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns)
     if (!ring)
         return 0;
     ring->notes.call = (struct open_call){.type = type};
-    if (!ring->notes.selected || !send_enter(ring, thread, &call))
+    if (!(verdict & VERDICT_SELECTED) || !send_enter(ring, thread, &call))
         return 0;
     ring->notes.call.phase = PHASE_SYSCALL;
     ring->notes.call.path_due = path && !send_given_path(path);
@@ -283,14 +318,16 @@ __noinline int enter_by_path(u64 late_ns)
 
     if (!spec)
         return 0;
-    learn_current(true);
+
+    u32 verdict = learn_current(true);
+
     if (spec->form == FORM_PATH) {
         path = current_argument(spec->path_arg);
         bpf_probe_read_user(&first, 1, (char *)path);
     }
     if (first != '/')
         directory = name_base_directory((int)current_argument(spec->fd_arg));
-    return send_path_call(spec->call, directory, path, late_ns);
+    return send_path_call(spec->call, directory, path, late_ns, verdict);
 }
 
 /* By the call's exit, the kernel has read the path itself. */
@@ -329,7 +366,7 @@ __noinline int send_fault_exit(u32 thread)
     struct ring *ring = this_ring();
 
     if (ring)
-        send_exit(ring, thread, 0, CALL_ENDED_EARLIER | CALL_NO_RESULT, 0, 0);
+        send_exit(ring, thread, 0, CALL_ENDED_EARLIER | CALL_NO_RESULT, 0);
     return 0;
 }
 

@@ -52,11 +52,11 @@ static __always_inline u32 introduce_in_full(struct task_struct *task)
 /* For events that are too many to record of everyone. Names the running thread if it is chosen. */
 static __always_inline bool current_is_chosen(struct ring *ring, const struct task_struct *task)
 {
-    if (!notes_are_current(&ring->notes, task))
-        learn_current(false);
-    if (ring->notes.chosen && !ring->notes.named)
+    u32 verdict = current_verdict(ring, task);
+
+    if ((verdict & (VERDICT_CHOSEN | VERDICT_NAMED)) == VERDICT_CHOSEN)
         learn_current(true);
-    return ring->notes.chosen;
+    return verdict & VERDICT_CHOSEN;
 }
 
 /* NULL with the drop counted. */

@@ -39,6 +39,12 @@ typedef struct {
 struct mutex {
     atomic64_t owner;
 };
+struct rt_mutex_base {
+    struct task_struct *owner;
+};
+struct mutex___rt {
+    struct rt_mutex_base rtmutex;
+};
 struct rw_semaphore {
     atomic64_t owner;
 };
@@ -179,6 +185,9 @@ struct thread_info {
     u32 status;
     u32 cpu;
 };
+struct sched_entity {
+    u64 sum_exec_runtime;
+};
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -192,6 +201,9 @@ struct task_struct {
     struct pid *thread_pid;
     void *worker_private;
     u64 start_time;
+    struct sched_entity se;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     unsigned long min_flt;
     unsigned long maj_flt;
     char comm[16];
@@ -411,6 +423,7 @@ enum {
     TASK_STATE_STOPPED = 0xc, /* by a signal or a debugger */
     TASK_STATE_DEAD = 0x80,
     TASK_STATE_NOLOAD = 0x400,
+    TASK_STATE_RT_LOCK = 0x1000, /* on PREEMPT_RT, a spinlock sleeps */
     MODE_TYPE = 0170000,
     MODE_PIPE = 0010000,
     MODE_CHARACTER = 0020000,
@@ -452,10 +465,11 @@ extern void *bpf_rdonly_cast(const void *pointer, u32 type_id) __ksym __weak;
 
 /*
  * From 6.2 a cast tells the verifier a pointer's type, which makes reading a field a load; before,
- * that takes a helper call of some eighty instructions. An object may be built for just one way.
+ * that takes a helper call of some eighty instructions. An object is built for one way: before
+ * 5.16 the verifier refuses a call of a function that it lacks, even where it is never reached.
  */
 #ifndef DIRECT_READS
-#define DIRECT_READS config.direct_reads
+#define DIRECT_READS 0
 #endif
 #define CAST(pointer) \
     ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer)))))
@@ -471,7 +485,10 @@ extern void *bpf_rdonly_cast(const void *pointer, u32 type_id) __ksym __weak;
 #define READ(pointer, field) (DIRECT_READS ? CAST(pointer)->field : PROBE(pointer, field))
 #define FOLLOW(pointer, field) (DIRECT_READS ? (pointer)->field : PROBE(pointer, field))
 
-/* The verifier allows no arithmetic on a typed pointer, but a byte swap gives a plain number. */
+/*
+ * The verifier allows no arithmetic on a typed pointer, but a byte swap gives a plain number. By
+ * 7.3 any pointer that is loaded from a field counts as typed, even one to a function or to void.
+ */
 static __always_inline u64 address_of(const volatile void *pointer)
 {
     u64 address = (u64)pointer;
@@ -516,6 +533,12 @@ static __always_inline u32 task_cpu(const struct task_struct *task)
 static __always_inline bool task_is_on_cpu(const struct task_struct *task)
 {
     return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD(task, on_cpu);
+}
+
+/* There, every lock that can sleep is built on an rt_mutex. */
+static __always_inline bool kernel_is_realtime(void)
+{
+    return bpf_core_field_exists(((struct mutex___rt *)0)->rtmutex);
 }
 
 /* One of the inode's names, or NULL. */

@@ -36,7 +36,7 @@ static __always_inline const struct route *route_of(u64 function)
     u64 cached = shared.route_cache[(function >> 4) & (ROUTE_CACHE_SLOTS - 1)];
 
     if ((cached ^ function << 8) >> 8)
-        cached = learn_route(address_of((const void *)function));
+        cached = learn_route(function);
     return &shared.routes[cached & (MAX_ROUTES - 1)];
 }
 
@@ -204,7 +204,7 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
                                         struct bio_source *source)
 {
     const struct open_call *call = &ring->notes.call;
-    const struct route *route = route_of((u64)bio->bi_end_io);
+    const struct route *route = route_of(address_of(bio->bi_end_io));
     u32 role = route->role;
 
     if (is_releasing_throttled(task))

@@ -20,7 +20,7 @@ struct {
 
 struct probe_shared shared;
 
-/* Only an interrupt on this CPU or the reader's fence can make a reservation fail. */
+/* An attempt fails only if the probe is interrupted or preempted, or meets the reader's fence. */
 enum {
     RESERVE_ATTEMPTS = 6
 };

@@ -207,7 +207,7 @@ __noinline int aio_one(u32 step, u64 array, u32 index, int64_t result)
     }
     if (step != AIO_SUBMITTED) {
         send_exit(ring, (u32)task->pid, result, step == AIO_REAPED ? CALL_ENDED_EARLIER : 0,
-                  aio_token(task, control_block), 0);
+                  aio_token(task, control_block));
         return 0;
     }
     if (bpf_probe_read_user(&fd, sizeof(fd), &((struct iocb *)control_block)->aio_fildes))
@@ -215,7 +215,7 @@ __noinline int aio_one(u32 step, u64 array, u32 index, int64_t result)
 
     u64 file = name_fd(fd);
 
-    if (file && !ring->notes.named)
+    if (file && !is_named(ring, task))
         learn_current(true);
     return file ? enter_aio(control_block, file) : 0;
 }
@@ -238,7 +238,7 @@ static __always_inline void aio_batch(u32 step, u64 array, u32 first, u32 end, i
 static __always_inline void open_file_call(struct ring *ring, const struct task_struct *task,
                                            const struct call_event *call, struct open_call open)
 {
-    if (!ring->notes.named)
+    if (!is_named(ring, task))
         learn_current(true);
     if (send_enter(ring, (u32)task->pid, call))
         ring->notes.call = open;
@@ -298,6 +298,10 @@ static __always_inline int enter_storage_call(struct task_struct *task, const u6
         return 0;
     notice_missed_switch(ring, task);
     end_finished_fault(task, &ring->notes.call);
+    /* Any other call that seems open has had its exit's probe skipped. */
+    if (ring->notes.call.phase != PHASE_FAULT)
+        ring->notes.call.phase = PHASE_NONE;
+    ring->notes.start = call_start_of(task, (u32)context[1]);
     if (form == FORM_TRANSFER)
         enter_transfer(ring, task, spec->call, (const struct pt_regs *)context[0]);
     else if (form < FORM_PATH)
@@ -325,8 +329,10 @@ static __always_inline void exit_aio_call(u32 thread, u32 phase, int64_t result)
 }
 
 static __always_inline int exit_storage_call(struct ring *ring, struct task_struct *task,
-                                             int64_t result)
+                                             const u64 *context)
 {
+    int64_t result = (int64_t)context[1];
+
     notice_missed_switch(ring, task);
     notice_mark(result);
     if (ring->notes.call.phase == PHASE_NONE)
@@ -337,6 +343,9 @@ static __always_inline int exit_storage_call(struct ring *ring, struct task_stru
 
     if (open->phase == PHASE_FAULT) {
         send_fault_exit((u32)task->pid);
+    } else if ((u32)syscall_number((const struct pt_regs *)context[0]) !=
+               ring->notes.start.syscall) {
+        /* The open call's exit was skipped, and this one's time and result are not its own. */
     } else if (open->phase == PHASE_AIO_SUBMIT || open->phase == PHASE_AIO_REAP) {
         exit_aio_call((u32)task->pid, open->phase, result);
     } else {
@@ -347,7 +356,7 @@ static __always_inline int exit_storage_call(struct ring *ring, struct task_stru
         if (opened)
             confirm_deferred_call(ring);
         if (open->phase == PHASE_SYSCALL)
-            send_exit(ring, (u32)task->pid, result, 0, 0, opened);
+            send_syscall_exit(ring, task, result, opened);
     }
     *open = (struct open_call){0};
     return 0;

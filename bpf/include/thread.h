@@ -19,6 +19,13 @@ enum lineage {
     LINEAGE_COMM = 1 << 2,
 };
 
+enum verdict {
+    VERDICT_CHOSEN = 1 << 0,
+    VERDICT_SELECTED = 1 << 1,
+    VERDICT_NAMED = 1 << 2,
+    VERDICT_BITS = 3,
+};
+
 struct thread_state {
     u64 comm[2]; /* a change in these two calls for a new verdict and a new name */
     u64 cgroups;
@@ -28,6 +35,7 @@ struct thread_state {
     bool in_ipc;
     bool named;            /* it has had to do with the traced storage */
     struct open_call call; /* while it is off the CPU */
+    struct call_start start;
 
     u64 off_ns; /* zero unless its present wait is being timed */
     u64 wake_ns;
@@ -278,53 +286,60 @@ static __always_inline void name_thread(struct task_struct *task, struct thread_
         state->named = send_task_name(address_of(task), state->chosen ? TASK_SELECTED : 0);
 }
 
-/* Brings this CPU's notes up to date with the running thread. */
-__noinline int learn_current(u32 with_name)
+/* Brings this CPU's notes up to date with the running thread, and returns its verdict. */
+__noinline u32 learn_current(u32 with_name)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread_state *state = make_state(task);
     struct ring *ring = this_ring();
 
-    if (!ring)
-        return 0;
-
-    struct cpu_notes *notes = &ring->notes;
-
-    notes->thread = 0;
-    notes->chosen = notes->selected = notes->named = false;
-    if (!state)
+    if (!ring || !state)
         return 0;
     refresh_state(task, state);
     if (with_name)
         name_thread(task, state);
-    notes->chosen = state->chosen;
-    notes->selected = state->selected;
-    notes->named = state->named;
-    notes->comm[0] = state->comm[0];
-    notes->comm[1] = state->comm[1];
-    notes->cgroups = state->cgroups;
-    notes->thread = (u32)task->pid;
-    return 0;
+
+    u32 verdict = state->chosen * VERDICT_CHOSEN | state->selected * VERDICT_SELECTED |
+                  state->named * VERDICT_NAMED;
+
+    ring->notes.comm[0] = state->comm[0];
+    ring->notes.comm[1] = state->comm[1];
+    ring->notes.cgroups = state->cgroups;
+    ONCE(ring->notes.verdict) = (u64)(u32)task->pid << VERDICT_BITS | verdict;
+    return verdict;
 }
 
-static __always_inline bool notes_are_current(const struct cpu_notes *notes,
-                                              const struct task_struct *task)
+/* Whether the thread has kept the name and the cgroup that the notes were taken with. */
+static __always_inline bool is_unchanged(const struct ring *ring, const struct task_struct *task)
 {
-    return notes->thread == (u32)task->pid && notes->comm[0] == comm_word(task, 0) &&
-           notes->comm[1] == comm_word(task, 1) && notes->cgroups == (u64)task->cgroups;
+    return ring->notes.comm[0] == comm_word(task, 0) && ring->notes.comm[1] == comm_word(task, 1) &&
+           ring->notes.cgroups == (u64)task->cgroups;
+}
+
+/* False too if the notes are about another thread. It does not look for a rename. */
+static __always_inline bool is_named(const struct ring *ring, const struct task_struct *task)
+{
+    return ONCE(ring->notes.verdict) / VERDICT_NAMED == (u64)(u32)task->pid * 2 + 1;
+}
+
+static __always_inline u32 current_verdict(struct ring *ring, const struct task_struct *task)
+{
+    u64 noted = ONCE(ring->notes.verdict);
+
+    if (noted >> VERDICT_BITS == (u32)task->pid && is_unchanged(ring, task))
+        return (u32)noted;
+    return learn_current(false);
 }
 
 static __always_inline bool current_is_selected(struct ring *ring, const struct task_struct *task)
 {
-    if (!notes_are_current(&ring->notes, task))
-        learn_current(false);
-    return ring->notes.selected;
+    return current_verdict(ring, task) & VERDICT_SELECTED;
 }
 
 /* Returns the running thread, having named it. */
 static __always_inline u32 name_current(struct ring *ring, const struct task_struct *task)
 {
-    if (!ring->notes.named || !notes_are_current(&ring->notes, task))
+    if (!is_named(ring, task) || !is_unchanged(ring, task))
         learn_current(true);
     return (u32)task->pid;
 }
@@ -333,12 +348,11 @@ static __always_inline u32 name_current(struct ring *ring, const struct task_str
 static __always_inline u32 acting_thread(struct ring *ring, const void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    u32 thread = (u32)task->pid;
 
-    if (ring->notes.thread == thread && ring->notes.named)
-        return thread;
+    if (is_named(ring, task))
+        return (u32)task->pid;
     if (in_interrupt(context, task))
         return 0;
     learn_current(true);
-    return thread;
+    return (u32)task->pid;
 }

@@ -4,13 +4,13 @@
 #include "bpf/include/thread.h"
 
 /* Sends the wait as it stands at the event's own time. `woken_ns` is zero if it still sleeps. */
-static __always_inline void send_wait(struct ring *ring, u32 thread,
+static __always_inline bool send_wait(struct ring *ring, u32 thread,
                                       const struct thread_state *state, u64 woken_ns, u32 flags)
 {
     struct event *event = event_begin(ring, EVENT_WAIT, thread);
 
     if (!event)
-        return;
+        return false;
 
     u64 off_ns = state->off_ns;
     u64 wake_ns = woken_ns ? woken_ns : event->time_ns;
@@ -25,6 +25,7 @@ static __always_inline void send_wait(struct ring *ring, u32 thread,
         event->wait.runnable_ns = event->time_ns - wake_ns;
     }
     event_commit(event, EVENT_WAIT);
+    return true;
 }
 
 static __always_inline void forget_wait(struct thread_state *state)
@@ -55,6 +56,7 @@ __noinline int resume_unseen(void)
     if (!state)
         return 0;
     ring->notes.call = state->call;
+    ring->notes.start = state->start;
     if (state->off_ns) {
         send_wait(ring, (u32)task->pid, state, state->wake_ns, WAIT_END_UNSEEN);
         forget_wait(state);

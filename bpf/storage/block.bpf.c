@@ -74,7 +74,7 @@ static __always_inline u32 passing_thread(const struct ring *ring, const void *c
 {
     struct task_struct *task = bpf_get_current_task_btf();
 
-    if (ring->notes.thread == (u32)task->pid && ring->notes.named)
+    if (is_named(ring, task))
         return (u32)task->pid;
     return in_interrupt(context, task) ? 0 : introduce(task);
 }
@@ -234,13 +234,12 @@ static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio 
         return 0;
 
     const struct blkcg *blkcg = bio->bi_blkg->blkcg;
-    u64 serial = blkcg->css.serial_nr;
+    u64 serial = (u32)blkcg->css.serial_nr;
+    u64 known = ONCE(notes->blkcg);
 
-    if (serial != notes->blkcg_serial) {
-        notes->blkcg_id = name_cgroup((u64)PROBE(blkcg, css.cgroup));
-        notes->blkcg_serial = serial;
-    }
-    return notes->blkcg_id;
+    if (known >> 32 != serial)
+        ONCE(notes->blkcg) = known = serial << 32 | name_cgroup((u64)PROBE(blkcg, css.cgroup));
+    return (u32)known;
 }
 
 /* A bio may be the first sign of a call: a deferred one, a fault, or an io_uring worker's. */
@@ -249,7 +248,7 @@ static __always_inline int notice_call(u64 file, u32 is_read)
     struct task_struct *task = bpf_get_current_task_btf();
     struct ring *ring = this_ring();
 
-    if (!ring || !ring->notes.selected)
+    if (!ring || !current_is_selected(ring, task))
         return 0;
 
     u64 request = io_worker_request(task);
@@ -320,7 +319,7 @@ int block_front_merge(u64 *context)
 /* The bio that a piece was cut from, or zero. */
 static __always_inline u64 chained_to(const struct bio *bio)
 {
-    return route_of((u64)bio->bi_end_io)->role == ROUTE_CHAINED ? (u64)bio->bi_private : 0;
+    return route_of(address_of(bio->bi_end_io))->role == ROUTE_CHAINED ? (u64)bio->bi_private : 0;
 }
 
 SEC("tp_btf/block_split")

@@ -15,7 +15,7 @@ int call_exit(u64 *context)
 {
     struct ring *ring = this_ring();
 
-    return ring ? exit_storage_call(ring, bpf_get_current_task_btf(), (int64_t)context[1]) : 0;
+    return ring ? exit_storage_call(ring, bpf_get_current_task_btf(), context) : 0;
 }
 
 /*

@@ -113,6 +113,6 @@ int uring_complete(u64 *context)
     const struct file *file = READ(request, file);
 
     if (!file || storage_inode(file, &identity))
-        send_exit(ring, 0, READ(request, cqe.res), 0, (u64)request, 0);
+        send_exit(ring, 0, READ(request, cqe.res), 0, (u64)request);
     return 0;
 }

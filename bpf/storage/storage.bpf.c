@@ -1,8 +1,5 @@
 /* The probes that need no module's types, as one object: each further one slows the start. */
-#ifndef DIRECT_READS
-#define DIRECT_READS 0
-#endif
-
+#include "bpf/storage/bare.bpf.c"
 #include "bpf/storage/block.bpf.c"
 #include "bpf/storage/calls.bpf.c"
 #include "bpf/storage/fs.bpf.c"

@@ -10,6 +10,9 @@ enum {
     /* Outside a call, a shorter wait explains nothing. It also marks a slice as long. */
     NOTABLE_NS = 500000,
 
+    /* Nearly every deferred call of a thread that is new to the storage goes elsewhere. */
+    NEWCOMER_NS = 2000000,
+
     HOG_MEMORY_NS = 20000000,
     HOG_SHARE = 8, /* it is named for a wait of up to this many times its own time on the CPU */
 
@@ -35,7 +38,7 @@ static __always_inline u32 sleep_flags(const struct task_struct *task)
     u32 state = task->__state;
     u32 flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_IO : 0;
 
-    if ((state & TASK_STATE_UNINTERRUPTIBLE) && !(state & TASK_STATE_NOLOAD))
+    if ((state & (TASK_STATE_UNINTERRUPTIBLE | TASK_STATE_RT_LOCK)) && !(state & TASK_STATE_NOLOAD))
         flags |= WAIT_UNINTERRUPTIBLE;
     return flags;
 }
@@ -56,6 +59,18 @@ static __always_inline bool is_in_call(const struct task_struct *task,
                                        const struct thread_state *state)
 {
     return state->call.phase >= PHASE_SYSCALL || (state->selected && io_worker_request(task));
+}
+
+/* Its first call on the storage may sleep, as for a directory's lock, before it shows as one. */
+static __always_inline bool is_newcomer(const struct thread_state *state)
+{
+    return !state->named && state->call.phase == PHASE_DEFERRED && !layer_is_on(LAYER_IPC);
+}
+
+/* Outside a call, a shorter wait is not sent. */
+static __always_inline u64 notable_ns(const struct thread_state *state)
+{
+    return is_newcomer(state) ? NEWCOMER_NS : NOTABLE_NS;
 }
 
 static __always_inline void switch_out(struct ring *ring, struct task_struct *task, bool preempted,
@@ -79,12 +94,13 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
         state->named && !config.devices_chosen && is_in_fault(task))
         enter_fault(ring, task, 0);
     state->call = ring->notes.call;
+    state->start = ring->notes.start;
 
     /* Any thread that has used the storage may hold what a call waits for. So may any peer. */
     if (state->call.phase >= PHASE_SYSCALL || request ||
         (layer_is_on(LAYER_IPC) && state->selected) ||
-        (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE) ||
-                          state->call.phase == PHASE_DEFERRED))) {
+        (state->call.phase == PHASE_DEFERRED && (state->named || (flags & WAIT_UNINTERRUPTIBLE))) ||
+        (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE)))) {
         /* A wake-up may overtake the switch, but an older one found the thread still running. */
         if (state->wake_ns + NOTABLE_NS < now)
             state->wake_ns = 0;
@@ -133,6 +149,7 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
     if (!state)
         return;
     ring->notes.call = state->call;
+    ring->notes.start = state->start;
     if (!state->off_ns) {
         state->wake_ns = 0;
         return;
@@ -143,9 +160,9 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
 
     if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS)
         state->wait.occupant = name_occupant(&ring->notes, runnable_from_ns, now);
-    if (now > state->off_ns + NOTABLE_NS || is_in_call(task, state) ||
+    if (is_in_call(task, state) || now > state->off_ns + notable_ns(state) ||
         (layer_is_on(LAYER_IPC) && state->in_ipc))
-        send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
+        ring->notes.start.switches += send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
     forget_wait(state);
 }
 
@@ -212,14 +229,36 @@ int wait_wake(u64 *context)
     if (!ring || !state->off_ns || now < state->off_ns || (state->wait.flags & WAIT_PREEMPTED))
         return 0;
     if (!is_in_call(task, state) &&
-        (!(state->wait.flags & WAIT_UNINTERRUPTIBLE) || now < state->off_ns + NOTABLE_NS))
+        (!(state->wait.flags & WAIT_UNINTERRUPTIBLE) || now < state->off_ns + notable_ns(state)))
         return 0;
+    if (is_newcomer(state))
+        mention_task(address_of(task));
     if (stack_is_due(&ring->notes, state, now)) {
         send_stack(ring, task);
-        if (!by_interrupt && (ring->notes.thread != (u32)waker->pid || !ring->notes.named))
+        if (!by_interrupt && !is_named(ring, waker))
             mention_task(address_of(waker));
     }
     return 0;
+}
+
+/* The task that holds the lock alone, or zero. */
+static __always_inline u64 lock_owner(u64 lock, u32 kind)
+{
+    u64 owner = 0;
+
+    if (kernel_is_realtime()) {
+        /* A wait for a semaphore's writer is one for its rt_mutex, and is announced as that too. */
+        if (kind == CONTENTION_RT)
+            owner = (u64)PROBE((struct rt_mutex_base *)lock, owner);
+    } else if (kind & CONTENTION_MUTEX) {
+        owner = PROBE((struct mutex *)lock, owner.counter);
+    } else if ((kind & CONTENTION_READ_WRITE) && !(kind & CONTENTION_PERCPU)) {
+        owner = PROBE((struct rw_semaphore *)lock, owner.counter);
+        /* A semaphore remembers only its last reader, who may be gone. */
+        if (owner & OWNER_IS_READER)
+            owner = 0;
+    }
+    return owner & ~(u64)OWNER_TAGS;
 }
 
 /* A stack taken from outside leaves out the frames of locks, so these two tell them instead. */
@@ -229,28 +268,21 @@ int wait_lock(u64 *context)
     u64 lock = context[0];
     u32 kind = (u32)context[1];
 
-    if (kind & (CONTENTION_SPIN | CONTENTION_RT))
+    if (kind & (CONTENTION_SPIN | (kernel_is_realtime() ? 0 : CONTENTION_RT)))
         return 0;
 
     struct ring *ring = this_ring();
     struct thread_state *state = find_state(bpf_get_current_task_btf());
-    u64 owner = 0;
 
-    if (!ring || !state || !state->named)
+    if (!ring || !state || !(state->named || ring->notes.call.phase == PHASE_DEFERRED))
         return 0;
-    if (kind & CONTENTION_MUTEX)
-        owner = PROBE((struct mutex *)lock, owner.counter);
-    else if ((kind & CONTENTION_READ_WRITE) && !(kind & CONTENTION_PERCPU))
-        owner = PROBE((struct rw_semaphore *)lock, owner.counter);
-    /* A semaphore remembers only its last reader, who may be gone. */
-    if (!(kind & CONTENTION_MUTEX) && (owner & OWNER_IS_READER))
-        owner = 0;
-    owner &= ~(u64)OWNER_TAGS;
+
+    u64 owner = lock_owner(lock, kind);
 
     state->lock = lock;
     state->wait.hint = kind & CONTENTION_PERCPU ? WAIT_HINT_FREEZE : WAIT_HINT_LOCK;
     state->wait.holder = owner ? thread_id(owner) : 0;
-    if (owner && ring->notes.call.phase >= PHASE_SYSCALL)
+    if (owner && ring->notes.call.phase != PHASE_NONE)
         mention_task(owner);
     return 0;
 }
@@ -302,6 +334,8 @@ static __always_inline void adopt_sleeper(struct ring *ring, struct task_struct 
 
     if ((flags & WAIT_UNINTERRUPTIBLE) && send_enter(ring, (u32)task->pid, &call)) {
         state->call = open;
+        state->start = call_start_of(task, (u32)syscall_number(regs));
+        state->start.switches--; /* the present sleep's wait is yet to be sent */
         state->wait.flags = flags;
         state->off_ns = bpf_ktime_get_ns();
         state->wake_ns = 0;
@@ -332,6 +366,8 @@ int snapshot_sleepers(struct bpf_iter__task *context)
         return 0;
     if (!is_in_call(task, state) && !(state->wait.flags & WAIT_UNINTERRUPTIBLE))
         return 0;
+    if (is_newcomer(state))
+        mention_task(address_of(task));
 
     bool asleep = task->__state & (TASK_STATE_INTERRUPTIBLE | TASK_STATE_UNINTERRUPTIBLE);
 

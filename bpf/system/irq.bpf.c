@@ -110,7 +110,7 @@ int timer_enter(u64 *context)
 {
     const struct timer_list *timer = (struct timer_list *)context[0];
 
-    return begin_callback(EVENT_TIMER_ENTER, 0, (u64)timer->function, TIMER_WHEEL);
+    return begin_callback(EVENT_TIMER_ENTER, 0, address_of(timer->function), TIMER_WHEEL);
 }
 
 SEC("tp_btf/timer_expire_exit")
@@ -124,7 +124,7 @@ int hrtimer_enter(u64 *context)
 {
     const struct hrtimer *timer = (struct hrtimer *)context[0];
 
-    return begin_callback(EVENT_TIMER_ENTER, 0, (u64)timer->function, TIMER_HIGH_RESOLUTION);
+    return begin_callback(EVENT_TIMER_ENTER, 0, address_of(timer->function), TIMER_HIGH_RESOLUTION);
 }
 
 SEC("tp_btf/hrtimer_expire_exit")
@@ -138,8 +138,8 @@ int work_enter(u64 *context)
 {
     const struct work_struct *work = (struct work_struct *)context[0];
 
-    return begin_callback(EVENT_WORK_ENTER, introduce(bpf_get_current_task_btf()), (u64)work->func,
-                          0);
+    return begin_callback(EVENT_WORK_ENTER, introduce(bpf_get_current_task_btf()),
+                          address_of(work->func), 0);
 }
 
 SEC("tp_btf/workqueue_execute_end")

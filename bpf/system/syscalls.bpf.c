@@ -55,7 +55,7 @@ int syscall_exit(u64 *context)
     if (layer_is_on(LAYER_IPC) && !is_in_storage_call(ring, task) && ipc_spec_of(id))
         exit_ipc_call(task, result);
     if (layer_is_on(LAYER_CALLS))
-        exit_storage_call(ring, task, result);
+        exit_storage_call(ring, task, context);
     if (current_is_chosen(ring, task) &&
         (event = event_begin(ring, EVENT_SYSCALL_EXIT, (u32)task->pid))) {
         event->syscall.syscall = id;

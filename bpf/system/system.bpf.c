@@ -1,8 +1,4 @@
 /* The layers beside storage. The object is not even opened unless one of them is on. */
-#ifndef DIRECT_READS
-#define DIRECT_READS 0
-#endif
-
 #include "bpf/system/ipc.bpf.c"
 #include "bpf/system/irq.bpf.c"
 #include "bpf/system/mm.bpf.c"

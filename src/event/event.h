@@ -80,10 +80,14 @@ struct call_event {
         uint64_t bytes; /* enter */
         int64_t result; /* exit */
     };
-    uint64_t late_ns; /* enter: how long ago the call began */
-    uint8_t call;     /* enum call_type */
-    uint8_t api;      /* enum call_api */
-    uint8_t flags;    /* enum call_flag */
+    union {
+        uint64_t late_ns; /* enter: how long ago the call began */
+        uint64_t ran_ns;  /* exit, with unseen switches: the time on a CPU, to within a tick */
+    };
+    uint8_t call;             /* enum call_type */
+    uint8_t api;              /* enum call_api */
+    uint16_t flags;           /* enum call_flag */
+    uint32_t unseen_switches; /* exit: how often it left the CPU with no wait event to show */
 };
 
 /* A stretch off the CPU, which ends at the event: first asleep, then runnable. */

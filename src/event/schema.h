@@ -56,7 +56,8 @@ bool kind_is_chosen(enum event_kind kind, uint32_t layers, uint32_t actions);
 static inline bool event_is_gap(const struct event *event)
 {
     return event->kind == EVENT_LOST &&
-           (event->lost.reason == LOSS_RING_FULL || event->lost.reason == LOSS_DAMAGE);
+           (event->lost.reason == LOSS_RING_FULL || event->lost.reason == LOSS_DAMAGE ||
+            (event->lost.reason == LOSS_PROBE_SKIPPED && event->lost.duration_ns));
 }
 
 static inline uint64_t gap_end_ns(const struct event *gap)

@@ -163,11 +163,12 @@ enum call_flag {
     CALL_HAS_OFFSET = 1 << 0,
     CALL_HAS_BYTES = 1 << 1,
     CALL_DIRECT = 1 << 2,
-    CALL_DURABLE = 1 << 3,       /* O_SYNC, O_DSYNC or their per-call forms */
-    CALL_BEGAN_BEFORE = 1 << 4,  /* found asleep when tracing began */
-    CALL_ENDED_EARLIER = 1 << 5, /* exit: the kernel has no event at the call's real end */
-    CALL_NO_RESULT = 1 << 6,     /* exit */
-    CALL_WAITS_UNSEEN = 1 << 7,  /* no scheduler event of its thread: a sleep would not show */
+    CALL_DURABLE = 1 << 3,          /* O_SYNC, O_DSYNC or their per-call forms */
+    CALL_BEGAN_BEFORE = 1 << 4,     /* found asleep when tracing began */
+    CALL_ENDED_EARLIER = 1 << 5,    /* exit: the kernel has no event at the call's real end */
+    CALL_NO_RESULT = 1 << 6,        /* exit */
+    CALL_WAITS_UNSEEN = 1 << 7,     /* no scheduler event of its thread: a sleep would not show */
+    CALL_SWITCHES_COUNTED = 1 << 8, /* exit: `unseen_switches` is the scheduler's own figure */
 };
 
 enum wait_flag {
@@ -231,7 +232,7 @@ enum container_runtime {
 
 enum loss_reason {
     LOSS_RING_FULL,
-    LOSS_PROBE_SKIPPED, /* the kernel does not run a probe that interrupts itself */
+    LOSS_PROBE_SKIPPED, /* the kernel does not run a probe that interrupts or preempts itself */
     LOSS_TABLE_FULL,
     LOSS_LATE,   /* arrived after later events had been released, and moved up to them */
     LOSS_DAMAGE, /* part of the file is unreadable */

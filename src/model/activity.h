@@ -136,7 +136,7 @@ struct call {
     uint64_t id;
     uint8_t type;       /* enum call_type */
     uint8_t api;        /* enum call_api */
-    uint8_t flags;      /* enum call_flag, of the entry and the exit */
+    uint16_t flags;     /* enum call_flag, of the entry and the exit */
     uint8_t completion; /* enum completion */
     bool inferred;
     bool on_channel; /* a pipe, socket, futex or System V object, not storage */
@@ -153,6 +153,10 @@ struct call {
     struct thread *worker;  /* the io_uring worker that took it over, or NULL */
     VEC(struct bio *) bios; /* the topmost ones that it submitted, in order */
     uint64_t bios_dropped;  /* further ones, beyond the cap */
+
+    /* With CALL_SWITCHES_COUNTED. If none is unseen, it was on a CPU whenever it has no wait. */
+    uint32_t unseen_switches;
+    uint64_t ran_ns; /* otherwise, its time on a CPU by the scheduler, to within a tick */
 
     /* The model's own */
     char *given_path;

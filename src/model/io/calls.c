@@ -163,6 +163,8 @@ void on_call_exit(struct model *model, const struct call_event *event)
     model->subject.thread = call->thread;
     call->result = event->result;
     call->flags = (call->flags & ~CALL_WAITS_UNSEEN) | event->flags;
+    call->unseen_switches = event->unseen_switches;
+    call->ran_ns = event->ran_ns;
     if (event->file)
         call->file = file_for(model, event->file);
     end_call(model, call, COMPLETION_DONE,

@@ -24,6 +24,8 @@ static bool number_is_observed(const struct event *event, const struct field *fi
             return event->call.flags & CALL_HAS_OFFSET;
         return !IS_FIELD(field, call.bytes) || (event->call.flags & CALL_HAS_BYTES);
     case EVENT_CALL_EXIT:
+        if (IS_FIELD(field, call.unseen_switches) || IS_FIELD(field, call.ran_ns))
+            return event->call.unseen_switches;
         return !IS_FIELD(field, call.result) || !(event->call.flags & CALL_NO_RESULT);
     case EVENT_WAIT:
         return !IS_FIELD(field, wait.offset) || event->wait.file;
