@@ -75,7 +75,8 @@ static const struct ctf_class *find_class(struct ctf_exporter *ctf, const struct
     uint32_t key = ctf_class_key(event);
     struct ctf_class *class = map_get(&ctf->classes, key);
 
-    return class;
+    if (class)
+        return class;
     class = xmalloc(sizeof(*class));
     map_put(&ctf->classes, key, class);
     class->id = (uint16_t)(ctf->classes.count - 1);
