@@ -54,9 +54,10 @@ int scope_resolve(const struct topology *topology, const char *name, device_numb
         device = topology_device(topology, block_device_at(name));
     if (!device)
         device = topology_device_named(topology, diskless_name_at(name).text);
-    if (device)
+    if (device) {
         vec_push(chosen, device->number);
-    return 0;
+        return 0;
+    }
 
     const struct mount *mount = realpath(name, path) ? topology_mount_at(topology, path) : NULL;
 

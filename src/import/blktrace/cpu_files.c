@@ -132,7 +132,8 @@ static int open_member(const char *path, size_t file_count, struct stream_list *
         return error_wrap(error, status, "%s", path);
     if (stream_available(stream) || stream->damage)
         vec_push(streams, stream);
-    stream_close(stream);
+    else
+        stream_close(stream);
     return 0;
 }
 
