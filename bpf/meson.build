@@ -15,7 +15,7 @@ bpf_flags = [
   '-idirafter', meson.get_external_property('sys_root', '') + '/usr/include' / host_machine.cpu_family() + '-linux-gnu',
 ] + (get_option('werror') ? ['-Werror'] : [])
 
-# Each is loaded on its own. Its skeleton embeds it.
+# Each is loaded on its own. It is embedded compressed, or in its skeleton if capture needs one.
 bpf_objects = {
   'storage': 'storage',
   'storage_direct': 'storage',
@@ -27,7 +27,7 @@ bpf_objects = {
   'system_direct': 'system',
 }
 
-bpf_skeletons = []
+bpf_headers = []
 foreach name, folder : bpf_objects
   compiled = custom_target(
     name + '.debug.o',
@@ -43,17 +43,24 @@ foreach name, folder : bpf_objects
     output: name + '.bpf.o',
     command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
   )
-  bpf_skeletons += custom_target(
-    name + '.skel.h',
-    input: linked,
-    output: name + '.skel.h',
-    capture: true,
-    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
-  )
+  if name == 'summary'
+    bpf_headers += custom_target(
+      input: linked,
+      output: name + '.skel.h',
+      capture: true,
+      command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
+    )
+  else
+    bpf_headers += custom_target(
+      input: linked,
+      output: name + '.packed.h',
+      command: [embed, '--packed', name + '_bpf', '@INPUT@', '@OUTPUT@'],
+    )
+  endif
 endforeach
 
 bpf_dep = declare_dependency(
-  sources: bpf_skeletons,
+  sources: bpf_headers,
   include_directories: include_directories('..'),
   dependencies: libbpf,
 )

@@ -1,24 +1,45 @@
-"""embed.py NAME HEADER INPUT... OUTPUT: writes C that defines NAME[] and NAME_size.
+"""Turns files into C.
 
-They hold the inputs' bytes, one after the other. A NUL follows, which the size leaves out.
+embed.py NAME HEADER INPUT... OUTPUT defines NAME[] and NAME_size. They hold the inputs' bytes, one
+after the other. A NUL follows, which the size leaves out.
+
+embed.py --packed NAME INPUT OUTPUT writes a header with `struct packed NAME`; see base/packed.h.
 """
 
+import subprocess
 import sys
 from pathlib import Path
 
 BYTES_PER_LINE = 24
 
 
-def main() -> None:
-    name, header, *sources, target = sys.argv[1:]
-    data = b"".join(Path(source).read_bytes() for source in sources)
+def initializer(data: bytes) -> str:
     rows = (data[start : start + BYTES_PER_LINE] for start in range(0, len(data), BYTES_PER_LINE))
-    body = "".join(f"{','.join(map(str, row))},\n" for row in rows)
-    Path(target).write_text(
+    return "{\n" + "".join(f"{','.join(map(str, row))},\n" for row in rows) + "0}"
+
+
+def plain(name: str, header: str, *sources: str) -> str:
+    data = b"".join(Path(source).read_bytes() for source in sources)
+    return (
         f'#include "{header}"\n\n'
-        f"const unsigned char {name}[] = {{\n{body}0}};\n"
+        f"const unsigned char {name}[] = {initializer(data)};\n"
         f"const size_t {name}_size = {len(data)};\n"
     )
+
+
+def packed(name: str, source: str) -> str:
+    data = subprocess.check_output(["zstd", "-19", "--stdout", source])
+    size = Path(source).stat().st_size
+    return (
+        '#include "base/packed.h"\n\n'
+        f"static const unsigned char {name}_bytes[] = {initializer(data)};\n"
+        f"static const struct packed {name} = {{{name}_bytes, {len(data)}, {size}}};\n"
+    )
+
+
+def main() -> None:
+    *words, target = sys.argv[1:]
+    Path(target).write_text(packed(*words[1:]) if words[0] == "--packed" else plain(*words))
 
 
 if __name__ == "__main__":

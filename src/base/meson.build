@@ -8,6 +8,7 @@ base_dep = declare_dependency(
       'map.c',
       'memory.c',
       'open_files.c',
+      'packed.c',
       'spelling.c',
       'temporary.c',
       'text.c',
@@ -15,5 +16,6 @@ base_dep = declare_dependency(
       'vec.c',
     ),
     include_directories: src_include,
+    dependencies: dependency('libzstd'),
   ),
 )

@@ -42,6 +42,16 @@ cli_sources += custom_target(
   command: [embed, 'demo_recording', 'cli/demo/bundled.h', '@INPUT@', '@OUTPUT@'],
 )
 
+empty_ext4 = custom_target(
+  output: 'empty_ext4.blocks',
+  command: [python, files('demo/empty_ext4.py'), find_program('mke2fs', '/sbin/mke2fs'), '@OUTPUT@'],
+)
+cli_sources += custom_target(
+  input: empty_ext4,
+  output: 'empty_ext4.packed.h',
+  command: [embed, '--packed', 'empty_ext4', '@INPUT@', '@OUTPUT@'],
+)
+
 libevent = dependency('libevent', version: '>= 2.1.12', required: get_option('http'))
 http_sources = files(
   'run/socket_address.c',

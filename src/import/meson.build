@@ -1,12 +1,12 @@
 import_libraries = [event_dep, dependency('zlib'), dependency('libzstd')]
 import_arguments = []
+trace_dat_sources = []
 
-libtracecmd = dependency('libtracecmd', required: false, include_type: 'system')
-if libtracecmd.found()
-  import_libraries += libtracecmd
-  import_arguments += '-DHAVE_LIBTRACECMD'
-else
-  warning('libtracecmd is missing, so iotrail will not read trace.dat files')
+libtraceevent = dependency('libtraceevent', required: get_option('trace_dat'), include_type: 'system')
+if libtraceevent.found()
+  import_libraries += libtraceevent
+  import_arguments += '-DHAVE_LIBTRACEEVENT'
+  trace_dat_sources = files('ftrace/dat_file.c', 'ftrace/dat_records.c')
 endif
 
 import_dep = declare_dependency(
@@ -48,6 +48,7 @@ import_dep = declare_dependency(
       'native.c',
       'text.c',
     ),
+    trace_dat_sources,
     c_args: import_arguments,
     dependencies: import_libraries,
   ),

@@ -31,7 +31,6 @@ output_sources = files(
   'report/usage.c',
   'top/console.c',
   'top/picture_text.c',
-  'top/screen.c',
   'why/call_rows.c',
   'why/call_text.c',
   'why/call_tree.c',
@@ -41,7 +40,22 @@ output_sources = files(
 subdir('html')
 output_sources += html_sources
 
-ncurses = dependency('ncursesw')
+ncurses = dependency('ncursesw', required: get_option('tui'))
+if ncurses.found()
+  terminfo = custom_target(
+    output: 'screen.terminfo',
+    command: [find_program('infocmp'), '-0', '-q', '-Q2', 'screen'],
+    capture: true,
+  )
+  output_sources += files('top/screen.c')
+  output_sources += custom_target(
+    input: terminfo,
+    output: 'terminfo.c',
+    command: [embed, 'screen_terminfo', 'output/top/terminfo.h', '@INPUT@', '@OUTPUT@'],
+  )
+else
+  output_sources += files('top/screen_absent.c')
+endif
 
 output_dep = declare_dependency(
   dependencies: stats_dep,

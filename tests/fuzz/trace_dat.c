@@ -1,4 +1,4 @@
-/* libtracecmd runs in a child, which may die or stall: that must end as an error or as damage. */
+/* libtraceevent runs in a child, which may die or stall: that must end as an error or as damage. */
 #include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,13 +1,13 @@
 #include "capture/probes/probe_table.h"
 
 #include "bpf/include/abi.h"
-#include "bpf/md.skel.h"
-#include "bpf/nvme.skel.h"
-#include "bpf/scsi.skel.h"
-#include "bpf/storage.skel.h"
-#include "bpf/storage_direct.skel.h"
-#include "bpf/system.skel.h"
-#include "bpf/system_direct.skel.h"
+#include "bpf/md.packed.h"
+#include "bpf/nvme.packed.h"
+#include "bpf/scsi.packed.h"
+#include "bpf/storage.packed.h"
+#include "bpf/storage_direct.packed.h"
+#include "bpf/system.packed.h"
+#include "bpf/system_direct.packed.h"
 #include "capture/probes/system_probes.h"
 
 #define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
@@ -87,11 +87,11 @@ static const struct probe_spec md_specs[] = {
 };
 
 const struct probe_object probe_objects[] = {
-    {"storage", storage_bpf__elf_bytes, storage_specs,
-     .direct_bytes = storage_direct_bpf__elf_bytes},
-    {"scsi", scsi_bpf__elf_bytes, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
-    {"nvme", nvme_bpf__elf_bytes, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
-    {"md", md_bpf__elf_bytes, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
-    {"system", system_bpf__elf_bytes, system_specs, .direct_bytes = system_direct_bpf__elf_bytes},
+    {"storage", &storage_bpf, storage_specs,
+     .direct_bytes = &storage_direct_bpf},
+    {"scsi", &scsi_bpf, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
+    {"nvme", &nvme_bpf, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
+    {"md", &md_bpf, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
+    {"system", &system_bpf, system_specs, .direct_bytes = &system_direct_bpf},
     {0},
 };

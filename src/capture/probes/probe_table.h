@@ -3,12 +3,13 @@
 
 #include <stddef.h>
 
+#include "base/packed.h"
 #include "capture/probes/probe_spec.h"
 
 /* Programs are attached in the order given. Those not listed are loaded, and run on demand. */
 struct probe_object {
     const char *name;
-    const void *(*bytes)(size_t *size);
+    const struct packed *bytes;
     const struct probe_spec *specs; /* up to one without a program */
 
     /* For one that needs a module's types: it is loaded once this tracepoint or function exists. */
@@ -16,7 +17,7 @@ struct probe_object {
     const char *hook;
     uint16_t device_flag; /* it may also wait for a device of this kind */
 
-    const void *(*direct_bytes)(size_t *size); /* a build of it for `direct_reads`, if any */
+    const struct packed *direct_bytes; /* a build of it for `direct_reads`, if any */
 };
 
 /* The first makes the maps, which the others share. The last has no name. */

@@ -138,12 +138,13 @@ static int open_object(struct probes *probes, size_t index, struct error *error)
 {
     const struct probe_object *spec = &probe_objects[index];
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "iotrail");
-    size_t size;
     bool direct = probes->config->direct_reads && spec->direct_bytes;
-    const void *bytes = direct ? spec->direct_bytes(&size) : spec->bytes(&size);
-    struct bpf_object *object = bpf_object__open_mem(bytes, size, &options);
+    const struct packed *packed = direct ? spec->direct_bytes : spec->bytes;
+    void *bytes = unpack(packed);
+    struct bpf_object *object = bpf_object__open_mem(bytes, packed->unpacked_size, &options);
     int status = object ? prepare_maps(probes, object, index) : -errno;
 
+    free(bytes);
     probes->objects.items[index] = object;
     if (status < 0)
         return error_set(error, status, "cannot open the %s probes: %s", spec->name,

@@ -41,7 +41,7 @@ static int record_workload(struct context context, const struct scratch *scratch
     const char *device = scratch->device;
     struct invocation invocation = {.devices = {&device, 1}};
     struct child_options workload = {.function = demo_workload_run,
-                                     .argument = scratch->mount_point};
+                                     .argument = &scratch->mount_fd};
     struct recording recording = {0};
     struct input input;
 

@@ -1,20 +1,24 @@
 #include "cli/demo/scratch.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/loop.h>
 #include <sched.h>
-#include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "empty_ext4.packed.h"
 
+/* As in empty_ext4.py */
 #define DEVICE_BYTES (256 * MIB)
+#define BLOCK_BYTES 4096
 
 enum {
     ATTACH_ATTEMPTS = 10 /* another program may take the free device first */
@@ -61,10 +65,25 @@ static int attach_loop(struct scratch *scratch, int memory, struct error *error)
     return error_set(error, status, "cannot set up a loop device: %m");
 }
 
+static bool write_filesystem(int memory)
+{
+    struct __attribute__((packed)) {
+        uint64_t offset;
+        char bytes[BLOCK_BYTES];
+    } *blocks = unpack(&empty_ext4);
+    bool written = ftruncate(memory, DEVICE_BYTES) == 0;
+
+    for (size_t i = 0; written && i < empty_ext4.unpacked_size / sizeof(*blocks); i++)
+        written = pwrite(memory, blocks[i].bytes, BLOCK_BYTES, (off_t)le64toh(blocks[i].offset)) ==
+                  BLOCK_BYTES;
+    free(blocks);
+    return written;
+}
+
 static int make_device(struct scratch *scratch, struct error *error)
 {
     int memory = memfd_create("iotrail-demo", MFD_CLOEXEC);
-    int status = memory >= 0 && ftruncate(memory, DEVICE_BYTES) == 0
+    int status = memory >= 0 && write_filesystem(memory)
                      ? attach_loop(scratch, memory, error)
                      : error_set(error, -errno, "cannot set memory aside for a device: %m");
 
@@ -73,55 +92,60 @@ static int make_device(struct scratch *scratch, struct error *error)
     return status;
 }
 
-static int make_filesystem(struct scratch *scratch, struct error *error)
+/* It needs no mount point, which a bare root may lack. */
+static int mount_detached(struct scratch *scratch, struct error *error)
 {
-    /* PATH may lack sbin. Initialising everything now keeps that work out of the trace. */
-    static const char *const programs[] = {"mkfs.ext4", "/usr/sbin/mkfs.ext4", "/sbin/mkfs.ext4"};
-    char *words[] = {"mkfs.ext4",     "-q", "-b",
-                     "4096",          "-E", "lazy_itable_init=0,lazy_journal_init=0",
-                     scratch->device, NULL};
-    int failure = ENOENT;
-    int outcome;
-    pid_t pid;
+    int ext4 = fsopen("ext4", FSOPEN_CLOEXEC);
 
-    for (size_t i = 0; i < ARRAY_SIZE(programs) && failure; i++)
-        failure = posix_spawnp(&pid, programs[i], NULL, NULL, words, environ);
-    if (failure)
-        return error_set(error, -failure, "cannot run mkfs.ext4; install e2fsprogs");
-    if (waitpid(pid, &outcome, 0) != pid || outcome != 0)
-        return error_set(error, -EIO, "mkfs.ext4 failed on %s", scratch->device);
-    return 0;
+    /* Without delayed allocation, a commit must first write everyone's new data. */
+    if (ext4 >= 0 && fsconfig(ext4, FSCONFIG_SET_STRING, "source", scratch->device, 0) == 0 &&
+        fsconfig(ext4, FSCONFIG_SET_FLAG, "nodelalloc", NULL, 0) == 0 &&
+        fsconfig(ext4, FSCONFIG_SET_STRING, "data", "ordered", 0) == 0 &&
+        fsconfig(ext4, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+        scratch->mount_fd = fsmount(ext4, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOATIME);
+
+    int status = scratch->mount_fd >= 0
+                     ? 0
+                     : error_set(error, -errno, "cannot mount ext4 from %s: %m%s", scratch->device,
+                                 errno == ENODEV ? "; load the ext4 module" : "");
+
+    if (ext4 >= 0)
+        close(ext4);
+    return status;
 }
 
-/* Covering a directory that exists, for this process alone, leaves nothing to remove. */
-static int mount_privately(struct scratch *scratch, struct error *error)
+/*
+ * A trace has the options of those mounts only that are in the mount table. Covering a directory
+ * that exists, for this process alone, leaves nothing to remove.
+ */
+static void attach_privately(struct scratch *scratch)
 {
     const char *mount_point = access("/mnt", F_OK) == 0 ? "/mnt" : "/tmp";
 
-    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
-        return error_set(error, -errno, "cannot make a private mount namespace: %m");
-    /* Without delayed allocation, a commit must first write everyone's new data. */
-    if (mount(scratch->device, mount_point, "ext4", MS_NOATIME, "nodelalloc,data=ordered") != 0)
-        return error_set(error, -errno, "cannot mount ext4 from %s: %m", scratch->device);
-    scratch->mount_point = mount_point;
-    return 0;
+    if (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+        move_mount(scratch->mount_fd, "", AT_FDCWD, mount_point, MOVE_MOUNT_F_EMPTY_PATH) == 0)
+        scratch->mount_point = mount_point;
 }
 
 int scratch_open(struct scratch *scratch, struct error *error)
 {
-    *scratch = (struct scratch){.loop_fd = -1};
+    *scratch = (struct scratch){.loop_fd = -1, .mount_fd = -1};
 
     int status = make_device(scratch, error);
 
     if (!status)
-        status = make_filesystem(scratch, error);
-    return status ? status : mount_privately(scratch, error);
+        status = mount_detached(scratch, error);
+    if (!status)
+        attach_privately(scratch);
+    return status;
 }
 
 void scratch_close(struct scratch *scratch)
 {
     if (scratch->mount_point)
         umount2(scratch->mount_point, MNT_DETACH);
+    if (scratch->mount_fd >= 0)
+        close(scratch->mount_fd);
     if (scratch->loop_fd >= 0)
         close(scratch->loop_fd);
 }

@@ -9,7 +9,8 @@
 struct scratch {
     int loop_fd;
     char device[32];
-    const char *mount_point; /* NULL until it is mounted */
+    int mount_fd;            /* its top directory */
+    const char *mount_point; /* NULL if it could be given none */
 };
 
 /* Moves the process into a new mount namespace. Close it even after a failure. */

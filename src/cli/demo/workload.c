@@ -60,7 +60,10 @@ int demo_workload_run(const void *directory)
     int outcome;
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (chdir(directory) != 0 || pipe(done) != 0)
+    if (fchdir(*(const int *)directory) != 0)
+        return EXIT_FAILURE;
+    closefrom(STDERR_FILENO + 1);
+    if (pipe(done) != 0)
         return EXIT_FAILURE;
 
     pid_t backup = fork();

@@ -4,5 +4,5 @@
 #define DATABASE_NAME "orders"
 #define BACKUP_NAME "backup"
 
-/* For a child process. `directory` is a string. Returns an exit status. */
+/* For a child process. `directory` points to a descriptor. Returns an exit status. */
 int demo_workload_run(const void *directory);

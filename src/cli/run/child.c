@@ -1,11 +1,15 @@
 #include "cli/run/child.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <grp.h>
+#include <nss.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,13 +24,35 @@ enum {
     TERMINATION_POLLS = 200,
 };
 
-static const struct passwd *find_user(const char *user)
+/* A static program would load the machine's NSS modules into a C library that is not theirs. */
+static void keep_to_account_files(void)
 {
+    if (getauxval(AT_BASE))
+        return;
+    __nss_configure_lookup("passwd", "files");
+    __nss_configure_lookup("group", "files");
+    __nss_configure_lookup("initgroups", "files");
+}
+
+/* "UID:GID" needs no account, and fills `numbered`. */
+static const struct passwd *find_user(const char *user, struct passwd *numbered)
+{
+    char *end;
+    unsigned long uid = strtoul(user, &end, 10);
+
+    if (isdigit((unsigned char)*user) && *end == ':' && isdigit((unsigned char)end[1])) {
+        unsigned long gid = strtoul(end + 1, &end, 10);
+
+        *numbered = (struct passwd){(char *)user, .pw_uid = uid, .pw_gid = gid, .pw_dir = "/"};
+        return !*end && MAX(uid, gid) < UINT32_MAX ? numbered : NULL;
+    }
+    keep_to_account_files();
+
     const struct passwd *account = getpwnam(user);
 
-    if (account || user[strspn(user, "0123456789")])
+    if (account || !isdigit((unsigned char)*user) || *end || uid >= UINT32_MAX)
         return account;
-    return getpwuid((uid_t)strtoul(user, NULL, 10));
+    return getpwuid((uid_t)uid);
 }
 
 static bool become(const struct passwd *account)
@@ -49,7 +75,7 @@ static _Noreturn void run_child(int channel, const struct child_options *options
     if (recv(channel, &go, 1, 0) != 1)
         _exit(EXIT_NOT_RUN);
     if (!options->words) {
-        closefrom(STDERR_FILENO + 1);
+        close(channel);
         _exit(options->function(options->argument));
     }
     if (!failure) {
@@ -62,14 +88,15 @@ static _Noreturn void run_child(int channel, const struct child_options *options
 
 int child_fork_held(struct child *child, const struct child_options *options, struct error *error)
 {
-    const struct passwd *account = options->user ? find_user(options->user) : NULL;
+    struct passwd numbered;
+    const struct passwd *account = options->user ? find_user(options->user, &numbered) : NULL;
     const char *name = options->words ? options->words[0] : "the workload";
     int ends[2];
 
     if (options->user && !account)
         return error_set(error, -ENOENT,
-                         "there is no user '%s'; give --user a name or a uid from "
-                         "'getent passwd'",
+                         "there is no user '%s'; give --user a name or a uid from /etc/passwd, or "
+                         "UID:GID",
                          options->user);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(error, -errno, "cannot start '%s': %m", name);

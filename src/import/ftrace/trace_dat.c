@@ -2,13 +2,13 @@
 
 #include <errno.h>
 
-#ifndef HAVE_LIBTRACECMD
+#ifndef HAVE_LIBTRACEEVENT
 
 int trace_dat_as_text(struct stream *file, struct stream **text UNUSED, struct error *error)
 {
     stream_close(file);
     return error_set(error, -ENOTSUP,
-                     "this iotrail was built without libtracecmd; give it the text of "
+                     "this iotrail was built without libtraceevent; give it the text of "
                      "`trace-cmd report` instead");
 }
 
@@ -19,25 +19,26 @@ int trace_dat_as_text(struct stream *file, struct stream **text UNUSED, struct e
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
-#include <trace-cmd.h>
 #include <unistd.h>
 
 #include "base/temporary.h"
 #include "base/units.h"
+#include "import/ftrace/dat_records.h"
 #include "import/input/producer.h"
 
 enum {
     STALL_SECONDS = 3, /* of CPU time, in which a sound file yields many records */
     RECORDS_PER_RESET = 4096,
-    MAX_BUFFERS = 64,
     BUFFER_BYTES = 64 * KIB,
     TRACE_FLAG_INTERRUPT = 0x58, /* hard, soft or non-maskable */
 };
 
 struct printer {
     FILE *out;
+    struct tep_handle *tep;
     uint64_t records;
 };
 
@@ -109,11 +110,10 @@ static bool is_wanted(const struct tep_event *event)
     return false;
 }
 
-static int print_record(struct tracecmd_input *handle, struct tep_record *record, int cpu UNUSED,
-                        void *context)
+static bool print_record(void *context, struct tep_record *record)
 {
     struct printer *printer = context;
-    struct tep_handle *tep = tracecmd_get_tep(handle);
+    struct tep_handle *tep = printer->tep;
     struct tep_event *event = tep_find_event_by_record(tep, record);
     int thread = tep_data_pid(tep, record);
     FILE *out = printer->out;
@@ -123,7 +123,7 @@ static int print_record(struct tracecmd_input *handle, struct tep_record *record
     if (record->missed_events)
         fprintf(out, "CPU:%d [LOST %lld EVENTS]\n", record->cpu, MAX(record->missed_events, 0));
     if (!event)
-        return 0;
+        return true;
     fprintf(out, "%s-%d [%d] ..%c. %llu.%09llu: %s:", tep_data_comm_from_pid(tep, thread), thread,
             record->cpu, tep_data_flags(tep, record) & TRACE_FLAG_INTERRUPT ? 'h' : '.',
             record->ts / NS_PER_S, record->ts % NS_PER_S, event->name);
@@ -133,17 +133,17 @@ static int print_record(struct tracecmd_input *handle, struct tep_record *record
         for (struct tep_format_field *field = event->format.fields; field; field = field->next)
             print_field(out, field, record);
     fputc_unlocked('\n', out);
-    return ferror(out) ? -1 : 0;
+    return !ferror(out);
 }
 
 /* The library's complaints and crashes are told by the parent, as damage. */
 static void confine(void)
 {
     static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGPROF};
-    int null = open("/dev/null", O_WRONLY);
+    int unwritable = open("/", O_PATH); /* there may be no /dev/null */
 
-    dup2(null, STDOUT_FILENO);
-    dup2(null, STDERR_FILENO);
+    dup2(unwritable, STDOUT_FILENO);
+    dup2(unwritable, STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
         signal(fatal_signals[i], SIG_DFL);
@@ -152,28 +152,26 @@ static void confine(void)
 
 static bool print_trace(void *context, int fd)
 {
-    struct tracecmd_input *buffers[MAX_BUFFERS];
+    int input = *(int *)context;
+    size_t size = (size_t)lseek(input, 0, SEEK_END);
+    const char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, input, 0);
     struct printer printer = {.out = fdopen(fd, "w")};
-    int count = 1;
+    struct dat_file file;
 
     confine();
-    buffers[0] = tracecmd_open_fd(*(int *)context, TRACECMD_FL_LOAD_NO_PLUGINS);
-    if (!printer.out || !buffers[0])
+    if (!printer.out || bytes == MAP_FAILED)
         return false;
-    for (int i = 0; i < tracecmd_buffer_instances(buffers[0]); i++) {
-        if (count == MAX_BUFFERS)
-            return false;
-        buffers[count] = tracecmd_buffer_instance_handle(buffers[0], i);
-        count += buffers[count] != NULL;
-    }
+
+    bool whole = dat_file_open(&file, bytes, size);
+
+    printer.tep = file.tep;
     reset_watchdog();
-
-    bool whole = tracecmd_iterate_events_multi(buffers, count, print_record, &printer) >= 0;
-
+    whole = whole && dat_records_visit(&file, print_record, &printer);
+    dat_file_close(&file);
     return fclose(printer.out) == 0 && whole;
 }
 
-/* The library seeks, so a pipe or a compressed file is copied first. */
+/* Its parts are not in order, so a pipe or a compressed file is copied first. */
 static int seekable_copy(struct stream *file, struct error *error)
 {
     int fd = temporary_file(error);
@@ -192,10 +190,8 @@ int trace_dat_as_text(struct stream *file, struct stream **text, struct error *e
     int pipe_fd = fd;
     pid_t child;
 
-    if (fd >= 0) {
-        lseek(fd, 0, SEEK_SET);
+    if (fd >= 0)
         pipe_fd = producer_start(print_trace, &fd, &child, error);
-    }
     if (fd >= 0 && fd != file->fd)
         close(fd);
     stream_close(file);

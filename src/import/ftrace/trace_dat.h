@@ -1,5 +1,5 @@
 /*
- * Reads trace-cmd's trace.dat. libtracecmd trusts its input, so it runs in a child process, and
+ * Reads trace-cmd's trace.dat. libtraceevent trusts its input, so it runs in a child process, and
  * hands the events to the text reader as lines of raw fields.
  */
 #pragma once

@@ -2,14 +2,17 @@
 
 #include <curses.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "base/vec.h"
+#include "output/top/terminfo.h"
 
 enum {
     ESCAPE_DELAY_MS = 50,
@@ -25,6 +28,31 @@ struct screen {
     struct writer writer; /* into a file in memory */
 };
 
+/* A bare root has no terminfo. Any terminal of today understands the little that screen(1) does. */
+static SCREEN *open_undescribed_terminal(FILE *keyboard)
+{
+    const char *text = (const char *)screen_terminfo;
+    char *description = xstrndup(text, strcspn(text, "\n"));
+
+    setenv("TERMINFO", description, true);
+    free(description);
+
+    SCREEN *terminal = newterm("screen", stdout, keyboard);
+
+    unsetenv("TERMINFO");
+    return terminal;
+}
+
+/* A shell on the console of an initramfs has no controlling terminal. */
+static FILE *open_keyboard(void)
+{
+    FILE *keyboard = fopen("/dev/tty", "re");
+
+    if (keyboard || !isatty(STDIN_FILENO))
+        return keyboard;
+    return fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "r");
+}
+
 static int start_curses(struct screen *screen, struct error *error)
 {
     const char *type = getenv("TERM");
@@ -34,9 +62,11 @@ static int start_curses(struct screen *screen, struct error *error)
     if (screen->writer.fd < 0)
         return error_set(error, -errno, "cannot make a file in memory: %m");
     /* The text is UTF-8 even where no locale is set or installed. */
-    if (screen->writer.unicode && (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1))
-        setlocale(LC_CTYPE, "C.UTF-8");
+    if (screen->writer.unicode && !setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
     screen->terminal = newterm(NULL, stdout, screen->keyboard);
+    if (!screen->terminal && type && *type && strcmp(type, "dumb") != 0)
+        screen->terminal = open_undescribed_terminal(screen->keyboard);
     if (!screen->terminal || !tigetstr("cup"))
         return error_set(error, -ENOTTY,
                          "cannot draw on a terminal of type '%s'; set TERM, or add --batch",
@@ -59,7 +89,7 @@ int screen_open(const struct writer *out, struct screen **result, struct error *
 {
     struct screen *screen = xcalloc(1, sizeof(*screen));
 
-    screen->keyboard = fopen("/dev/tty", "re");
+    screen->keyboard = open_keyboard();
     writer_init(&screen->writer, memfd_create("screen", MFD_CLOEXEC));
     screen->writer.unicode = out->unicode;
     screen->writer.colour = out->colour;
