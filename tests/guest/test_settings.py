@@ -51,7 +51,7 @@ def test_settings_and_their_changes_reach_every_file(guest, storage, tracer):
     values = {key: row["value"] for key, row in settings.items()}
 
     assert values["machine", "osrelease"] == guest.run("uname -r").strip()
-    assert values["machine", "dirty_ratio"] == guest.read("/proc/sys/vm/dirty_ratio")
+    assert values["machine", "dirty_ratio"] == guest.run("cat /proc/sys/vm/dirty_ratio").strip()
     assert values[scsi.name, "queue_depth"] == guest.read(f"{scsi.sysfs}/device/queue_depth")
     assert values[scsi.name, "write_cache"] == "write back"
     assert values[scsi.name, "scheduler"] == "none"
