@@ -160,6 +160,7 @@ struct probe_config {
     bool direct_reads; /* bpf_rdonly_cast() is there */
     bool status_is_errno;
     uint32_t flush_sequence_flag;
+    uint32_t stamped_flag; /* a request without it has a stale start time; zero if none has */
     uint32_t swap_flag;
     uint8_t ops[64];    /* enum block_op by the kernel's number */
     uint8_t errnos[32]; /* by blk_status_t */

@@ -246,6 +246,7 @@ struct pt_regs {
 struct gendisk {
     int major;
     int first_minor;
+    char disk_name[32];
     struct request_queue *queue;
 };
 struct block_device {

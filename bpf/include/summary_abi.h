@@ -42,6 +42,7 @@ static inline uint32_t quick_slot(uint32_t device, uint32_t writes)
 /* Fixed at load, so that the verifier removes what is not needed. */
 struct summary_config {
     uint8_t quick_offsets[QUICK_STEPS]; /* of a bucket, by (value - 1) / the first limit */
+    uint32_t quick_flags;               /* of these, a plain request has only `stamped_flag` */
     bool quick;                         /* neither of the next two is wanted */
     bool by_cgroup;
     bool device_time;

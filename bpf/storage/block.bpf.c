@@ -443,7 +443,8 @@ int block_bio_complete(u64 *context)
     struct ring *ring = this_ring();
     u32 device = disk_of_queue(ring, (const struct request_queue *)context[0]);
 
-    if (!device)
+    /* NVMe multipath reports one bio of each request, which by then belongs to the path. */
+    if (!device || disk_of_bio(ring, bio) != device)
         return 0;
 
     u64 original = chained_to(bio);

@@ -5,6 +5,10 @@
 
 _Static_assert(OP_COUNT <= 1 << ROW_OP_BITS, "a row's key holds the operation");
 
+enum {
+    STATUS_AGAIN = 12
+};
+
 const volatile struct summary_config summary_config;
 const struct totals no_totals;
 
@@ -152,6 +156,18 @@ static __always_inline bool follow(u64 address, const struct progress *io)
     return false;
 }
 
+/*
+ * Zero if it is not known. From 6.13 the kernel leaves an earlier request's time in one that it
+ * keeps no statistics of. A flush command is made afresh, and so is always stamped.
+ */
+static __always_inline u64 start_of(const struct request *request)
+{
+    bool is_stamped = (request->rq_flags & config.stamped_flag) == config.stamped_flag ||
+                      op_of(request->cmd_flags) == OP_FLUSH;
+
+    return is_stamped ? request->start_time_ns : 0;
+}
+
 /* Adds what is known of the request so far to `io`, and forgets it. */
 static __always_inline void recall_request(u64 address, struct progress *io)
 {
@@ -184,7 +200,8 @@ static __always_inline bool count_quickly(const u64 *context)
     u64 bytes = context[2];
 
     if (!summary_config.quick || ONCE(requests_in_parts) || context[1] ||
-        bytes != request->__data_len || (request->rq_flags & config.flush_sequence_flag))
+        bytes != request->__data_len ||
+        (request->rq_flags & summary_config.quick_flags) != config.stamped_flag)
         return false;
 
     /* The kernel's number for a read is 0, and for a write 1. */
@@ -224,7 +241,7 @@ int count_request(u64 *context)
     u32 op = op_of(request->cmd_flags);
     u32 bytes = (u32)context[2];
     struct progress io = {
-        .start_ns = request->start_time_ns,
+        .start_ns = start_of(request),
         .bytes = bytes,
         .failed = (uint8_t)context[1],
     };
@@ -251,7 +268,7 @@ int follow_request(u64 *context)
 {
     const struct request *request = (const struct request *)context[0];
     u64 address = (u64)request;
-    struct progress io = {.start_ns = request->start_time_ns};
+    struct progress io = {.start_ns = start_of(request)};
 
     if (!is_counted(disk_number(request->q->disk)))
         return 0;
@@ -266,6 +283,13 @@ int follow_request(u64 *context)
     return 0;
 }
 
+/* NVMe multipath reports the end of only some bios. Its paths' requests are counted instead. */
+static __always_inline bool is_multipath_head(const struct gendisk *disk)
+{
+    return disk->disk_name[0] == 'n' && disk->disk_name[1] == 'v' && disk->disk_name[2] == 'm' &&
+           disk->disk_name[3] == 'e';
+}
+
 SEC("tp_btf/block_bio_queue")
 int follow_bio(u64 *context)
 {
@@ -274,7 +298,7 @@ int follow_bio(u64 *context)
     u32 device = disk_number(disk);
     u64 address = (u64)bio;
 
-    if (disk->queue->mq_ops || !is_counted(device))
+    if (disk->queue->mq_ops || is_multipath_head(disk) || !is_counted(device))
         return 0;
 
     u32 op = op_of(bio->bi_opf);
@@ -302,6 +326,8 @@ int count_bio(u64 *context)
 
     bpf_map_delete_elem(&followed, &address);
     io.failed = bio->bi_status;
-    count(io.bio_key, &io);
+    /* One that asked not to wait is sent again, and counted then. */
+    if (io.failed != STATUS_AGAIN)
+        count(io.bio_key, &io);
     return 0;
 }

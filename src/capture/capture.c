@@ -11,6 +11,7 @@
 
 #include "base/units.h"
 #include "capture/drain/losses.h"
+#include "capture/drain/probe_clock.h"
 #include "capture/drain/translate.h"
 #include "capture/machine/announce.h"
 #include "capture/machine/scope.h"
@@ -34,6 +35,7 @@ struct capture {
     struct probes probes;
     struct ring_buffer *doorbell;
     struct ring_reader *reader;
+    struct probe_clock clock;
     struct translator translator;
     struct losses losses;
     struct notes notes;
@@ -59,7 +61,7 @@ struct capture {
 
 static uint64_t elapsed_ns(const struct capture *capture)
 {
-    return clock_ns(CLOCK_MONOTONIC) - capture->translator.start_ns;
+    return probe_clock_ns(capture->clock) - capture->translator.start_ns;
 }
 
 static void note_missing_probes(struct capture *capture)
@@ -142,7 +144,7 @@ static int rescan_if_due(struct capture *capture, struct error *error)
 
 static void collect(struct capture *capture)
 {
-    ring_reader_fence(capture->reader, clock_ns(CLOCK_MONOTONIC));
+    ring_reader_fence(capture->reader, probe_clock_ns(capture->clock));
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
 }
 
@@ -290,7 +292,7 @@ static void describe_trace(struct capture *capture)
     info->devices_chosen = capture->config.devices_chosen;
     info->tasks_chosen = capture->config.tasks_chosen;
     info->started_ns = clock_ns(CLOCK_REALTIME);
-    capture->translator.start_ns = capture->losses.start_ns = clock_ns(CLOCK_MONOTONIC);
+    capture->translator.start_ns = capture->losses.start_ns = probe_clock_ns(capture->clock);
 }
 
 static int load(struct capture *capture, const struct capture_options *options,
@@ -349,6 +351,7 @@ int capture_open(const struct capture_options *options, struct source **source, 
     struct topology topology;
 
     capture->end_ns = NEVER_NS;
+    capture->clock = probe_clock_find();
     capture->settings = (struct setting_watch){&capture->notes, &capture->topology};
     capture->source.read = capture_read;
     capture->source.close = capture_close;

@@ -9,6 +9,7 @@ capture_dep = declare_dependency(
       'diagnose.c',
       'drain/losses.c',
       'drain/notes.c',
+      'drain/probe_clock.c',
       'drain/ring_reader.c',
       'drain/translate.c',
       'machine/announce.c',

@@ -48,11 +48,31 @@ static void choose_with_lowers(struct topology *topology, uint32_t number)
         choose_with_lowers(topology, *lower);
 }
 
+static bool is_multipath_head(const struct topology *topology, const struct block_device *device)
+{
+    const struct block_device *lower =
+        device->lowers.count ? topology_device(topology, device->lowers.items[0]) : NULL;
+
+    return lower && (lower->flags & DEVICE_HIDDEN);
+}
+
+/* A hidden path goes by the name of its namespace too. */
+static const char *alias_of(const struct topology *topology, const struct block_device *device)
+{
+    if (device->flags & DEVICE_HIDDEN)
+        vec_for_each (head, &topology->devices)
+            vec_for_each (lower, &head->lowers)
+                if (*lower == device->number && head->sectors)
+                    return head->name;
+    return device->alias;
+}
+
 static bool is_counted(const struct summary *summary, const struct block_device *device)
 {
     return device->disk == device->number && device->sectors &&
            (device->uses || !summary->chosen.count) &&
-           (summary->options.stacked || !(device->flags & DEVICE_BIO_BASED));
+           (summary->options.stacked || !(device->flags & DEVICE_BIO_BASED)) &&
+           !is_multipath_head(&summary->topology, device);
 }
 
 static uint32_t row_quick_slot(uint64_t key)
@@ -220,8 +240,8 @@ static void describe_devices(struct summary *summary)
     vec_for_each (device, &summary->topology.devices)
         if (is_counted(summary, device))
             vec_push(&summary->devices,
-                     (struct summary_device){device->name, device->alias, device->number,
-                                             device->flags & DEVICE_BIO_BASED,
+                     (struct summary_device){device->name, alias_of(&summary->topology, device),
+                                             device->number, device->flags & DEVICE_BIO_BASED,
                                              read_in_flight(device->name)});
 }
 
@@ -256,14 +276,16 @@ static int configure(struct summary *summary, struct error *error)
     const struct summary_options *options = &summary->options;
     struct summary_bpf *probes = summary->probes;
     struct summary_config *config = &probes->rodata->summary_config;
+    struct probe_config *kernel = &probes->rodata_config->config;
     struct features *features;
     int status = features_open(&features, error);
 
     if (status < 0)
         return status;
-    config_describe_kernel(&probes->rodata_config->config, features);
+    config_describe_kernel(kernel, features);
     features_close(features);
     *config = (struct summary_config){
+        .quick_flags = kernel->flush_sequence_flag | kernel->stamped_flag,
         .quick = !options->by_cgroup && !options->device_time,
         .by_cgroup = options->by_cgroup,
         .device_time = options->device_time,

@@ -1,6 +1,8 @@
 /* What happened: calls, the bios that they caused, and the I/Os that carried those. */
 #pragma once
 
+#include <errno.h>
+
 #include "base/list.h"
 #include "model/driver_command.h"
 
@@ -52,7 +54,7 @@ struct bio {
     uint64_t sector;
     uint32_t bytes;
     uint16_t flags;  /* enum block_flag */
-    uint8_t op;      /* enum block_op */
+    uint8_t op;      /* enum block_op; a zone append is OP_WRITE, with `appends` */
     uint8_t content; /* enum io_content */
 
     uint64_t queue_ns;
@@ -73,6 +75,7 @@ struct bio {
     bool is_piece;      /* made by a split: it had no queue event of its own */
     bool handed_over;   /* queued by another thread than the one that made the call */
     bool throttled;     /* a cgroup's limit held it back before it was queued */
+    bool appends;       /* the device or the block layer chooses its place in the zone */
     bool repeats_upper; /* a loop device's file: its data was counted on the loop device too */
 
     struct thread *submitter; /* or NULL */
@@ -94,6 +97,7 @@ struct bio {
     uint64_t token;
     struct io *io;
     uint32_t references;
+    uint16_t retries_due; /* children that a failed path gave back, and no other has taken yet */
     bool counts_as_dirty;
     bool passed_down; /* the very same bio went on to a lower device, as its only child */
     struct journal *journal;
@@ -119,6 +123,7 @@ struct io {
     uint8_t completion;
     bool inferred; /* a link was guessed, or it spans a gap */
     bool spans_gap;
+    bool failed_over;         /* NVMe multipath took its bios to another path, so it has no bytes */
     struct thread *submitter; /* or NULL */
     struct bio **bios;        /* in sector order; for a flush, those that it serves */
     uint32_t bio_count;
@@ -165,6 +170,18 @@ struct call {
     uint32_t references;
     struct list_node open;
 };
+
+/* It asked not to wait, and would have had to: nothing was done, and its sender tries again. */
+static inline bool bio_was_turned_away(const struct bio *bio)
+{
+    return bio->error == -EAGAIN && bio->issue_ns == NO_TIME;
+}
+
+/* As it was queued. */
+static inline enum block_op bio_kernel_op(const struct bio *bio)
+{
+    return bio->appends ? OP_ZONE_APPEND : (enum block_op)bio->op;
+}
 
 /* For bio_release() alone. */
 void bio_free_tree(struct bio *root);

@@ -1,6 +1,7 @@
 /* Totals counted straight from events, cheaply enough to keep while recording. Zeroed is empty. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 
 #include "event/event.h"
@@ -9,6 +10,15 @@ struct amount {
     uint64_t count;
     uint64_t bytes;
 };
+
+/* For a bio that was turned away, which is counted when it is queued again. */
+static inline void amount_take_back(struct amount *amount, uint64_t bytes)
+{
+    if (amount->count && amount->bytes >= bytes) {
+        amount->count--;
+        amount->bytes -= bytes;
+    }
+}
 
 struct op_tally {
     struct amount queued;
@@ -42,8 +52,13 @@ static inline void tally_add(struct tally *tally, const struct event *event)
         tally_op(tally, event)->queued.count++;
         tally_op(tally, event)->queued.bytes += event->block.bytes;
         break;
-    case EVENT_BLOCK_COMPLETE:
     case EVENT_BLOCK_BIO_COMPLETE:
+        if (event->block.error == -EAGAIN) {
+            amount_take_back(&tally_op(tally, event)->queued, event->block.bytes);
+            break;
+        }
+        /* fall through */
+    case EVENT_BLOCK_COMPLETE:
         tally_op(tally, event)->completed.count += completion_counts(event);
         tally_op(tally, event)->completed.bytes += event->block.bytes;
         break;

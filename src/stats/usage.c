@@ -131,7 +131,7 @@ static void on_bio(void *context, struct bio *bio)
 {
     struct usage *usage = context;
 
-    if (bio->complete_ns == NO_TIME ||
+    if (bio->complete_ns == NO_TIME || bio_was_turned_away(bio) ||
         !selection_has_time(usage->scope.selection, bio_first_seen_ns(bio)))
         return;
 

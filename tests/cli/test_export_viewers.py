@@ -117,6 +117,18 @@ def test_block_events_have_lttngs_names_and_fields(tmp_path, shop):
     assert first.startswith("[1700000004.000000000]")
 
 
+def test_trace_compass_can_pair_flushes_and_passthrough_commands(tmp_path, story, path):
+    """Its I/O analysis looks a completion up by sector, taking a flush's -1 for 0."""
+    disk, app, none = story.device("sda", number(8, 0)), story.process(10, "app"), (1 << 64) - 1
+    for time, (op, size) in enumerate([("flush", 0), ("passthrough", 4096)]):
+        request = {"request": 1, "device": disk, "op": op, "sector": none, "bytes": size}
+        story.event(time * MS, app, "issue", **request)
+        story.event(time * MS + US, 0, "complete", **request)
+    story.write(path)
+    places = [(event["sector"], event["nr_sector"]) for event in ctf(tmp_path, path)[0]]
+    assert places == [(0, 0), (none, 0)] * 2
+
+
 def test_system_events_have_lttngs_names_and_fields(tmp_path, system):
     events, _ = ctf(tmp_path, system)
     assert [event["event"] for event in events[2:10]] == [

@@ -73,19 +73,67 @@ TEST(members_stranded_by_a_loss_join_no_later_request)
     story_free(story);
 }
 
-TEST(a_read_whose_bios_were_taken_away_is_no_success)
+enum {
+    HEAD = DEVICE_NUMBER(259, 9),
+    FIRST_PATH,
+    SECOND_PATH
+};
+
+static struct block_event tell_sent_down(struct story *story, struct block_event bio, uint32_t path)
+{
+    struct block_event remap = bio;
+
+    remap.device = bio.device = path;
+    remap.from_device = HEAD;
+    remap.from_sector = bio.sector;
+    TELL(story, 0, BLOCK_REMAP, .block = remap);
+    return bio;
+}
+
+/* The first path gives the bio back twice: after its issue, and before any event of a request. */
+static void check_failover(enum block_op op)
 {
     struct story *story = story_begin();
-    struct block_event read = write_of(1, 0, 8);
+    struct block_event bio = write_of(1, 0, 8);
+    struct block_event emptied = {.device = FIRST_PATH, .op = op, .request = 1 + REQUEST_TOKENS};
 
-    read.op = OP_READ;
-    tell_queued(story, APP, read);
-    tell_issued(story, read);
-    TELL(story, 0, BLOCK_COMPLETE,
-         .block = {.device = DISK, .op = OP_READ, .request = 1 + REQUEST_TOKENS});
-    assert_int_equal(only_io(story)->io.completion, COMPLETION_LOST);
+    TELL(story, 0, DEVICE, .device = {HEAD, .sectors = 8, .flags = DEVICE_BIO_BASED});
+    TELL(story, 0, DEVICE, .device = {FIRST_PATH, .sectors = 8, .flags = DEVICE_HIDDEN});
+    TELL(story, 0, DEVICE, .device = {SECOND_PATH, .sectors = 8, .flags = DEVICE_HIDDEN});
+    bio.op = op;
+    bio.device = HEAD;
+    if (op == OP_WRITE) {
+        emptied.op = OP_FLUSH;
+        emptied.flags = BLOCK_EMPTY;
+    }
+    TELL(story, APP, BLOCK_QUEUE, .block = bio);
+    tell_issued(story, tell_sent_down(story, bio, FIRST_PATH));
+    TELL(story, 0, BLOCK_COMPLETE, .block = emptied);
+    assert_true(only_io(story)->io.failed_over);
+    assert_int_equal(only_io(story)->io.bytes, 0);
+    tell_sent_down(story, bio, FIRST_PATH);
+    TELL(story, 0, BLOCK_COMPLETE, .block = emptied);
+    bio = tell_sent_down(story, bio, SECOND_PATH);
+    tell_issued(story, bio);
+    tell_completed(story, bio);
     story_finish(story);
+
+    const struct seen_io *retry = &story->ios.items[1], *whole = &story->ios.items[2];
+
+    assert_int_equal(story->ios.count, 3);
+    assert_string_equal(retry->links.owners.items[0].process->comm, "app");
+    assert_int_equal(whole->io.device->number, HEAD);
+    assert_int_equal(whole->io.completion, COMPLETION_DONE);
+    assert_int_equal(whole->io.error, 0);
+    assert_int_equal(whole->io.requeues, 2);
+    assert_int_equal(model_audit(story->model)->unmatched, 0);
     story_free(story);
+}
+
+TEST(a_failover_is_a_retry_on_another_path)
+{
+    check_failover(OP_READ);
+    check_failover(OP_WRITE);
 }
 
 TEST(threads_that_have_gone_quiet_give_up_their_waits)
@@ -387,7 +435,7 @@ int main(void)
         cmocka_unit_test(merged_bios_are_one_request_from_the_earliest),
         cmocka_unit_test(only_the_bios_past_the_good_bytes_fail),
         cmocka_unit_test(members_stranded_by_a_loss_join_no_later_request),
-        cmocka_unit_test(a_read_whose_bios_were_taken_away_is_no_success),
+        cmocka_unit_test(a_failover_is_a_retry_on_another_path),
         cmocka_unit_test(threads_that_have_gone_quiet_give_up_their_waits),
         cmocka_unit_test(a_write_in_a_flush_sequence_counts_once_and_ends_last),
         cmocka_unit_test(a_lost_completion_is_not_paired_with_a_later_one),

@@ -80,6 +80,48 @@ static void read_backing(const struct topology *topology, struct block_device *d
         vec_push(&device->lowers, *number);
 }
 
+/* The path nvme0c1n2 serves the namespace nvme0n2. */
+static void add_hidden_path(struct topology *topology, const char *name, uint32_t number)
+{
+    struct block_device path = {.number = number};
+    const char *controller = strchr(name, 'c');
+    const char *namespace = controller ? strchr(controller, 'n') : NULL;
+    char head_name[sizeof(path.name)];
+
+    if (!number || !namespace || !sysfs_number(BLOCK "/hidden", name))
+        return;
+    read_device(name, &path);
+    path.flags |= DEVICE_HIDDEN;
+    snprintf(head_name, sizeof(head_name), "%.*s%s", (int)(controller - name), name, namespace);
+
+    struct block_device *head = topology_device_named(topology, head_name);
+
+    if (head)
+        vec_push(&head->lowers, number);
+    vec_push(&topology->devices, path);
+}
+
+/* The disks that carry NVMe multipath's requests have their numbers only in /proc/diskstats. */
+static void scan_hidden_paths(struct topology *topology)
+{
+    FILE *table = fopen("/proc/diskstats", "re");
+    char *line = NULL;
+    size_t size = 0;
+
+    if (!table)
+        return;
+    while (getline(&line, &size, table) > 0) {
+        char *next;
+        unsigned long major = strtoul(line, &next, 10);
+        unsigned long minor = strtoul(next, &next, 10);
+
+        next += strspn(next, " ");
+        add_hidden_path(topology, strsep(&next, " "), DEVICE_NUMBER(major, minor));
+    }
+    free(line);
+    fclose(table);
+}
+
 static int compare_devices(const void *a, const void *b)
 {
     uint32_t left = ((const struct block_device *)a)->number;
@@ -91,16 +133,20 @@ static int compare_devices(const void *a, const void *b)
 void topology_scan(struct topology *topology)
 {
     DIR *folder = sysfs_list(BLOCK, "");
+    bool has_hidden = false;
 
     *topology = (struct topology){0};
     for (const char *name; (name = sysfs_next(folder));) {
         struct block_device device = {.number = read_number(name, ".")};
 
+        has_hidden |= !device.number;
         if (!device.number)
             continue;
         read_device(name, &device);
         vec_push(&topology->devices, device);
     }
+    if (has_hidden)
+        scan_hidden_paths(topology);
     diskless_scan(&topology->devices);
     vec_sort(&topology->devices, compare_devices);
     mounts_scan(topology);

@@ -44,17 +44,38 @@ static const uint8_t status_errnos[] = {
     ENODATA, EILSEQ,     ENOMEM,    EIO,    EREMCHG, EAGAIN,    EBUSY,
 };
 
+/* The later ones moved down by one in 6.10, when zone write plugging made the first needless. */
+enum {
+    STATUS_ZONE_RESOURCE = 14,
+    STATUS_INVALID = 19,
+};
+
+static const uint8_t later_status_errnos[] = {ETOOMANYREFS, EOVERFLOW, ENODEV, ETIME};
+
+static void describe_later_statuses(struct probe_config *config, bool has_zone_resource)
+{
+    memset(config->errnos + STATUS_ZONE_RESOURCE, EIO,
+           sizeof(config->errnos) - STATUS_ZONE_RESOURCE);
+    memcpy(config->errnos + STATUS_ZONE_RESOURCE + has_zone_resource, later_status_errnos,
+           sizeof(later_status_errnos));
+    config->errnos[STATUS_INVALID] = EINVAL;
+}
+
 static void take_enumerator(void *context, const char *name, int32_t value)
 {
     static const char op_prefix[] = "REQ_OP_";
     struct probe_config *config = context;
 
-    if ((name[0] != 'R' && name[0] != '_') || value < 0 || value >= (int)sizeof(config->ops))
+    if (!strchr("BR_", name[0]) || value < 0 || value >= (int)sizeof(config->ops))
         return;
     if (strcmp(name, "__REQ_SWAP") == 0 && value < 32)
         config->swap_flag = 1U << value;
     if (strcmp(name, "__RQF_FLUSH_SEQ") == 0 && value < 32)
         config->flush_sequence_flag = 1U << value;
+    if (strcmp(name, "__RQF_IO_STAT") == 0 && value < 32)
+        config->stamped_flag = 1U << value;
+    if (strcmp(name, "BIO_ZONE_WRITE_PLUGGING") == 0)
+        describe_later_statuses(config, false);
     if (strncmp(name, op_prefix, strlen(op_prefix)) != 0)
         return;
     for (size_t i = 0; i < ARRAY_SIZE(kernel_ops); i++)
@@ -71,9 +92,12 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
     config->status_is_errno =
         features_tracepoint_argument_size(features, "block_rq_complete", 1) == sizeof(int);
     config->flush_sequence_flag = 1U << 4; /* where it is a macro */
-    features_enumerators(features, take_enumerator, config);
-    memset(config->errnos, EIO, sizeof(config->errnos));
     memcpy(config->errnos, status_errnos, sizeof(status_errnos));
+    describe_later_statuses(config, true);
+    features_enumerators(features, take_enumerator, config);
+    /* This switch came in 6.13, with the change that stamps only the requests that are counted. */
+    if (!features_has_function(features, NULL, "queue_iostats_passthrough_show"))
+        config->stamped_flag = 0;
     config->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? (uint32_t) namespace.st_ino
                                                                        : INITIAL_PID_NAMESPACE;
     syscalls_describe(config->syscalls);

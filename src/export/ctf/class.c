@@ -20,7 +20,7 @@
 
 #define DEV(name, member) AS(name, member, DEVICE, NUMBER)
 #define RWBS AS("rwbs", block.op, ENUM, RWBS)
-#define RANGE DEV("dev", block.device), UNSIGNED("sector", block.sector), \
+#define RANGE DEV("dev", block.device), AS("sector", block.sector, UNSIGNED, FIRST_SECTOR), \
     AS("nr_sector", block.bytes, UNSIGNED, SECTORS)
 #define TASK TID("tid", thread), COMM("comm", thread)
 #define BIO RANGE, RWBS, TASK

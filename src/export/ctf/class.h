@@ -9,6 +9,7 @@ enum ctf_conversion {
     CTF_NUMBER, /* the number as it is stored */
     CTF_PID,
     CTF_COMM,
+    CTF_FIRST_SECTOR,
     CTF_SECTORS,
     CTF_RWBS,
     CTF_TASK_STATE,

@@ -47,8 +47,9 @@ static uint64_t rwbs_of(const struct block_event *block)
         PREFLUSH = 1 << 10,
     };
     static const uint16_t ops[OP_COUNT] = {
-        [OP_READ] = READ,       [OP_WRITE] = WRITE, [OP_WRITE_SAME] = WRITE,
-        [OP_DISCARD] = DISCARD, [OP_FLUSH] = FLUSH, [OP_SECURE_ERASE] = DISCARD | SECURE,
+        [OP_READ] = READ,         [OP_WRITE] = WRITE, [OP_WRITE_SAME] = WRITE,
+        [OP_DISCARD] = DISCARD,   [OP_FLUSH] = FLUSH, [OP_SECURE_ERASE] = DISCARD | SECURE,
+        [OP_ZONE_APPEND] = WRITE,
     };
     unsigned op = block->flags & BLOCK_EMPTY ? OP_WRITE : block->op;
 
@@ -74,6 +75,10 @@ static const struct thread *thread_in(const struct ctf_encoder *encoder, const s
     return model_find_thread(encoder->model, (uint32_t)field_get(encoder->event, field));
 }
 
+/*
+ * Trace Compass pairs an issue with a completion by sector, and expects what the kernel gives: a
+ * flush is issued at 0 and completes at -1, and a passthrough command has no sectors.
+ */
 static uint64_t number_of(const struct ctf_encoder *encoder, const struct ctf_field *field)
 {
     uint64_t value = field_get(encoder->event, &field->from);
@@ -81,8 +86,10 @@ static uint64_t number_of(const struct ctf_encoder *encoder, const struct ctf_fi
     switch (field->conversion) {
     case CTF_PID:
         return exported_pid(thread_in(encoder, &field->from));
+    case CTF_FIRST_SECTOR:
+        return value == NO_SECTOR && encoder->event->kind != EVENT_BLOCK_COMPLETE ? 0 : value;
     case CTF_SECTORS:
-        return value / SECTOR_BYTES;
+        return encoder->event->block.op == OP_PASSTHROUGH ? 0 : value / SECTOR_BYTES;
     case CTF_RWBS:
         return rwbs_of(&encoder->event->block);
     case CTF_TASK_STATE:

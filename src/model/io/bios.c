@@ -56,6 +56,10 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
         .owners = &bio->only_owner,
         .references = 2, /* in flight, and the subject */
     };
+    if (bio->op == OP_ZONE_APPEND) {
+        bio->op = OP_WRITE;
+        bio->appends = true;
+    }
     if (bio->device->flags & DEVICE_BIO_BASED)
         bio->io_id = bio->id;
     bio->token = event->bio;
@@ -75,6 +79,9 @@ struct bio *bio_find(const struct model *model, const struct block_event *event)
 
     if (!bio || bio->device != model->subject.device)
         return NULL;
+    /* Where appends are emulated, the block layer has made it a write at the write pointer. */
+    if (bio->appends && event->op == OP_WRITE && event->bytes == bio->bytes && !bio->io)
+        bio->sector = event->sector;
     return bio->sector == event->sector || !event->bytes || model->info.links_inferred ? bio : NULL;
 }
 
@@ -95,7 +102,7 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
         if (bio->journal)
             journal_written(bio);
         NOTIFY(model, bio, bio);
-        if (is_over)
+        if (is_over && !bio_was_turned_away(bio))
             evidence_keep(model, bio);
 
         /* Its pieces on the lower device may end after it. */
@@ -103,7 +110,7 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
              child = child->next_sibling)
             if (child->completion == COMPLETION_PENDING)
                 parent = NULL;
-        if (parent && parent->completion == COMPLETION_PENDING) {
+        if (parent && parent->completion == COMPLETION_PENDING && !parent->retries_due) {
             parent->error = bio->error;
             bio_report_as_io(model, parent, completion);
         } else {
@@ -114,21 +121,46 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
     }
 }
 
+void bio_fail_over(struct model *model, struct bio *bio, uint16_t cpu)
+{
+    struct bio *head = bio->parent && bio->parent->passed_down ? bio->parent : NULL;
+    uint64_t token = bio->token;
+
+    if (head && head->completion != COMPLETION_PENDING)
+        head = NULL;
+    if (head) {
+        head->retries_due++;
+        head->requeues += head->requeues < UINT8_MAX;
+    }
+    bio->error = -ENOLINK; /* the block layer's word for a failed path */
+    bio_end(model, bio, COMPLETION_DONE, cpu);
+    if (head && token && !head->token) {
+        head->token = token;
+        map_put(&model->bios, token, head);
+    }
+}
+
 void bio_report_as_io(struct model *model, struct bio *bio, enum completion completion)
 {
+    if (bio_was_turned_away(bio)) {
+        bio->io_id = 0;
+        return;
+    }
+
     const struct io io = {
         .id = bio->io_id = bio->id,
         .device = bio->device,
         .sector = bio->sector,
         .bytes = bio->bytes,
         .flags = bio->flags,
-        .op = bio->op,
+        .op = (uint8_t)bio_kernel_op(bio),
         .content = bio->content,
         .queue_ns = bio->queue_ns,
         .insert_ns = bio->insert_ns,
         .issue_ns = NO_TIME,
         .complete_ns = completion == COMPLETION_DONE ? model->now_ns : NO_TIME,
         .error = bio->error,
+        .requeues = bio->requeues,
         .completion = (uint8_t)completion,
         .inferred = bio->inferred || bio->spans_gap,
         .spans_gap = bio->spans_gap,
@@ -171,7 +203,7 @@ void on_bio_complete(struct model *model, const struct event *event)
     /* Its sector is no check here: a driver may have moved the bio's iterator. */
     if (!bio) {
         /* A piece that md cut without a split event is part of its original's line. */
-        if (!block->original)
+        if (!block->original && block->error != -EAGAIN)
             report_unknown_bio(model, block);
         return;
     }

@@ -46,6 +46,8 @@ static void end_request(struct model *model, struct io *io, enum completion comp
 
         if (is_flush_command(io->op, io->flags)) {
             leg_of(bio, io)->complete_ns = io->complete_ns;
+        } else if (bio->io == io && io->failed_over) {
+            bio_fail_over(model, bio, cpu);
         } else if (bio->io == io) {
             end += bio->bytes;
             bio->error = bio->bytes && end <= io->good_bytes ? 0 : io->error;
@@ -300,7 +302,7 @@ static void join_by_sector(struct model *model, struct io *io, const struct bloc
         before = next;
         list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
             if (bio->device == io->device && bio->sector == next && next < end &&
-                bio->op == io->op && (!bio->io || bio->io->issue_ns == NO_TIME)) {
+                bio_kernel_op(bio) == io->op && (!bio->io || bio->io->issue_ns == NO_TIME)) {
                 io->inferred |= bio->io != io;
                 join_bio(io, bio);
                 next += bio->bytes / SECTOR_BYTES;
@@ -352,12 +354,31 @@ static struct io *completing_request(struct model *model, const struct block_eve
     return io;
 }
 
-/* When a path fails, NVMe takes the bios elsewhere and ends the request as a success. */
-static bool was_emptied(const struct model *model, const struct io *io,
-                        const struct block_event *event)
+/*
+ * When a path fails, NVMe takes the bios elsewhere and ends the request as a success. dm-multipath
+ * likewise ends a request again after its bios are done.
+ */
+static bool is_emptied(const struct model *model, const struct block_event *event)
 {
-    return io->op == OP_READ && !event->bytes && !event->bio && !event->error &&
-           io->completed_bytes < io->bytes && !model->info.links_inferred;
+    return !event->bytes && !event->bio && !event->error && event->op != OP_PASSTHROUGH &&
+           !is_flush_command(event->op, event->flags) && !model->info.links_inferred;
+}
+
+static void fail_over(struct model *model, struct io *io, const struct event *event)
+{
+    struct event last = *event;
+
+    /* A flush sequence may go on, but the command does not. */
+    last.block.flags &= ~BLOCK_MORE;
+    if (model->commands.count)
+        driver_commands_note_request(model, io, &last);
+    model->subject.thread = io->submitter;
+    if (io->bio_count)
+        model->subject.bio = bio_hold(io->bios[0]);
+    io->failed_over = true;
+    io->bytes = io->completed_bytes;
+    map_remove(&model->requests, event->block.request);
+    end_request(model, io, COMPLETION_DONE, event->cpu);
 }
 
 void on_complete(struct model *model, const struct event *event)
@@ -365,6 +386,16 @@ void on_complete(struct model *model, const struct event *event)
     const struct block_event *block = &event->block;
 
     model->subject.thread = NULL;
+    if (UNLIKELY(is_emptied(model, block))) {
+        struct io *emptied = map_get(&model->requests, block->request);
+
+        if (!emptied || emptied->device != model->subject.device)
+            return;
+        if (emptied->completed_bytes < emptied->bytes) {
+            fail_over(model, emptied, event);
+            return;
+        }
+    }
     if (block->flags & BLOCK_EMPTY) {
         const struct io *issued = map_get(&model->requests, block->request);
 
@@ -378,10 +409,6 @@ void on_complete(struct model *model, const struct event *event)
 
     if (!io)
         return;
-    if (was_emptied(model, io, block)) {
-        request_give_up(model, block->request);
-        return;
-    }
     if (model->commands.count)
         driver_commands_note_request(model, io, event);
     model->subject.thread = io->submitter;

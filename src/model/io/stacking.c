@@ -218,6 +218,7 @@ static void pass_down(struct model *model, const struct block_event *event, stru
         upper->token = 0;
         upper->passed_down = true;
     }
+    upper->retries_due -= upper->retries_due > 0;
     bio_hold(upper);
 
     struct bio *bio = bio_begin(model, event);
@@ -227,6 +228,24 @@ static void pass_down(struct model *model, const struct block_event *event, stru
     bio->submitter = upper->submitter;
     inherit(model, bio, upper, from_sector);
     bio_release(upper);
+}
+
+/* The bio on NVMe multipath's `head` that is going to a path: for the first time, or once more. */
+static struct bio *head_bio(struct model *model, const struct event *event,
+                            const struct device *head)
+{
+    struct bio *bio = map_get(&model->bios, event->block.bio);
+
+    /* A path that is not ready gives a request back before any event has named its bios. */
+    if (bio && !bio->io && !bio->spans_gap && bio->parent && bio->parent->device == head) {
+        bio_fail_over(model, bio, event->cpu);
+        bio = map_get(&model->bios, event->block.bio);
+    }
+    if (bio)
+        return bio;
+    /* Of the pieces that a path cut, only one can leave its token with the whole. */
+    bio = bio_at(model, head, event->block.from_sector, event->block.op);
+    return bio && bio->retries_due ? bio : NULL;
 }
 
 void on_remap(struct model *model, const struct event *event)
@@ -245,6 +264,8 @@ void on_remap(struct model *model, const struct event *event)
             upper->sector = block->sector;
         return;
     }
+    if (device->flags & DEVICE_HIDDEN)
+        upper = head_bio(model, event, from->disk);
     if (event->kind == EVENT_BLOCK_REQUEST_REMAP) {
         upper = bio_at(model, from->disk, block->from_sector, block->op);
         if (upper && block->bio && upper->token != block->bio)

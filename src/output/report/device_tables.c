@@ -37,6 +37,7 @@ static const struct column op_columns[] = {
     {NULL, "BYTES/S", 9},
     {"mean_ns", "MEAN", 9},
     {"requeues"},
+    {"turned_away"},
     {"errors", "ERRORS", 7},
 };
 
@@ -59,6 +60,7 @@ static void write_op(struct table *table, const struct report *report, const cha
         cell_observed(CELL_SIZE, has_rate, (uint64_t)MIN(byte_rate, 0x1p63)),
         cell_observed(CELL_DURATION, op->timed, op->latency_ns / MAX(op->timed, 1)),
         cell_observed(CELL_COUNT, report_has_action(report, 'R'), op->requeues),
+        cell_observed(CELL_COUNT, queues && completions, op->turned_away),
         cell_observed(CELL_COUNT, completions, op->errors),
     };
 

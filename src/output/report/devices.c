@@ -102,6 +102,11 @@ static void print_queueing(const struct page *page, const struct device_stats *d
                    format_count(device->unplugs_on_sleep).text,
                    ratio(device->unplugged_requests, device->unplugs));
     }
+    if (total.turned_away) {
+        begin_fact(out, "Busy");
+        print_line(out, "%s that would not wait came back with EAGAIN, to be sent again",
+                   phrase_count(total.turned_away, "bio", "bios").text);
+    }
     if (total.requeues) {
         begin_fact(out, "Requeues");
         print_line(out, "%s", format_count(total.requeues).text);

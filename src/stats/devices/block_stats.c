@@ -124,6 +124,14 @@ static void on_bio(void *context, struct bio *bio)
 
     if (!device)
         return;
+    if (UNLIKELY(bio_was_turned_away(bio))) {
+        struct op_stats *op = op_of(device, bio_kernel_op(bio));
+
+        op->turned_away++;
+        if (!bio->is_piece)
+            amount_take_back(&op->queued, bio->bytes);
+        return;
+    }
     device->empty_flushes += bio->op == OP_FLUSH && bio->complete_ns != NO_TIME;
     /* Like btt, leave out empty flushes, which would swamp the data's latencies. */
     if (bio->spans_gap || bio->op == OP_FLUSH || bio->op == OP_PASSTHROUGH)
@@ -331,6 +339,7 @@ struct op_stats device_stats_total(const struct device_stats *device)
         add_amount(&total.completed, op->completed);
         total.merges += op->merges;
         total.requeues += op->requeues;
+        total.turned_away += op->turned_away;
         total.errors += op->errors;
         total.timed += op->timed;
         total.latency_ns += op->latency_ns;

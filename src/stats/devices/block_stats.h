@@ -26,6 +26,7 @@ struct op_stats {
     struct amount completed; /* I/Os */
     uint64_t merges;
     uint64_t requeues;
+    uint64_t turned_away; /* bios, which are left out of `queued` */
     uint64_t errors;
     uint64_t timed;      /* completed I/Os whose start was seen */
     uint64_t latency_ns; /* their sum */

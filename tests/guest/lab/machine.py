@@ -231,6 +231,10 @@ class Machine:
             -device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=jobs
             -drive file=nvme.img,format=raw,if=none,id=nvme,cache=unsafe,discard=unmap
             -device nvme,drive=nvme,serial=iotrail
+            -blockdev null-co,node-name=shared,size={NVME_BYTES},read-zeroes=on
+            -device nvme-subsys,id=pair,nqn=pair
+            -device nvme,id=first,serial=pair,subsys=pair -device nvme,serial=pair,subsys=pair
+            -device nvme-ns,bus=first,drive=shared,nsid=1,shared=on
         """.split()
         if self._icount:
             options += ["-icount", "shift=0,sleep=off"]

@@ -8,6 +8,7 @@ from .workload import MIB, SECTOR
 
 SCSI_DEBUG = "/sys/bus/pseudo/drivers/scsi_debug"
 NULL_BLK = "/sys/kernel/config/nullb"
+NVME_TARGET = "/sys/kernel/config/nvmet"
 
 MKFS = {
     "ext4": "mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_journal_init",
@@ -121,8 +122,63 @@ class Storage:
 
     def nvme(self) -> Device:
         """The namespace of QEMU's NVMe controller, with what earlier tests left on it."""
-        self._guest.run("modprobe nvme; until true </dev/nvme0n1; do sleep 0.02; done", 30)
+        self.nvme_multipath()
         return Device("nvme0n1")
+
+    def nvme_multipath(self) -> tuple[Device, list[Device]]:
+        """A namespace that keeps no data, and its hidden disks on two of QEMU's controllers."""
+        names = self._guest.run(
+            """
+            modprobe nvme
+            cd /sys/class/block
+            until set -- nvme[12]n1 nvme[12]c[12]n1 && [ $# = 3 ] &&
+                true </dev/nvme0n1 && true <"/dev/$1"; do sleep 0.02; done
+            echo "$@"
+            """,
+            30,
+        )
+        head, *paths = map(Device, names.split())
+        return head, paths
+
+    def nvme_over_tcp(self, disk: Device) -> tuple[Device, list[Device]]:
+        """The guest serves `disk` to itself on ports 1 and 2, each with its own state."""
+        names = self._guest.run(
+            f"""
+            modprobe -a nvmet-tcp nvme-tcp
+            cd {NVME_TARGET}
+            mkdir subsystems/self subsystems/self/namespaces/1
+            echo 1 >subsystems/self/attr_allow_any_host
+            echo -n {disk} >subsystems/self/namespaces/1/device_path
+            echo 1 >subsystems/self/namespaces/1/enable
+            for port in 1 2; do
+                mkdir ports/$port
+                echo tcp >ports/$port/addr_trtype
+                echo ipv4 >ports/$port/addr_adrfam
+                echo 127.0.0.1 >ports/$port/addr_traddr
+                echo 442$port >ports/$port/addr_trsvcid
+                ln -s {NVME_TARGET}/subsystems/self ports/$port/subsystems/
+                echo transport=tcp,traddr=127.0.0.1,trsvcid=442$port,nqn=self >/dev/nvme-fabrics
+            done
+            cd "$(dirname "$(grep -lx self /sys/class/nvme-subsystem/*/subsysnqn)")"
+            until set -- nvme*n1 nvme*/nvme*c*n1 && [ $# = 3 ] && true <"/dev/$1"; do
+                sleep 0.02
+            done
+            echo "$1" "${{2#*/}}" "${{3#*/}}"
+            """,
+            30,
+        )
+        self._guest.defer(
+            f"""
+            for name in $(grep -lx self /sys/class/nvme/*/subsysnqn); do
+                echo 1 >"${{name%/*}}/delete_controller"
+            done
+            cd {NVME_TARGET}
+            rm ports/*/subsystems/self
+            rmdir ports/* subsystems/self/namespaces/1 subsystems/self
+            """
+        )
+        head, *paths = map(Device, names.split())
+        return head, paths
 
     def loop(self, size_mb: int = 512, folder: str = "/dev/shm", direct: bool = False) -> Device:
         """Has a write cache and no FUA."""

@@ -30,6 +30,7 @@ enum {
     PARENTS,
     COMPLETION,
     INFERRED,
+    FAILED_OVER,
     SUMMARY,
     COLUMN_COUNT
 };
@@ -102,6 +103,8 @@ static void write_mishaps(struct writer *out, const struct io *io)
     }
     if (io->requeues)
         write_literal(out, " [requeued]");
+    if (io->failed_over)
+        write_literal(out, " [failed over]");
 }
 
 /* Text has room for one name: the first owner's, which is the submitter's only as a last resort. */
@@ -157,6 +160,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [PARENTS] = {"parents", .write_json = write_parents},
     [COMPLETION] = {"completion"},
     [INFERRED] = {"inferred"},
+    [FAILED_OVER] = {"failed_over"},
     [SUMMARY] = {NULL, "OWNER", .write_text = write_summary},
 };
 
@@ -206,6 +210,7 @@ void io_table_write(struct table *table, const struct io *io, const struct io_li
         [PARENTS] = cell_nested(links),
         [COMPLETION] = cell_string(name_of(&completion_names, io->completion)),
         [INFERRED] = cell_number(CELL_BOOL, io->inferred),
+        [FAILED_OVER] = cell_number(CELL_BOOL, io->failed_over),
         [SUMMARY] = cell_nested(&row),
     };
 

@@ -1,0 +1,17 @@
+/* The probes read the machine's monotonic clock, which a time namespace shifts for a process. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/units.h"
+
+struct probe_clock {
+    int64_t ahead_ns; /* of this process's clock */
+};
+
+struct probe_clock probe_clock_find(void);
+
+static inline uint64_t probe_clock_ns(struct probe_clock clock)
+{
+    return clock_ns(CLOCK_MONOTONIC) - (uint64_t)clock.ahead_ns;
+}
