@@ -58,12 +58,12 @@ uint64_t bio_io_id(const struct bio *bio)
 
 const char *call_path(const struct call *call)
 {
-    return call->file && call->file->path ? call->file->path : call->given_path;
+    return call->file_path ? call->file_path : call->given_path;
 }
 
 bool owner_continues(const struct owner *last, const struct owner *next)
 {
-    return last->process == next->process && last->file == next->file &&
+    return last->process == next->process && last->file == next->file && last->path == next->path &&
            last->cgroup == next->cgroup &&
            next->offset == (last->offset == NO_OFFSET ? NO_OFFSET : last->offset + last->bytes);
 }

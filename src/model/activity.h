@@ -24,6 +24,7 @@ struct owner {
     struct process *process; /* each of these may be NULL */
     struct cgroup *cgroup;
     struct file *file;
+    const char *path; /* the file's when the bio was queued */
     uint64_t offset; /* or NO_OFFSET */
     uint32_t bytes;
 };
@@ -145,6 +146,7 @@ struct call {
     uint8_t completion; /* enum completion */
     bool inferred;
     bool on_channel; /* a pipe, socket, futex or System V object, not storage */
+    bool file_deleted; /* at the time */
     struct thread *thread;
     struct file *file;      /* or NULL; see call_path() */
     struct file *directory; /* where a relative path starts, or NULL */
@@ -164,6 +166,7 @@ struct call {
     uint64_t ran_ns; /* otherwise, its time on a CPU by the scheduler, to within a tick */
 
     /* The model's own */
+    const char *file_path;
     char *given_path;
     uint64_t direct_bytes; /* in its direct bios so far */
     uint64_t token;
@@ -208,7 +211,7 @@ const struct bio *bio_next_in_tree(const struct bio *top, const struct bio *bio)
 /* The I/O that shows the bio in `ios`, or zero. */
 uint64_t bio_io_id(const struct bio *bio);
 
-/* The path that the call worked on, or NULL. */
+/* The path that the call worked on, as it was then; or NULL. */
 const char *call_path(const struct call *call);
 
 /* What an I/O is tied to, gathered from its bios without repeats. Reusable; zeroed is empty. */

@@ -50,11 +50,12 @@ struct filesystem {
     struct journal *journal;
 };
 
+/* A path stays valid after a rename, and equal paths are one pointer. */
 struct file {
     uint32_t index;
     uint64_t id;
     uint64_t inode;                /* zero when not known */
-    char *path;                    /* or NULL; it starts with "..." when cut short */
+    const char *path; /* the latest, or NULL; it starts with "..." when cut short */
     uint8_t flags;                 /* enum file_flag */
     struct filesystem *filesystem; /* NULL for a block device, or when not known */
     struct device *device;         /* the block device that it is, or NULL */
@@ -94,6 +95,7 @@ struct wait {
     struct file *file;
     uint64_t offset;
     const struct file *call_file; /* of the storage call that it is part of, or NULL */
+    const char *call_path; /* that file's, at the time */
     uint16_t waker_cpu;
     uint8_t flags;     /* enum wait_flag */
     uint8_t hint;      /* enum wait_hint */

@@ -84,6 +84,7 @@ struct model {
     struct map threads;
     struct map stacks;
     struct device *last_device;
+    struct map paths; /* of files, by hash */
     struct map cgroups_by_path; /* the latest with each, by its hash */
     struct recorded_settings settings;
 

@@ -71,6 +71,7 @@ void on_wait(struct model *model, const struct wait_event *event)
         .hint = event->hint,
         .call_type = call ? call->type : CALL_UNKNOWN,
         .call_file = call ? call->file : NULL,
+        .call_path = call ? call->file_path : NULL,
         .in_storage_call = call != NULL,
     };
 

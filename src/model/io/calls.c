@@ -62,11 +62,22 @@ static uint64_t real_end(const struct model *model, struct call *call)
     return MIN(MAX(end_ns, call->start_ns), model->now_ns);
 }
 
+/* The file may be renamed or deleted before anyone prints the call. */
+static void set_file(struct call *call, struct file *file)
+{
+    call->file = file;
+    call->file_path = file ? file->path : NULL;
+    call->file_deleted = file && (file->flags & FILE_DELETED);
+}
+
 static void end_call(struct model *model, struct call *call, enum completion completion,
                      uint64_t end_ns)
 {
     struct thread *thread = call->thread;
 
+    /* A full ring can hold a name back. */
+    if (!call->file_path)
+        set_file(call, call->file);
     call->end_ns = end_ns;
     call->completion = (uint8_t)completion;
     if (completion == COMPLETION_DONE && (call->flags & CALL_BEGAN_BEFORE))
@@ -131,7 +142,6 @@ void on_call_enter(struct model *model, const struct call_event *event)
         .completion = COMPLETION_PENDING,
         .inferred = model->info.links_inferred || model_in_gap(model),
         .thread = thread,
-        .file = file_for(model, event->file),
         .offset = event->offset,
         .bytes = event->bytes,
         .start_ns = model->now_ns - MIN(event->late_ns, model->now_ns),
@@ -140,6 +150,7 @@ void on_call_enter(struct model *model, const struct call_event *event)
         .submitted_ns = event->api == API_IO_URING ? model->now_ns : NO_TIME,
         .references = 2, /* open, and the subject */
     };
+    set_file(call, file_for(model, event->file));
     model->subject.call = call;
     list_append(&model->open_calls, &call->open);
     thread->submitting |= event->api == API_AIO;
@@ -166,7 +177,7 @@ void on_call_exit(struct model *model, const struct call_event *event)
     call->unseen_switches = event->unseen_switches;
     call->ran_ns = event->ran_ns;
     if (event->file)
-        call->file = file_for(model, event->file);
+        set_file(call, file_for(model, event->file));
     end_call(model, call, COMPLETION_DONE,
              event->flags & CALL_ENDED_EARLIER ? real_end(model, call) : model->now_ns);
 }
@@ -179,7 +190,7 @@ void on_call_path(struct model *model, struct blob path)
         return;
     if (call->file)
         call->directory = call->file;
-    call->file = NULL;
+    set_file(call, NULL);
     /* One that could not be read yet comes again before the exit. */
     if (!path.size)
         return;

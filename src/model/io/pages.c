@@ -258,6 +258,7 @@ void pages_write_back(struct model *model, struct bio *bio, struct file *file, u
             struct owner owner = {
                 .process = dirtier_of(model, run, at / PAGE_BYTES % RUN_PAGES),
                 .file = is_data ? file : NULL,
+                .path = is_data ? file->path : NULL,
                 .offset = is_data ? at : NO_OFFSET,
                 .bytes = (uint32_t)MIN(slice.end - at, PAGE_BYTES - at % PAGE_BYTES),
             };

@@ -77,6 +77,7 @@ static void assign_owners(struct model *model, struct bio *bio, const struct blo
         !(bio->content == CONTENT_SWAP && bio->op == OP_WRITE))
         owner.process = thread->process;
     owner.cgroup = owner.process && owner.process->cgroup ? owner.process->cgroup : bio->cgroup;
+    owner.path = owner.file ? owner.file->path : NULL;
     owners_add(bio, owner);
 }
 

@@ -1,6 +1,6 @@
 #include "model/names/files.h"
 
-#include <stdio.h>
+#include <xxhash.h>
 
 #include "model/names/devices.h"
 
@@ -69,6 +69,25 @@ static char *label(struct file *file, struct blob path)
     return join("/", path);
 }
 
+/* Takes `path`, which may be NULL. */
+static const char *intern(struct model *model, char *path)
+{
+    if (!path)
+        return NULL;
+
+    uint64_t key = XXH3_64bits(path, strlen(path));
+    const char *known;
+
+    while ((known = map_get(&model->paths, key)) && strcmp(known, path) != 0)
+        key++;
+    if (known) {
+        free(path);
+        return known;
+    }
+    map_put(&model->paths, key, path);
+    return path;
+}
+
 void on_file(struct model *model, const struct file_event *event)
 {
     struct file *file = file_for(model, event->file);
@@ -82,8 +101,7 @@ void on_file(struct model *model, const struct file_event *event)
         file->device = device_for(model, event->filesystem);
     else
         file->filesystem = filesystem_for(model, event->filesystem);
-    free(file->path);
-    file->path = label(file, event->path);
+    file->path = intern(model, label(file, event->path));
     vec_for_each (device, &model->catalog.devices)
         if (backs(file, *device))
             file->loop = *device;
@@ -91,10 +109,9 @@ void on_file(struct model *model, const struct file_event *event)
 
 void files_free(struct model *model)
 {
-    vec_for_each (file, &model->catalog.files) {
-        free((*file)->path);
+    vec_for_each (file, &model->catalog.files)
         free(*file);
-    }
     vec_free(&model->catalog.files);
     map_free(&model->files);
+    map_free_with_values(&model->paths);
 }

@@ -1,4 +1,4 @@
-/* Files. The identity is the id; the path is only a label, and the latest one wins. */
+/* Files. The id is the identity; a path is only what the file was called at some time. */
 #pragma once
 
 #include "model/state.h"

@@ -38,7 +38,7 @@ static void print_title(struct writer *out, const struct slow_call *slow, size_t
     pad_to(out, print_styled(out, STYLE_BOLD, "#%zu", number), INDENT);
     print_styled(out, STYLE_BOLD, "%s  %s%s%s", format_duration(slow->explanation.total_ns).text,
                  name_of(&call_type_names, call->type), path ? " " : "", path ? path : "");
-    if (call->file && (call->file->flags & FILE_DELETED))
+    if (call->file_deleted)
         print(out, " (deleted)");
     if (call->completion == COMPLETION_PENDING)
         print_styled(out, STYLE_BAD, "  still waiting when the trace ended");

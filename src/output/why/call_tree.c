@@ -225,8 +225,8 @@ static void label_range(struct tree *tree, const struct bio *first, uint64_t byt
 
     if (!bytes)
         add_label(tree, "cache flush");
-    else if (owner.file && owner.file->path)
-        add_label(tree, "%s of %s", format_size(bytes).text, owner.file->path);
+    else if (owner.path)
+        add_label(tree, "%s of %s", format_size(bytes).text, owner.path);
     else
         add_label(tree, "%s of %s", format_size(bytes).text,
                   first->content == CONTENT_UNKNOWN ? "blocks"

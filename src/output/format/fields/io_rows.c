@@ -51,7 +51,7 @@ static void write_owner(struct json *json, const struct owner *owner)
     json_string(json, "comm", process && process->comm[0] ? process->comm : NULL);
     json_string(json, "cgroup", cgroup ? cgroup->path : NULL);
     json_string(json, "container", cgroup && cgroup->container[0] ? cgroup->container : NULL);
-    json_string(json, "path", file ? file->path : NULL);
+    json_string(json, "path", owner->path);
     json_observed(json, "inode", file && file->inode, file ? file->inode : 0);
     json_observed(json, "offset", owner->offset != NO_OFFSET, owner->offset);
     json_unsigned(json, "bytes", owner->bytes);
@@ -123,9 +123,9 @@ static void write_summary(struct writer *out, const void *data)
         write_unsigned(out, process->pid);
         write_char(out, ')');
     }
-    if (owner && owner->file && owner->file->path) {
+    if (owner && owner->path) {
         write_char(out, ' ');
-        write_name(out, owner->file->path);
+        write_name(out, owner->path);
     }
     if (row->links->owners.count > 1) {
         write_literal(out, " +");
