@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "event/syscall_forms.h"
 
 #ifndef __bpf__
 #include <stdbool.h>
@@ -101,22 +102,7 @@ struct ring {
     _Alignas(64) struct event slots[];
 };
 
-/* How to read a system call's arguments. */
-enum syscall_form {
-    FORM_IGNORED,
-    FORM_TRANSFER, /* a native read, write, pread or pwrite: FORM_FILE, with a shorter path */
-    FORM_FILE,
-    FORM_VECTOR, /* `bytes_arg` counts the iovecs in the argument before it */
-    FORM_IOCTL,
-    FORM_PATH, /* `fd_arg`, if any, is the directory */
-    FORM_NO_FILE,
-    FORM_AIO_SUBMIT,
-    FORM_AIO_REAP,
-};
-
 enum {
-    NO_ARG = 7,
-    AT_FILE_POSITION = 6, /* as `offset_arg` */
     MAX_SYSCALLS = 512,
 };
 

@@ -31,8 +31,7 @@ __noinline int send_task_in_full(u64 task, u32 lineage)
 
     u32 flags = is_selected(task, lineage) ? TASK_SELECTED : 0;
 
-    return send_task(task, flags,
-                     name_cgroup((u64)PROBE((struct task_struct *)task, cgroups, dfl_cgrp)));
+    return send_task_and_cgroup(task, flags);
 }
 
 static __always_inline u32 introduce_in_full(struct task_struct *task)

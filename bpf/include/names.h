@@ -231,8 +231,13 @@ static __always_inline void name_open_file(const struct file *file, const struct
                        label);
 }
 
-/* Returns the cgroup's id, which is unique across hierarchies. */
-__noinline u32 name_cgroup(u64 address)
+#define CGROUP_UNNAMED (1ULL << 32)
+
+/*
+ * Returns the cgroup's id, which is unique across hierarchies, with CGROUP_UNNAMED if the ring had
+ * no room for its name. The caller must then not cache it.
+ */
+__noinline u64 name_cgroup(u64 address)
 {
     const struct cgroup *cgroup = (struct cgroup *)address;
     struct path_walk walk = {.node = (u64)PROBE(cgroup, kn), .is_kernfs = true};
@@ -246,11 +251,11 @@ __noinline u32 name_cgroup(u64 address)
 
     struct event *event = begin_with_path(EVENT_CGROUP, &walk, &size);
 
-    if (event) {
-        event->text.id = id;
-        set_path(&event->text.text, &walk, size);
-        event_commit_with_tail(event, EVENT_CGROUP, tail_slots_for(size));
-        *name_stamp(stamp) = stamp;
-    }
+    if (!event)
+        return id | CGROUP_UNNAMED;
+    event->text.id = id;
+    set_path(&event->text.text, &walk, size);
+    event_commit_with_tail(event, EVENT_CGROUP, tail_slots_for(size));
+    *name_stamp(stamp) = stamp;
     return id;
 }

@@ -225,6 +225,14 @@ __noinline int send_task(u64 task, u32 flags, u32 cgroup)
     return 1;
 }
 
+/* Returns whether both names are in a ring. */
+static __always_inline int send_task_and_cgroup(u64 task, u32 flags)
+{
+    u64 cgroup = name_cgroup((u64)PROBE((struct task_struct *)task, cgroups, dfl_cgrp));
+
+    return send_task(task, flags, (u32)cgroup) && !(cgroup & CGROUP_UNNAMED);
+}
+
 /* Names a thread in passing, such as a lock's holder. It needs no state, and keeps none. */
 static __always_inline int mention_task(u64 task)
 {
@@ -249,8 +257,7 @@ __noinline int send_task_name(u64 task, u32 flags)
         if (thread_id(ancestor) >= FIRST_ORDINARY_PID)
             mention_task(ancestor);
     }
-    return send_task(task, flags,
-                     name_cgroup((u64)PROBE((struct task_struct *)task, cgroups, dfl_cgrp)));
+    return send_task_and_cgroup(task, flags);
 }
 
 static __always_inline u64 comm_word(const struct task_struct *task, int index)

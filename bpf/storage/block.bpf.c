@@ -237,9 +237,14 @@ static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio 
     u64 serial = (u32)blkcg->css.serial_nr;
     u64 known = ONCE(notes->blkcg);
 
-    if (known >> 32 != serial)
-        ONCE(notes->blkcg) = known = serial << 32 | name_cgroup((u64)PROBE(blkcg, css.cgroup));
-    return (u32)known;
+    if (known >> 32 == serial)
+        return (u32)known;
+
+    u64 cgroup = name_cgroup((u64)PROBE(blkcg, css.cgroup));
+
+    if (!(cgroup & CGROUP_UNNAMED))
+        ONCE(notes->blkcg) = serial << 32 | cgroup;
+    return (u32)cgroup;
 }
 
 /* A bio may be the first sign of a call: a deferred one, a fault, or an io_uring worker's. */

@@ -21,8 +21,6 @@ cli_sources = files(
   'demo/scratch.c',
   'demo/workload.c',
   'main.c',
-  'record/bounded_recorder.c',
-  'record/flight_recorder.c',
   'record/numbered_files.c',
   'record/recorder.c',
   'run/child.c',

@@ -1,22 +1,14 @@
 /* Keeps the items with the largest keys. Of equal keys, the earlier stays. */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/vec.h"
-
-struct rank {
-    uint64_t key;
-    uint64_t order;
-    void *item;
-};
+#include "base/heap.h"
 
 /* Set the first two; the rest starts zeroed. */
 struct ranking {
     size_t limit;
     size_t item_size;
     uint64_t admitted;
-    VEC(struct rank) ranks; /* a heap with the smallest on top, until it is sorted */
+    struct heap ranks; /* until it is sorted */
 };
 
 static inline bool ranking_admits(const struct ranking *ranking, uint64_t key)
@@ -25,7 +17,7 @@ static inline bool ranking_admits(const struct ranking *ranking, uint64_t key)
            (ranking->limit && key > ranking->ranks.items[0].key);
 }
 
-/* For a key that is admitted: the item to fill in, or NULL without memory. */
+/* For a key that is admitted: the item to fill in. */
 void *ranking_insert(struct ranking *ranking, uint64_t key);
 
 /* Largest first. Nothing may be inserted afterwards. */

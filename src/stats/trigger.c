@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "event/schema.h"
-#include "model/model.h"
+#include "select/stuck.h"
 
 /* A model remembers every file and thread, so after this many it is replaced by a new one. */
 #define MODEL_ENTITY_LIMIT 20000
@@ -17,6 +17,7 @@ struct trigger {
     struct model *model;
     struct model *retiring; /* still watches what began before `model` did, or NULL */
     uint64_t renewed_ns;
+    uint64_t now_ns;
     uint64_t checked_ns; /* what began earlier and was still open has been fired for */
 };
 
@@ -155,8 +156,10 @@ static int renew_model_if_due(struct trigger *trigger, uint64_t now_ns, struct e
     return result;
 }
 
-int trigger_feed(struct trigger *trigger, const struct event_batch *batch, struct error *error)
+void trigger_feed(struct trigger *trigger, const struct event_batch *batch)
 {
+    struct error ignored, *error = &ignored;
+
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (UNLIKELY(is_io_error(event)))
             fire(trigger, event->time_ns, "a %s on device %u:%u failed (%s)",
@@ -164,27 +167,27 @@ int trigger_feed(struct trigger *trigger, const struct event_batch *batch, struc
                  DEVICE_MINOR(event->block.device), strerror((int)-(int64_t)event->block.error));
     }
     if (!trigger->model || !batch->count)
-        return 0;
+        return;
 
     int result = trigger->retiring ? model_feed(trigger->retiring, batch, error) : 0;
 
     if (result == 0)
         result = model_feed(trigger->model, batch, error);
-    return result < 0 ? result
-                      : renew_model_if_due(trigger, batch->events[batch->count - 1].time_ns, error);
+    renew_model_if_due(trigger, batch->events[batch->count - 1].time_ns, error);
 }
 
-static void check_model(const struct trigger *trigger, const struct model *model, uint64_t limit_ns,
-                        uint64_t now_ns)
+static void on_stuck_call(void *context, struct call *call)
 {
-    list_for_each (call, model_open_calls(model), struct call, open) {
-        if (call->start_ns >= trigger->checked_ns && call->start_ns < limit_ns)
-            fire_for_call(trigger, call, now_ns, "had not ended after");
-    }
-    list_for_each (bio, model_bios_in_flight(model), struct bio, in_flight) {
-        if (bio->queue_ns >= trigger->checked_ns && bio->queue_ns < limit_ns && !bio->spans_gap)
-            fire_for_bio(trigger, bio, now_ns, "had not ended after");
-    }
+    const struct trigger *trigger = context;
+
+    fire_for_call(trigger, call, trigger->now_ns, "had not ended after");
+}
+
+static void on_stuck_bio(void *context, const struct bio *bio)
+{
+    const struct trigger *trigger = context;
+
+    fire_for_bio(trigger, bio, trigger->now_ns, "had not ended after");
 }
 
 void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
@@ -193,7 +196,10 @@ void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
 
     if (!trigger->model || limit_ns <= trigger->checked_ns)
         return;
-    check_model(trigger, trigger->retiring ? trigger->retiring : trigger->model, limit_ns, now_ns);
+    trigger->now_ns = now_ns;
+    stuck_visit(trigger->retiring ? trigger->retiring : trigger->model,
+                &(struct stuck_search){trigger->checked_ns, limit_ns, trigger, on_stuck_call,
+                                       on_stuck_bio});
     trigger->checked_ns = limit_ns;
     if (trigger->retiring && limit_ns > trigger->renewed_ns) {
         model_free(trigger->retiring);

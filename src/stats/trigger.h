@@ -16,7 +16,7 @@ struct trigger;
 struct trigger *trigger_new(const struct trace_info *info, const struct trigger_options *options);
 void trigger_free(struct trigger *trigger);
 
-int trigger_feed(struct trigger *trigger, const struct event_batch *batch, struct error *error);
+void trigger_feed(struct trigger *trigger, const struct event_batch *batch);
 
 /* Fires, once each, for what has been open too long at `now_ns`. All earlier events must be fed. */
 void trigger_check_open(struct trigger *trigger, uint64_t now_ns);

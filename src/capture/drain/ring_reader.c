@@ -4,8 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/macros.h"
-#include "base/memory.h"
+#include "base/heap.h"
 
 /* The kernel's fast clock may trail ours by a little while it is being adjusted. */
 enum {
@@ -20,9 +19,8 @@ enum {
 struct ring_cursor {
     struct ring *ring;
     uint16_t cpu;
-    uint32_t next;    /* the first record not given out */
-    uint32_t fenced;  /* records from here on are later than the last fence */
-    uint64_t next_ns; /* zero while that record is still being written */
+    uint32_t next;   /* the first record not given out */
+    uint32_t fenced; /* records from here on are later than the last fence */
 };
 
 struct ring_reader {
@@ -31,8 +29,7 @@ struct ring_reader {
     uint64_t fence_ns;
     uint64_t released_ns; /* nothing earlier may be given out */
     uint64_t late;
-    struct ring_cursor **heap; /* of those with records before the fence, by time and CPU */
-    size_t heap_size;
+    struct heap heap; /* of the cursors with records before the fence, by time and CPU */
     struct ring_cursor cursors[];
 };
 
@@ -48,7 +45,6 @@ struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, u
 
     reader->mask = slots - 1;
     reader->cpus = cpus;
-    reader->heap = xcalloc(cpus, sizeof(struct ring_cursor *));
     for (unsigned cpu = 0; cpu < cpus; cpu++) {
         struct ring_cursor *cursor = &reader->cursors[cpu];
 
@@ -63,7 +59,7 @@ struct ring_reader *ring_reader_new(void *rings, size_t stride, unsigned cpus, u
 void ring_reader_free(struct ring_reader *reader)
 {
     if (reader)
-        free(reader->heap);
+        vec_free(&reader->heap);
     free(reader);
 }
 
@@ -84,54 +80,32 @@ static bool is_committed(const struct event *record)
     return load_mark(record) & ring_mark(0, 0);
 }
 
-static void look_ahead(const struct ring_reader *reader, struct ring_cursor *cursor)
+/* Zero while the record is still being written, which holds every other ring back. */
+static uint64_t next_time(const struct ring_reader *reader, const struct ring_cursor *cursor)
 {
     const struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
-    cursor->next_ns = is_committed(record) ? record->time_ns : 0;
-}
-
-static bool precedes(const struct ring_cursor *a, const struct ring_cursor *b)
-{
-    return a->next_ns < b->next_ns || (a->next_ns == b->next_ns && a->cpu < b->cpu);
-}
-
-static void sift_down(struct ring_reader *reader, size_t index)
-{
-    struct ring_cursor **heap = reader->heap;
-    struct ring_cursor *moving = heap[index];
-
-    for (size_t child; (child = 2 * index + 1) < reader->heap_size; index = child) {
-        child += child + 1 < reader->heap_size && precedes(heap[child + 1], heap[child]);
-        if (!precedes(heap[child], moving))
-            break;
-        heap[index] = heap[child];
-    }
-    heap[index] = moving;
+    return is_committed(record) ? record->time_ns : 0;
 }
 
 void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
 {
     reader->released_ns = ring_reader_watermark(reader);
     reader->fence_ns = MAX(reader->fence_ns, now_ns - MIN(now_ns, CLOCK_MARGIN_NS));
-    reader->heap_size = 0;
+    reader->heap.count = 0;
     for (unsigned cpu = 0; cpu < reader->cpus; cpu++) {
         struct ring_cursor *cursor = &reader->cursors[cpu];
 
         cursor->fenced =
             (uint32_t)__atomic_fetch_add(&cursor->ring->head, RING_FENCE, __ATOMIC_SEQ_CST);
-        if (cursor->next != cursor->fenced) {
-            look_ahead(reader, cursor);
-            reader->heap[reader->heap_size++] = cursor;
-        }
+        if (cursor->next != cursor->fenced)
+            heap_push(&reader->heap, (struct heap_entry){next_time(reader, cursor), cpu, cursor});
     }
-    for (size_t index = reader->heap_size / 2; index-- > 0;)
-        sift_down(reader, index);
 }
 
 uint64_t ring_reader_watermark(const struct ring_reader *reader)
 {
-    uint64_t next_ns = reader->heap_size ? reader->heap[0]->next_ns : UINT64_MAX;
+    uint64_t next_ns = reader->heap.count ? reader->heap.items[0].key : UINT64_MAX;
 
     return MAX(reader->released_ns, MIN(next_ns, reader->fence_ns));
 }
@@ -139,10 +113,10 @@ uint64_t ring_reader_watermark(const struct ring_reader *reader)
 /* The top cursor's events come first while they are earlier than this. */
 static uint64_t end_of_run(const struct ring_reader *reader, uint64_t limit_ns)
 {
-    for (size_t child = 1; child <= 2 && child < reader->heap_size; child++) {
-        const struct ring_cursor *other = reader->heap[child];
+    for (size_t child = 1; child <= 2 && child < reader->heap.count; child++) {
+        const struct heap_entry *other = &reader->heap.items[child];
 
-        limit_ns = MIN(limit_ns, other->next_ns + (reader->heap[0]->cpu < other->cpu));
+        limit_ns = MIN(limit_ns, other->key + (reader->heap.items[0].tiebreak < other->tiebreak));
     }
     return limit_ns;
 }
@@ -188,10 +162,9 @@ static void advance(struct ring_reader *reader, struct ring_cursor *cursor, uint
 {
     cursor->next += slots;
     if (cursor->next == cursor->fenced)
-        reader->heap[0] = reader->heap[--reader->heap_size];
+        heap_drop_first(&reader->heap);
     else
-        look_ahead(reader, cursor);
-    sift_down(reader, 0);
+        heap_rekey_first(&reader->heap, next_time(reader, cursor));
     /* The probes' cache line is disturbed now and then, not for every run. */
     if (cursor->next == cursor->fenced || cursor->next - cursor->ring->tail > reader->mask / 64)
         give_back(reader, cursor);
@@ -203,11 +176,12 @@ size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct ev
     size_t count = 0;
 
     limit_ns = MIN(limit_ns, reader->fence_ns);
-    while (count < capacity && reader->heap_size) {
-        struct ring_cursor *cursor = reader->heap[0];
+    while (count < capacity && reader->heap.count) {
+        struct ring_cursor *cursor = reader->heap.items[0].item;
+        uint64_t next_ns = reader->heap.items[0].key;
         struct event *record = &cursor->ring->slots[cursor->next & reader->mask];
 
-        if (!cursor->next_ns || cursor->next_ns >= limit_ns)
+        if (!next_ns || next_ns >= limit_ns)
             break;
         if (UNLIKELY(record->time_ns < reader->released_ns)) {
             record->time_ns = reader->released_ns;

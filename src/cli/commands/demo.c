@@ -40,8 +40,7 @@ static int record_workload(struct context context, const struct scratch *scratch
 {
     const char *device = scratch->device;
     struct invocation invocation = {.devices = {&device, 1}};
-    struct child_options workload = {.function = demo_workload_run,
-                                     .argument = &scratch->mount_fd};
+    struct child_options workload = {.function = demo_workload_run, .argument = &scratch->mount_fd};
     struct recording recording = {0};
     struct input input;
 
@@ -54,7 +53,7 @@ static int record_workload(struct context context, const struct scratch *scratch
     if (!status)
         status = input_start(&input, false);
     if (!status)
-        status = recorder_run(&input, fd, &recording);
+        status = recorder_run(&input, &(struct recorder_options){fd}, &recording);
     input_close(&input, false);
     if (!status && context.exit_status && !signals_stop_requested())
         return error_set(context.error, -EIO, "the workload failed; it needs 200 MiB of memory");

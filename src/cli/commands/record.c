@@ -2,8 +2,6 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/record/bounded_recorder.h"
-#include "cli/record/flight_recorder.h"
 #include "cli/record/recorder.h"
 #include "cli/run/log.h"
 #include "cli/run/output_file.h"
@@ -105,9 +103,8 @@ static int record_to_file(struct input *input, const struct record_settings *set
         output_file_abandon(&file);
         return status;
     }
-    status = settings->max_bytes
-                 ? bounded_recorder_run(input, file.fd, settings->max_bytes, recording)
-                 : recorder_run(input, file.fd, recording);
+    status = recorder_run(
+        input, &(struct recorder_options){file.fd, .max_bytes = settings->max_bytes}, recording);
     if (status) {
         /* What was written before the failure can still be read, so it stays. */
         close(file.fd);
@@ -145,18 +142,18 @@ static int record_to_many(struct input *input, const struct record_settings *set
         numbered_files_init(&files, settings->path,
                             settings->keep ? settings->keep : DEFAULT_SNAPSHOTS, context->error);
 
+    files.bounds_size = !is_flight;
     if (is_flight)
         signals_catch_snapshot_requests();
     if (!status)
         status = input_start(input, true);
     if (status)
         return status;
-    if (is_flight) {
+    if (is_flight)
         log_line(context->log, LOG_PLAIN, "For a snapshot at any time: kill -USR1 %d", getpid());
-        status = flight_recorder_run(input, &files, &settings->flight, recording);
-    } else {
-        status = rotating_recorder_run(input, &files, settings->max_bytes, recording);
-    }
+    status = recorder_run(
+        input, &(struct recorder_options){-1, &files, settings->max_bytes, settings->flight},
+        recording);
     if (!status) {
         print_totals(context->log, recording, input->source->info.actions);
         print_many_summary(context->log, &files, recording);

@@ -55,26 +55,36 @@ static const char *set_path(struct numbered_files *files, uint64_t number)
     return files->path;
 }
 
+static void remove_surplus(struct numbered_files *files)
+{
+    if (deque_size(&files->kept) <= files->keep)
+        return;
+    /* The user may have moved it away. */
+    unlink(set_path(files, deque_at(&files->kept, 0)));
+    deque_drop_first(&files->kept);
+    set_path(files, files->number);
+}
+
 int numbered_files_create(struct numbered_files *files, struct error *error)
 {
-    if (deque_size(&files->kept) == files->keep) {
-        /* The user may have moved it away. */
-        unlink(set_path(files, deque_at(&files->kept, 0)));
-        deque_drop_first(&files->kept);
-    }
-
     int status = output_file_create(&files->file, set_path(files, ++files->number), error);
 
     if (status)
         return status;
     deque_push(&files->kept, files->number);
+    if (files->bounds_size)
+        remove_surplus(files);
     return files->file.fd;
 }
 
 int numbered_files_finish(struct numbered_files *files, struct error *error)
 {
+    int status = output_file_close(&files->file, error);
+
     files->finished++;
-    return output_file_close(&files->file, error);
+    if (status == 0)
+        remove_surplus(files);
+    return status;
 }
 
 void numbered_files_free(struct numbered_files *files)

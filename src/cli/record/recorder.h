@@ -1,8 +1,23 @@
-/* Copies a live source into a trace file. It builds no model: its cost is the tracing's cost. */
+/* Copies a live source into trace files. Only a trigger builds a model. */
 #pragma once
 
+#include "cli/record/numbered_files.h"
 #include "cli/run/input.h"
 #include "stats/tally.h"
+
+struct flight_settings {
+    uint64_t ring_bytes; /* zero to write every event */
+    uint64_t trigger_ns; /* or zero */
+    uint64_t after_ns;
+    uint64_t cooldown_ns;
+};
+
+struct recorder_options {
+    int fd;                       /* the only file, without `files`; tracing stops if it fills up */
+    struct numbered_files *files; /* for snapshots, or to go on when a file is full */
+    uint64_t max_bytes;           /* of a file; zero for any size */
+    struct flight_settings flight;
+};
 
 struct recording {
     struct tally tally;
@@ -10,16 +25,6 @@ struct recording {
     uint64_t bytes;
 };
 
-/* Where the events go. `take` is given no batch when the source is idle. */
-struct recorder_sink {
-    void *context;
-    int (*take)(void *context, const struct event_batch *batch, struct error *error);
-    int (*finish)(void *context, struct error *error);
-};
-
-/* Reads a started `input` to its end. Notices and losses go to the log. */
-int recorder_copy(struct input *input, const struct recorder_sink *sink,
-                  struct recording *recording);
-
-/* The same, into one file. */
-int recorder_run(struct input *input, int fd, struct recording *recording);
+/* Reads a started `input` to its end. Notices, snapshots and losses go to the log. */
+int recorder_run(struct input *input, const struct recorder_options *options,
+                 struct recording *recording);

@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
+#include "base/heap.h"
 #include "base/units.h"
 #include "import/blktrace/blktrace_record.h"
 #include "import/blktrace/sequence.h"
@@ -16,18 +16,12 @@ struct sorted_run {
     struct sequence *sequence;
 };
 
-struct heap_item {
-    uint64_t time_ns;
-    struct sorted_run *run;
-};
-
 struct blktrace_reader {
     struct import_reader reader;
     struct sorted_run *runs;
     size_t run_count;
     size_t started;
-    struct heap_item *heap;
-    size_t heap_size;
+    struct heap heap; /* of the runs, by the time of their next record */
     struct map sequences;
     uint32_t cpus;
     uint64_t passed_over;
@@ -211,33 +205,6 @@ static inline void take_record(struct blktrace_reader *blktrace, struct sorted_r
     run->stream->next += record->size;
 }
 
-static inline bool is_earlier(struct heap_item a, struct heap_item b)
-{
-    return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.run < b.run);
-}
-
-static inline void heap_sink(struct heap_item *heap, size_t size, struct heap_item item)
-{
-    size_t index = 0;
-
-    for (size_t child = 1; child < size; index = child, child = 2 * child + 1) {
-        child += child + 1 < size && is_earlier(heap[child + 1], heap[child]);
-        if (!is_earlier(heap[child], item))
-            break;
-        heap[index] = heap[child];
-    }
-    heap[index] = item;
-}
-
-static void heap_push(struct heap_item *heap, size_t size, struct heap_item item)
-{
-    size_t index = size;
-
-    for (; index && is_earlier(item, heap[(index - 1) / 2]); index = (index - 1) / 2)
-        heap[index] = heap[(index - 1) / 2];
-    heap[index] = item;
-}
-
 static void start_runs(struct blktrace_reader *blktrace, struct window *window)
 {
     window->marks_gaps = true;
@@ -245,19 +212,18 @@ static void start_runs(struct blktrace_reader *blktrace, struct window *window)
         struct sorted_run *run = &blktrace->runs[blktrace->started++];
 
         if (run_peek(run, window))
-            heap_push(blktrace->heap, blktrace->heap_size++,
-                      (struct heap_item){run->record.fields.time_ns, run});
+            heap_push(&blktrace->heap,
+                      (struct heap_entry){run->record.fields.time_ns, blktrace->started, run});
     }
 }
 
 static bool blktrace_fill(struct import_reader *reader, struct window *window)
 {
     struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
-    struct heap_item *heap = blktrace->heap;
 
     start_runs(blktrace, window);
     while (window_has_room(window)) {
-        if (!blktrace->heap_size) {
+        if (!blktrace->heap.count) {
             if (blktrace->passed_over)
                 window_notice(window,
                               "%s %s passed over: sleeps for a request (S), "
@@ -267,16 +233,13 @@ static bool blktrace_fill(struct import_reader *reader, struct window *window)
             return false;
         }
 
-        struct sorted_run *run = heap[0].run;
+        struct sorted_run *run = blktrace->heap.items[0].item;
 
         take_record(blktrace, run, window);
-        if (LIKELY(run_peek(run, window))) {
-            heap_sink(heap, blktrace->heap_size,
-                      (struct heap_item){run->record.fields.time_ns, run});
-        } else {
-            blktrace->heap_size--;
-            heap_sink(heap, blktrace->heap_size, heap[blktrace->heap_size]);
-        }
+        if (LIKELY(run_peek(run, window)))
+            heap_rekey_first(&blktrace->heap, run->record.fields.time_ns);
+        else
+            heap_drop_first(&blktrace->heap);
     }
     return true;
 }
@@ -309,7 +272,7 @@ static void blktrace_close(struct import_reader *reader)
         stream_close(blktrace->runs[i].stream);
     map_free_with_values(&blktrace->sequences);
     free(blktrace->runs);
-    free(blktrace->heap);
+    vec_free(&blktrace->heap);
     free(blktrace);
 }
 
@@ -318,7 +281,6 @@ int blktrace_open(struct stream *const *streams, size_t count, struct import_rea
 {
     struct blktrace_reader *blktrace = xmalloc(sizeof(*blktrace));
     struct sorted_run *runs = xcalloc(count + 1, sizeof(*runs));
-    struct heap_item *heap = xcalloc(count + 1, sizeof(*heap));
 
     for (size_t i = 0; i < count; i++)
         runs[i].stream = streams[i];
@@ -326,7 +288,6 @@ int blktrace_open(struct stream *const *streams, size_t count, struct import_rea
         .reader = {blktrace_fill, blktrace_describe, blktrace_progress, blktrace_close},
         .runs = runs,
         .run_count = count,
-        .heap = heap,
     };
     *reader = &blktrace->reader;
     return 0;

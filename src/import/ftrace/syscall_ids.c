@@ -2,24 +2,13 @@
 
 #include <stdlib.h>
 
-#include "base/macros.h"
-
-static const struct {
-    const char *name;
-    uint8_t name_size;
-    int16_t x86_number;
-    int16_t generic_number;
-} syscalls[SYSCALL_COUNT] = {
-#define SYSCALL(name, x86, i386, generic) \
-    [SYSCALL_##name] = {#name, sizeof(#name) - 1, x86, generic},
-#include "event/syscalls.def"
-};
+#include "event/syscall_numbers.h"
+#include "event/vocabulary.h"
 
 static enum syscall_id find_name(struct scan name)
 {
     for (unsigned id = SYSCALL_UNKNOWN + 1; id < SYSCALL_COUNT; id++)
-        if (syscalls[id].name_size == scan_size(name) &&
-            memcmp(syscalls[id].name, name.next, scan_size(name)) == 0)
+        if (scan_is(name, syscall_names.items[id]))
             return id;
     return SYSCALL_UNKNOWN;
 }
@@ -60,7 +49,7 @@ enum syscall_id syscall_id_by_number(struct syscall_numbering *numbering, int64_
         return SYSCALL_UNKNOWN;
     for (unsigned id = SYSCALL_UNKNOWN + 1; id < SYSCALL_COUNT; id++)
         if (number ==
-            (numbering->x86_votes > 0 ? syscalls[id].x86_number : syscalls[id].generic_number))
+            (numbering->x86_votes > 0 ? syscall_numbers[id].x86_64 : syscall_numbers[id].generic))
             return id;
     return SYSCALL_UNKNOWN;
 }

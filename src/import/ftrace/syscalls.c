@@ -3,13 +3,15 @@
  * descriptor is, so a call that pipes and sockets take too is held back until its behaviour shows
  * whether it is about storage.
  */
+#include "event/syscall_forms.h"
 #include "import/ftrace/timeline.h"
 
-enum certainty {
+/* How often a system call is about storage, and so what makes it a call. */
+enum likelihood {
     NEVER,
-    ALWAYS,      /* only files take it */
-    UNLESS_IDLE, /* unless it sleeps interruptibly */
-    WITH_IO,     /* only if it does block I/O */
+    SELDOM, /* only if it does block I/O */
+    OFTEN,  /* unless it sleeps interruptibly */
+    ALWAYS,
 };
 
 enum {
@@ -17,51 +19,17 @@ enum {
 };
 
 struct syscall {
+    enum likelihood likelihood;
     enum call_type type;
-    enum certainty certainty;
-    int8_t bytes_argument; /* zero for none: the first is never one */
-    int8_t offset_argument;
+    uint8_t bytes_argument;
+    uint8_t offset_argument;
 };
 
 static const struct syscall syscalls[SYSCALL_COUNT] = {
-    [SYSCALL_read] = {CALL_READ, UNLESS_IDLE, 2},
-    [SYSCALL_write] = {CALL_WRITE, UNLESS_IDLE, 2},
-    [SYSCALL_pread64] = {CALL_PREAD, ALWAYS, 2, 3},
-    [SYSCALL_pwrite64] = {CALL_PWRITE, ALWAYS, 2, 3},
-    [SYSCALL_fsync] = {CALL_FSYNC, ALWAYS},
-    [SYSCALL_fdatasync] = {CALL_FDATASYNC, ALWAYS},
-    [SYSCALL_readv] = {CALL_READV, UNLESS_IDLE},
-    [SYSCALL_writev] = {CALL_WRITEV, UNLESS_IDLE},
-    [SYSCALL_preadv] = {CALL_PREADV, ALWAYS, 0, 3},
-    [SYSCALL_pwritev] = {CALL_PWRITEV, ALWAYS, 0, 3},
-    [SYSCALL_preadv2] = {CALL_PREADV, UNLESS_IDLE, 0, 3},
-    [SYSCALL_pwritev2] = {CALL_PWRITEV, UNLESS_IDLE, 0, 3},
-    [SYSCALL_sync_file_range] = {CALL_SYNC_FILE_RANGE, ALWAYS, 2, 1},
-    [SYSCALL_syncfs] = {CALL_SYNCFS, ALWAYS},
-    [SYSCALL_sync] = {CALL_SYNC, ALWAYS},
-    [SYSCALL_msync] = {CALL_MSYNC, ALWAYS, 1},
-    [SYSCALL_fallocate] = {CALL_FALLOCATE, ALWAYS, 3, 2},
-    [SYSCALL_truncate] = {CALL_TRUNCATE, ALWAYS},
-    [SYSCALL_ftruncate] = {CALL_FTRUNCATE, ALWAYS},
-    [SYSCALL_open] = {CALL_OPEN, UNLESS_IDLE},
-    [SYSCALL_creat] = {CALL_OPEN, UNLESS_IDLE},
-    [SYSCALL_openat] = {CALL_OPEN, UNLESS_IDLE},
-    [SYSCALL_openat2] = {CALL_OPEN, UNLESS_IDLE},
-    [SYSCALL_close] = {CALL_CLOSE, UNLESS_IDLE},
-    [SYSCALL_rename] = {CALL_RENAME, ALWAYS},
-    [SYSCALL_renameat] = {CALL_RENAME, ALWAYS},
-    [SYSCALL_renameat2] = {CALL_RENAME, ALWAYS},
-    [SYSCALL_unlink] = {CALL_UNLINK, ALWAYS},
-    [SYSCALL_unlinkat] = {CALL_UNLINK, ALWAYS},
-    [SYSCALL_mkdir] = {CALL_MKDIR, ALWAYS},
-    [SYSCALL_mkdirat] = {CALL_MKDIR, ALWAYS},
-    [SYSCALL_rmdir] = {CALL_RMDIR, ALWAYS},
-    [SYSCALL_getdents] = {CALL_GETDENTS, ALWAYS},
-    [SYSCALL_getdents64] = {CALL_GETDENTS, ALWAYS},
-    [SYSCALL_sendfile] = {CALL_SENDFILE, UNLESS_IDLE, 3},
-    [SYSCALL_splice] = {CALL_SPLICE, WITH_IO, 4},
-    [SYSCALL_copy_file_range] = {CALL_COPY_FILE_RANGE, ALWAYS, 4},
-    [SYSCALL_ioctl] = {CALL_IOCTL, WITH_IO},
+#define STORAGE_SYSCALL(name, likelihood, arguments) [SYSCALL_##name] = {likelihood, arguments},
+#define ARGUMENTS(form, call, fd, other_fd, offset, bytes, path) \
+    CALL_##call, FORM_##form == FORM_VECTOR ? NO_ARG : (bytes), offset
+#include "event/storage_syscalls.def"
 };
 
 struct syscall_line {
@@ -198,23 +166,23 @@ static void enter(struct timeline *timeline, struct thread_state *thread,
                   const struct tracepoint *tracepoint, const struct syscall_line *line)
 {
     const struct syscall *syscall = &syscalls[line->id];
-    size_t bytes = (size_t)syscall->bytes_argument, offset = (size_t)syscall->offset_argument;
+    size_t bytes = syscall->bytes_argument, offset = syscall->offset_argument;
 
     thread->syscall = syscall;
     thread->call = (struct call_event){.call = syscall->type, .api = API_SYSCALL};
     thread->call_ns = tracepoint->time_ns;
     thread->call_cpu = (uint16_t)tracepoint->cpu;
     thread->call_added = thread->call_idled = false;
-    if (bytes && bytes < line->value_count) {
+    if (bytes < line->value_count) {
         thread->call.bytes = (uint64_t)line->values[bytes];
         thread->call.flags |= CALL_HAS_BYTES;
     }
-    if (offset && offset < line->value_count && line->values[offset] >= 0) {
+    if (offset < line->value_count && line->values[offset] >= 0) {
         thread->call.offset = (uint64_t)line->values[offset];
         thread->call.flags |= CALL_HAS_OFFSET;
     }
     window_introduce(timeline->window, tracepoint->time_ns, thread->thread, tracepoint->cpu);
-    if (syscall->certainty == ALWAYS)
+    if (syscall->likelihood == ALWAYS)
         add_entry(timeline, thread);
 }
 
@@ -225,7 +193,7 @@ static void leave(struct timeline *timeline, struct thread_state *thread,
     bool may_have_idled = thread->call_idled || (!timeline->has_switches &&
                                                  call_direction(thread->call.call) == CALL_READS);
 
-    if (thread->syscall->certainty == UNLESS_IDLE && !may_have_idled)
+    if (thread->syscall->likelihood == OFTEN && !may_have_idled)
         add_entry(timeline, thread);
     if (thread->call_added)
         window_add(timeline->window, EVENT_CALL_EXIT, tracepoint->time_ns, thread->thread,
@@ -272,7 +240,7 @@ enum verdict syscalls_add(struct timeline *timeline, const struct tracepoint *tr
         return verdict;
     waits_note_running(timeline, thread, tracepoint);
     add_syscall_event(timeline, tracepoint, &line);
-    if (line.enters && syscall->certainty != NEVER)
+    if (line.enters && syscall->likelihood != NEVER)
         enter(timeline, thread, tracepoint, &line);
     else if (!line.enters && syscall == thread->syscall)
         leave(timeline, thread, tracepoint, line.values[0]);
@@ -291,6 +259,6 @@ void syscalls_note_sleep(struct timeline *timeline, struct thread_state *thread,
 {
     if (!uninterruptible)
         thread->call_idled = true;
-    else if (thread->syscall && thread->syscall->certainty == UNLESS_IDLE && !thread->call_idled)
+    else if (thread->syscall && thread->syscall->likelihood == OFTEN && !thread->call_idled)
         add_entry(timeline, thread);
 }

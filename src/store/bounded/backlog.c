@@ -5,14 +5,15 @@ void backlog_init(struct backlog *backlog, const struct trace_info *info, size_t
 {
     *backlog = (struct backlog){
         .info = *info,
+        .carries_names = name_bytes > 0,
         .earlier_names = name_table_new(name_bytes),
         .encoder = encoder_new(chunk_bytes),
     };
 }
 
-static size_t span_bytes(const struct backlog_chunk *span)
+static size_t chunk_bytes_of(const struct backlog_chunk *chunk)
 {
-    return frame_bytes(span->chunk) + span->names.bytes;
+    return frame_bytes(chunk->frame) + chunk->names.bytes;
 }
 
 void backlog_cut(struct backlog *backlog)
@@ -20,13 +21,13 @@ void backlog_cut(struct backlog *backlog)
     if (encoder_is_empty(backlog->encoder))
         return;
 
-    struct frame *chunk = encoder_take_chunk(backlog->encoder);
-    struct backlog_chunk *span = xmalloc(sizeof(*span));
+    struct frame *frame = encoder_take_chunk(backlog->encoder);
+    struct backlog_chunk *chunk = xmalloc(sizeof(*chunk));
 
-    *span = (struct backlog_chunk){.chunk = chunk, .names = backlog->encoder_names};
+    *chunk = (struct backlog_chunk){.frame = frame, .names = backlog->encoder_names};
     backlog->encoder_names = (struct name_list){0};
-    list_append(&backlog->spans, &span->node);
-    backlog->bytes += span_bytes(span);
+    list_append(&backlog->chunks, &chunk->node);
+    backlog->bytes += chunk_bytes_of(chunk);
 }
 
 void backlog_add(struct backlog *backlog, struct event_batch batch)
@@ -40,35 +41,36 @@ void backlog_add(struct backlog *backlog, struct event_batch batch)
 
         encoder_add(backlog->encoder, &batch);
         taken.count -= batch.count;
-        name_table_scan(backlog->earlier_names, &taken, &backlog->encoder_names);
+        if (backlog->carries_names)
+            name_table_scan(backlog->earlier_names, &taken, &backlog->encoder_names);
         if (batch.count)
             backlog_cut(backlog);
     }
 }
 
-static void span_free(struct backlog_chunk *span)
+static void chunk_free(struct backlog_chunk *chunk)
 {
-    name_list_free(&span->names);
-    free(span->chunk);
-    free(span);
+    name_list_free(&chunk->names);
+    free(chunk->frame);
+    free(chunk);
 }
 
 void backlog_drop_first(struct backlog *backlog)
 {
-    struct backlog_chunk *span = backlog_next(backlog, NULL);
+    struct backlog_chunk *chunk = backlog_next(backlog, NULL);
 
-    list_remove(&backlog->spans, &span->node);
-    backlog->bytes -= span_bytes(span);
-    backlog->start_ns = span->chunk->header.last_ns;
-    name_table_adopt(backlog->earlier_names, &span->names);
-    span_free(span);
+    list_remove(&backlog->chunks, &chunk->node);
+    backlog->bytes -= chunk_bytes_of(chunk);
+    backlog->start_ns = chunk->frame->header.last_ns;
+    name_table_adopt(backlog->earlier_names, &chunk->names);
+    chunk_free(chunk);
 }
 
 void backlog_free(struct backlog *backlog)
 {
-    for (struct backlog_chunk *span = backlog_next(backlog, NULL), *next; span; span = next) {
-        next = backlog_next(backlog, span);
-        span_free(span);
+    for (struct backlog_chunk *chunk = backlog_next(backlog, NULL), *next; chunk; chunk = next) {
+        next = backlog_next(backlog, chunk);
+        chunk_free(chunk);
     }
     name_list_free(&backlog->encoder_names);
     name_table_free(backlog->earlier_names);

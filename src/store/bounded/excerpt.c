@@ -61,13 +61,13 @@ int excerpt_open(struct excerpt *excerpt, const struct trace_series *series,
     return result < 0 ? result : container_flush(&excerpt->container, excerpt->encoder, error);
 }
 
-int excerpt_put(struct excerpt *excerpt, const struct backlog_chunk *span, struct error *error)
+int excerpt_put(struct excerpt *excerpt, const struct backlog_chunk *chunk, struct error *error)
 {
-    struct frame_header header = span->chunk->header;
+    struct frame_header header = chunk->frame->header;
 
     header.first_ns -= excerpt->origin_ns;
     header.last_ns -= excerpt->origin_ns;
-    return container_put(&excerpt->container, frame_new(&header, span->chunk->payload), error);
+    return container_put(&excerpt->container, frame_new(&header, chunk->frame->payload), error);
 }
 
 int excerpt_end(struct excerpt *excerpt, uint64_t end_ns, struct error *error)

@@ -23,8 +23,8 @@ struct excerpt {
 int excerpt_open(struct excerpt *excerpt, const struct trace_series *series,
                  const struct backlog *backlog, const char *notice, struct error *error);
 
-/* Copies the span's chunk. */
-int excerpt_put(struct excerpt *excerpt, const struct backlog_chunk *span, struct error *error);
+/* Copies the chunk. */
+int excerpt_put(struct excerpt *excerpt, const struct backlog_chunk *chunk, struct error *error);
 
 /* Queues the end, which is at `end_ns` or at the last event. */
 int excerpt_end(struct excerpt *excerpt, uint64_t end_ns, struct error *error);

@@ -52,7 +52,7 @@ void flight_free(struct flight *flight)
     free(flight);
 }
 
-static bool wants_spans(const struct flight *flight)
+static bool wants_chunks(const struct flight *flight)
 {
     return flight->state == SNAPSHOT_TAKING || flight->state == SNAPSHOT_COPYING;
 }
@@ -75,20 +75,20 @@ static int copy_next(struct flight *flight, struct error *error)
 }
 
 /* Copies while no more than `queue_bytes` are waiting for the disk. */
-static int copy_spans(struct flight *flight, size_t queue_bytes, struct error *error)
+static int copy_chunks(struct flight *flight, size_t queue_bytes, struct error *error)
 {
     int result = 0;
 
-    while (result == 0 && wants_spans(flight) && backlog_next(&flight->ring, flight->copied) &&
+    while (result == 0 && wants_chunks(flight) && backlog_next(&flight->ring, flight->copied) &&
            spool_queued_bytes(flight->snapshot.container.spool) <= queue_bytes)
         result = copy_next(flight, error);
     return result;
 }
 
-/* Waits for the disk if the snapshot has yet to get the span. */
+/* Waits for the disk if the snapshot has yet to get the chunk. */
 static int drop_oldest(struct flight *flight, struct error *error)
 {
-    int result = wants_spans(flight) && !flight->copied ? copy_next(flight, error) : 0;
+    int result = wants_chunks(flight) && !flight->copied ? copy_next(flight, error) : 0;
 
     if (flight->copied == backlog_next(&flight->ring, NULL))
         flight->copied = NULL;
@@ -114,7 +114,7 @@ static int stop_taking(struct flight *flight, uint64_t now_ns, struct error *err
 {
     backlog_cut(&flight->ring);
     flight->state = SNAPSHOT_COPYING;
-    flight->last = list_item(flight->ring.spans.last, struct backlog_chunk, node);
+    flight->last = list_item(flight->ring.chunks.last, struct backlog_chunk, node);
     flight->end_ns = now_ns;
     flight->quiet_until_ns = now_ns + flight->options.cooldown_ns;
     return end_if_all_copied(flight, error);
@@ -132,7 +132,7 @@ int flight_append(struct flight *flight, const struct event_batch *batch, struct
 
     backlog_add(&flight->ring, *batch);
     while (result == 0 && flight->ring.bytes > flight->options.ring_bytes &&
-           flight->ring.spans.count > 1)
+           flight->ring.chunks.count > 1)
         result = drop_oldest(flight, error);
     return result;
 }
@@ -161,7 +161,7 @@ int flight_advance(struct flight *flight, uint64_t now_ns, struct error *error)
         now_ns >= flight->served.time_ns + flight->options.after_ns)
         result = stop_taking(flight, now_ns, error);
     if (result == 0)
-        result = copy_spans(flight, SPOOL_LIMIT_BYTES / 2, error);
+        result = copy_chunks(flight, SPOOL_LIMIT_BYTES / 2, error);
     if (result == 0 && flight->state == SNAPSHOT_WRITING &&
         !spool_queued_bytes(flight->snapshot.container.spool))
         result = finish_snapshot(flight, error);
@@ -180,7 +180,7 @@ static int complete_snapshot(struct flight *flight, struct error *error)
     if (flight->state == SNAPSHOT_TAKING)
         result = stop_taking(flight, flight->ring.end_ns, error);
     if (result == 0)
-        result = copy_spans(flight, SIZE_MAX, error);
+        result = copy_chunks(flight, SIZE_MAX, error);
     return result < 0 ? result : finish_snapshot(flight, error);
 }
 

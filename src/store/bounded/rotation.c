@@ -17,7 +17,7 @@ int rotation_open(const struct trace_info *info, const struct rotation_options *
     rotation->options = *options;
     /* A new file always has room for its names and a chunk. */
     backlog_init(&rotation->backlog, info, options->file_bytes / 8,
-                 MIN(options->file_bytes / 2, CARRIED_NAME_BYTES));
+                 options->one_file ? 0 : MIN(options->file_bytes / 2, CARRIED_NAME_BYTES));
 
     int result =
         excerpt_open(&rotation->file, &rotation->options.series, &rotation->backlog, NULL, error);
@@ -41,10 +41,10 @@ static int finish_file(struct rotation *rotation, uint64_t end_ns, struct error 
     return result < 0 ? result : excerpt_finish(&rotation->file, error);
 }
 
-static int find_room(struct rotation *rotation, const struct backlog_chunk *span,
+static int find_room(struct rotation *rotation, const struct backlog_chunk *chunk,
                      struct error *error)
 {
-    uint64_t needed = frame_bytes(span->chunk) + EXCERPT_ENDING_BYTES;
+    uint64_t needed = frame_bytes(chunk->frame) + EXCERPT_ENDING_BYTES;
 
     if (rotation->file.container.bytes + needed <= rotation->options.file_bytes)
         return 0;
@@ -61,14 +61,14 @@ static int find_room(struct rotation *rotation, const struct backlog_chunk *span
 
 static int write_backlog(struct rotation *rotation, struct error *error)
 {
-    const struct backlog_chunk *span;
+    const struct backlog_chunk *chunk;
     int result = 0;
 
-    while (result == 0 && (span = backlog_next(&rotation->backlog, NULL))) {
-        result = find_room(rotation, span, error);
+    while (result == 0 && (chunk = backlog_next(&rotation->backlog, NULL))) {
+        result = find_room(rotation, chunk, error);
         if (result < 0 || rotation_is_full(rotation))
             break;
-        result = excerpt_put(&rotation->file, span, error);
+        result = excerpt_put(&rotation->file, chunk, error);
         if (result == 0)
             backlog_drop_first(&rotation->backlog);
     }

@@ -86,22 +86,22 @@ struct field_predictor {
 };
 
 /* Nothing depends on the time but by difference, so a chunk can be moved by its header alone. */
-static inline void history_start(struct field_predictor *history, uint64_t first_ns)
+static inline void predictor_start(struct field_predictor *predictor, uint64_t first_ns)
 {
-    memset(history, 0, sizeof(*history));
+    memset(predictor, 0, sizeof(*predictor));
     for (unsigned row = 0; row < THREAD_ROWS; row++)
-        history->threads[row][SLOT_TIME] = first_ns;
+        predictor->threads[row][SLOT_TIME] = first_ns;
 }
 
-static inline uint64_t *history_thread(struct field_predictor *history, uint32_t thread)
+static inline uint64_t *predictor_thread(struct field_predictor *predictor, uint32_t thread)
 {
-    return history->threads[thread % THREAD_ROWS];
+    return predictor->threads[thread % THREAD_ROWS];
 }
 
-static inline uint64_t *history_object(struct field_predictor *history, unsigned table,
-                                       uint64_t token)
+static inline uint64_t *predictor_object(struct field_predictor *predictor, unsigned table,
+                                         uint64_t token)
 {
-    return history->objects[table][token % OBJECT_ROWS];
+    return predictor->objects[table][token % OBJECT_ROWS];
 }
 
 /* A prediction is what `base` holds plus `distance`. */
@@ -114,15 +114,15 @@ struct prediction {
  * The base is the sector where the file would start if it were all laid out like these 16 MiB of
  * it. A bio that names no file is taken to serve its thread's call, which is at `slot`.
  */
-static inline struct prediction history_extent(struct field_predictor *history, uint64_t file,
-                                               uint64_t offset, const uint64_t *thread_row,
-                                               unsigned slot)
+static inline struct prediction predictor_extent(struct field_predictor *predictor, uint64_t file,
+                                                 uint64_t offset, const uint64_t *thread_row,
+                                                 unsigned slot)
 {
     if (UNLIKELY(!file)) {
         file = thread_row[slot];
         offset = thread_row[(slot + 1) % ROW_SLOTS];
     }
-    return (struct prediction){&history->extents[(file + (offset >> 24)) % EXTENT_ROWS],
+    return (struct prediction){&predictor->extents[(file + (offset >> 24)) % EXTENT_ROWS],
                                offset / SECTOR_BYTES};
 }
 

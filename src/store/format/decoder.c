@@ -29,7 +29,7 @@ struct decode_position {
 };
 
 struct decoder {
-    struct field_predictor history;
+    struct field_predictor predictor;
     struct event batch[DECODER_BATCH_EVENTS];
     struct decode_position position;
     struct shape shapes[SHAPE_COUNT];
@@ -128,7 +128,7 @@ void decoder_start(struct decoder *decoder, const struct frame_header *header,
     uint64_t kind_count = cursor_varint(&payload);
     struct cursor directory = payload;
 
-    history_start(&decoder->history, header->first_ns);
+    predictor_start(&decoder->predictor, header->first_ns);
     memset(decoder->shapes, 0, sizeof(decoder->shapes));
     for (unsigned i = 0; i < decoder->kind_count; i++)
         decoder->kinds[i].present = false;
@@ -159,19 +159,19 @@ static ALWAYS_INLINE uint64_t *object_row(const struct event_decoder *coder, str
 {
     struct row_rule rule = coder->own.fields ? own_row_rule(coder->own, own) : stored;
 
-    return history_object(&coder->decoder->history, rule.table, coder->values[rule.key]);
+    return predictor_object(&coder->decoder->predictor, rule.table, coder->values[rule.key]);
 }
 
-static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct field_predictor *history)
+static ALWAYS_INLINE uint64_t get_known(const uint8_t **column, struct field_predictor *predictor)
 {
     uint8_t place = *(*column)++;
 
     if (LIKELY(place != DICTIONARY_MISS))
-        return history->dictionary[place];
+        return predictor->dictionary[place];
 
     uint64_t value = varint_get(column);
 
-    history->dictionary[dictionary_place(value)] = value;
+    predictor->dictionary[dictionary_place(value)] = value;
     return value;
 }
 
@@ -182,7 +182,7 @@ static ALWAYS_INLINE uint64_t get_number(const struct event_decoder *coder, stru
     const uint8_t **column = &coder->state->columns[COLUMN_FIRST_FIELD + index].next;
 
     if (rule.coding == CODING_DICTIONARY)
-        return get_known(column, &coder->decoder->history);
+        return get_known(column, &coder->decoder->predictor);
 
     uint64_t code = varint_get(column);
 
@@ -227,8 +227,8 @@ static ALWAYS_INLINE struct prediction predict(const struct event_decoder *coder
             object_row(coder, kind_rules[coder->own.id].recall, coder->state->stored.recall) +
             rule.slot};
     case PREDICT_EXTENT:
-        return history_extent(&coder->decoder->history, first, second, coder->thread_row,
-                              rule.slot);
+        return predictor_extent(&coder->decoder->predictor, first, second, coder->thread_row,
+                                rule.slot);
     case PREDICT_ELAPSED:
         return (struct prediction){&coder->event->time_ns, -coder->thread_row[SLOT_TIME] - first};
     default:
@@ -307,7 +307,7 @@ static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape s
 {
     const struct event_decoder coder = {
         {0},           decoder, shape.state,
-        shape.changes, event,   history_thread(&decoder->history, event->thread),
+        shape.changes, event,   predictor_thread(&decoder->predictor, event->thread),
     };
 
     switch (shape.state->route) {
@@ -324,13 +324,13 @@ static ALWAYS_INLINE void get_any_fields(struct decoder *decoder, struct shape s
     coder.thread_row[SLOT_TIME] = event->time_ns;
 }
 
-static ALWAYS_INLINE uint32_t get_thread(struct field_predictor *history, struct shape shape,
+static ALWAYS_INLINE uint32_t get_thread(struct field_predictor *predictor, struct shape shape,
                                          uint16_t cpu)
 {
-    uint32_t *running = &history->running[cpu % CPU_ROWS];
+    uint32_t *running = &predictor->running[cpu % CPU_ROWS];
 
     if (shape.changes & CHANGED_THREAD)
-        *running = (uint32_t)get_known(&shape.state->columns[COLUMN_THREAD].next, history);
+        *running = (uint32_t)get_known(&shape.state->columns[COLUMN_THREAD].next, predictor);
     return shape.changes & THREADLESS ? 0 : *running;
 }
 
@@ -367,7 +367,7 @@ static ALWAYS_INLINE bool get_event(struct decoder *decoder, struct decode_posit
     memset(event, 0, sizeof(*event));
     event->time_ns = position->time_ns;
     event->cpu = position->cpu;
-    event->thread = get_thread(&decoder->history, shape, position->cpu);
+    event->thread = get_thread(&decoder->predictor, shape, position->cpu);
     get_any_fields(decoder, shape, event);
     return true;
 }

@@ -43,7 +43,7 @@ struct encode_position {
 };
 
 struct encoder {
-    struct field_predictor history;
+    struct field_predictor predictor;
     struct encode_position position;
     struct kind_columns kinds[EVENT_KIND_COUNT];
     uint8_t shapes[CHUNK_MAX_EVENTS];
@@ -62,7 +62,7 @@ struct encoder {
 /* One event on its way into the columns. */
 struct event_encoder {
     struct own_kind kind;
-    struct field_predictor *history;
+    struct field_predictor *predictor;
     struct kind_columns *state;
     const struct event *event;
     uint64_t time_ns;
@@ -96,15 +96,15 @@ static ALWAYS_INLINE void put_delta(struct stored_column *column, uint64_t value
     }
 }
 
-static ALWAYS_INLINE void put_known(struct stored_column *column, struct field_predictor *history,
+static ALWAYS_INLINE void put_known(struct stored_column *column, struct field_predictor *predictor,
                                     uint64_t value)
 {
     unsigned place = dictionary_place(value);
 
-    if (LIKELY(history->dictionary[place] == value)) {
+    if (LIKELY(predictor->dictionary[place] == value)) {
         put_byte(column, (uint8_t)place);
     } else {
-        history->dictionary[place] = value;
+        predictor->dictionary[place] = value;
         put_byte(column, DICTIONARY_MISS);
         put_varint(column, value);
     }
@@ -140,8 +140,8 @@ static ALWAYS_INLINE uint64_t value_at(const struct event_encoder *coder, unsign
 
 static ALWAYS_INLINE uint64_t *object_row(const struct event_encoder *coder, struct row_rule rule)
 {
-    return history_object(coder->history, rule.table,
-                          value_at(coder, own_row_rule(coder->kind, rule).key));
+    return predictor_object(coder->predictor, rule.table,
+                            value_at(coder, own_row_rule(coder->kind, rule).key));
 }
 
 /* Also brings the predictor up to date with the true value. */
@@ -159,8 +159,8 @@ static ALWAYS_INLINE uint64_t predict(const struct event_encoder *coder, struct 
 
     if (rule.predictor == PREDICT_EXTENT)
         prediction =
-            history_extent(coder->history, value_at(coder, rule.operands[0]),
-                           value_at(coder, rule.operands[1]), coder->thread_row, rule.slot);
+            predictor_extent(coder->predictor, value_at(coder, rule.operands[0]),
+                             value_at(coder, rule.operands[1]), coder->thread_row, rule.slot);
 
     uint64_t predicted = *prediction.base + prediction.distance;
 
@@ -188,7 +188,7 @@ static ALWAYS_INLINE bool put_field(const struct event_encoder *coder, unsigned 
     if (rule.coding == CODING_PLAIN) {
         put_varint(column, value);
     } else if (rule.coding == CODING_DICTIONARY) {
-        put_known(column, coder->history, value);
+        put_known(column, coder->predictor, value);
     } else if (rule.coding == CODING_NOISY) {
         put_byte(&coder->state->columns[COLUMN_NOISE], (uint8_t)zigzag(value - predicted));
         put_varint(column, zigzag(value - predicted) >> 8);
@@ -247,21 +247,21 @@ static ALWAYS_INLINE void put_time(struct encoder *encoder, struct encode_positi
 }
 
 static ALWAYS_INLINE void set_running(struct encode_position *position,
-                                      struct field_predictor *history, uint32_t thread)
+                                      struct field_predictor *predictor, uint32_t thread)
 {
     position->running = thread;
-    position->running_row = history_thread(history, thread);
+    position->running_row = predictor_thread(predictor, thread);
 }
 
 static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct encode_position *position,
                                                  struct event_encoder *coder)
 {
-    struct field_predictor *history = coder->history;
+    struct field_predictor *predictor = coder->predictor;
     uint64_t changes = 0;
 
     if (UNLIKELY(coder->event->cpu != position->cpu)) {
         position->cpu = coder->event->cpu;
-        set_running(position, history, history->running[position->cpu % CPU_ROWS]);
+        set_running(position, predictor, predictor->running[position->cpu % CPU_ROWS]);
         put_varint(&coder->state->columns[COLUMN_CPU], position->cpu);
         changes = CHANGED_CPU;
     }
@@ -270,12 +270,12 @@ static ALWAYS_INLINE uint64_t put_cpu_and_thread(struct encode_position *positio
 
     if (UNLIKELY(thread != position->running)) {
         if (!thread) {
-            coder->thread_row = history_thread(history, 0);
+            coder->thread_row = predictor_thread(predictor, 0);
             return changes | THREADLESS;
         }
-        history->running[position->cpu % CPU_ROWS] = thread;
-        set_running(position, history, thread);
-        put_known(&coder->state->columns[COLUMN_THREAD], history, thread);
+        predictor->running[position->cpu % CPU_ROWS] = thread;
+        set_running(position, predictor, thread);
+        put_known(&coder->state->columns[COLUMN_THREAD], predictor, thread);
         changes |= CHANGED_THREAD;
     }
     coder->thread_row = position->running_row;
@@ -306,7 +306,7 @@ static void put_new_shape(struct encoder *encoder, enum event_kind kind, uint64_
 static ALWAYS_INLINE bool put_event(struct encoder *encoder, struct encode_position *position,
                                     const struct event *event, struct own_kind kind)
 {
-    struct event_encoder coder = {kind, &encoder->history, &encoder->kinds[kind.id], event};
+    struct event_encoder coder = {kind, &encoder->predictor, &encoder->kinds[kind.id], event};
 
     if (UNLIKELY(--coder.state->room < 0))
         return false;
@@ -413,8 +413,8 @@ static void start_chunk(struct encoder *encoder, uint64_t time_ns)
     encoder->first_ns = MAX(time_ns, encoder->position.time_ns);
     encoder->position = (struct encode_position){.time_ns = encoder->first_ns};
     encoder->begun_ns = clock_ns(CLOCK_MONOTONIC);
-    history_start(&encoder->history, encoder->first_ns);
-    set_running(&encoder->position, &encoder->history, 0);
+    predictor_start(&encoder->predictor, encoder->first_ns);
+    set_running(&encoder->position, &encoder->predictor, 0);
 }
 
 void encoder_add(struct encoder *encoder, struct event_batch *batch)
