@@ -226,6 +226,14 @@ uint64_t capture_watermark_ns(const struct source *source)
     return MIN(MAX(ring_reader_watermark(capture->reader), start_ns) - start_ns, capture->end_ns);
 }
 
+void capture_resend_file_names(struct source *source)
+{
+    struct probe_shared *shared = CONTAINER_OF(source, struct capture, source)->probes.shared;
+
+    for (size_t slot = 0; slot < NAME_STAMP_SLOTS; slot++)
+        __atomic_store_n(&shared->name_stamps[slot], 0, __ATOMIC_RELAXED);
+}
+
 void capture_stop(struct source *source)
 {
     struct capture *capture = CONTAINER_OF(source, struct capture, source);

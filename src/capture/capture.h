@@ -13,6 +13,9 @@ int capture_open(const struct capture_options *options, struct source **source,
 /* After SOURCE_IDLE: every event before this time has been read. */
 uint64_t capture_watermark_ns(const struct source *source);
 
+/* Makes the probes name each file anew before they next refer to it. */
+void capture_resend_file_names(struct source *source);
+
 /* Detaches the probes. Reads then give what is left, EVENT_END and SOURCE_END. */
 void capture_stop(struct source *source);
 

@@ -25,11 +25,11 @@ cli_sources = files(
   'record/recorder.c',
   'run/child.c',
   'run/input.c',
+  'run/interval_feed.c',
   'run/log.c',
   'run/output_file.c',
   'run/progress.c',
   'run/signals.c',
-  'run/steps.c',
   'run/view.c',
 )
 

@@ -5,6 +5,7 @@ event_sources = files(
   'schema.c',
   'scsi_commands.c',
   'scsi_results.c',
+  'syscall_numbers.c',
   'vocabulary.c',
 )
 

@@ -9,8 +9,4 @@ struct syscall_numbers {
     int16_t generic;
 };
 
-static const struct syscall_numbers syscall_numbers[SYSCALL_COUNT] = {
-    [SYSCALL_UNKNOWN] = {NO_NUMBER, NO_NUMBER, NO_NUMBER},
-#define SYSCALL(name, ...) [SYSCALL_##name] = {__VA_ARGS__},
-#include "event/syscalls.def"
-};
+extern const struct syscall_numbers syscall_numbers[SYSCALL_COUNT];

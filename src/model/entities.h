@@ -1,6 +1,6 @@
 /*
- * The things that a trace names. They live as long as the model, and each has an `index` that
- * counts from zero among its kind. Names are raw bytes from the trace: escape them on output.
+ * The things that a trace names. Their memory lasts as long as the model, and each has an `index`
+ * that counts from zero among its kind. Names are raw bytes from the trace: escape them on output.
  */
 #pragma once
 
@@ -9,6 +9,17 @@
 #include "event/event.h"
 
 #define NO_TIME UINT64_MAX
+
+/* What keeps a thread, process or file from being recycled; see model_recycle_names(). */
+struct lease {
+    uint64_t seen_ns;
+    uint32_t pins;
+    bool is_spare;
+};
+
+/* A pinned thread keeps its process, a process its ancestors, and a file its former paths. */
+#define entity_pin(entity) ((void)++((struct lease *)&(entity)->lease)->pins)
+#define entity_unpin(entity) ((void)--((struct lease *)&(entity)->lease)->pins)
 
 struct counters {
     uint64_t ios;
@@ -55,11 +66,12 @@ struct file {
     uint32_t index;
     uint64_t id;
     uint64_t inode;                /* zero when not known */
-    const char *path; /* the latest, or NULL; it starts with "..." when cut short */
+    const char *path;              /* the latest, or NULL; it starts with "..." when cut short */
     uint8_t flags;                 /* enum file_flag */
     struct filesystem *filesystem; /* NULL for a block device, or when not known */
     struct device *device;         /* the block device that it is, or NULL */
     struct device *loop;           /* the loop device that it backs, or NULL */
+    struct lease lease;
 };
 
 struct cgroup {
@@ -81,6 +93,7 @@ struct process {
     struct cgroup *cgroup;  /* or NULL */
     uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
     uint64_t dirtied_ns;    /* when it last dirtied a page */
+    struct lease lease;
 };
 
 /* A stretch off the CPU: asleep from `start_ns` to `wake_ns`, then runnable until `end_ns`. */
@@ -95,7 +108,7 @@ struct wait {
     struct file *file;
     uint64_t offset;
     const struct file *call_file; /* of the storage call that it is part of, or NULL */
-    const char *call_path; /* that file's, at the time */
+    const char *call_path;        /* that file's, at the time */
     uint16_t waker_cpu;
     uint8_t flags;     /* enum wait_flag */
     uint8_t hint;      /* enum wait_hint */
@@ -124,6 +137,8 @@ struct thread {
     uint64_t waits_known_from_ns;
 
     /* The model's own */
+    struct lease lease;
+    uint32_t number;
     uint32_t birth;
     bool named;
     bool submitting; /* inside io_submit() */

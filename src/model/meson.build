@@ -22,6 +22,7 @@ model_dep = declare_dependency(
       'model.c',
       'names/devices.c',
       'names/files.c',
+      'names/recycle.c',
       'names/tasks.c',
       'peers.c',
       'settings.c',

@@ -15,6 +15,7 @@
 #include "model/journal.h"
 #include "model/names/devices.h"
 #include "model/names/files.h"
+#include "model/names/recycle.h"
 #include "model/names/tasks.h"
 #include "model/peers.h"
 #include "model/settings.h"
@@ -232,7 +233,7 @@ static void feed_one(struct model *model, const struct event *event)
         driver_command_release(subject->command);
 }
 
-int model_feed(struct model *model, const struct event_batch *batch, UNUSED struct error *error)
+void model_feed(struct model *model, const struct event_batch *batch)
 {
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         model->ordinal++;
@@ -240,7 +241,6 @@ int model_feed(struct model *model, const struct event_batch *batch, UNUSED stru
         if (event->kind < EVENT_KIND_COUNT && model->chosen[event->kind])
             feed_one(model, event);
     }
-    return 0;
 }
 
 void model_advance(struct model *model, uint64_t time_ns)
@@ -248,7 +248,7 @@ void model_advance(struct model *model, uint64_t time_ns)
     model->now_ns = model->audit.duration_ns = MAX(time_ns, model->now_ns);
 }
 
-int model_finish(struct model *model, UNUSED struct error *error)
+void model_finish(struct model *model)
 {
     model->subject = (struct event_subject){0};
     /* Calls first: their explanations need the bios that are still in flight. */
@@ -257,7 +257,6 @@ int model_finish(struct model *model, UNUSED struct error *error)
     driver_commands_finish(model);
     requests_finish(model);
     bios_finish(model);
-    return 0;
 }
 
 struct model *model_new(const struct trace_info *info, const struct model_options *options)
@@ -273,14 +272,12 @@ struct model *model_new(const struct trace_info *info, const struct model_option
 
 void model_free(struct model *model)
 {
-    struct error ignored;
-
     if (!model)
         return;
 #define FREE_LIST(callback) vec_free(&model->observers.callback);
     CALLBACKS(FREE_LIST)
 #undef FREE_LIST
-    model_finish(model, &ignored);
+    model_finish(model);
     evidence_free(model);
     preludes_free(model);
     pages_free(model);
@@ -314,6 +311,16 @@ void model_out_of_memory(struct model *model)
 {
     (void)model;
     out_of_memory();
+}
+
+void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *is_gone)
+{
+    names_recycle(model, before_ns, is_gone);
+}
+
+uint64_t model_horizon_ns(const struct model *model)
+{
+    return evidence_horizon(model);
 }
 
 bool model_sees(const struct model *model, enum event_kind kind)

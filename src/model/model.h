@@ -16,13 +16,23 @@ void model_free(struct model *model);
 /* Observers are told in the order they were added. */
 bool model_observe(struct model *model, const struct observer *observer);
 
-int model_feed(struct model *model, const struct event_batch *batch, struct error *error);
+void model_feed(struct model *model, const struct event_batch *batch);
 
 /* Time has passed without an event: none that is fed later is older. */
 void model_advance(struct model *model, uint64_t time_ns);
 
 /* Reports what is still open. Nothing may be fed afterwards. */
-int model_finish(struct model *model, struct error *error);
+void model_finish(struct model *model);
+
+/*
+ * For a run without end. Files that nothing has named since `before_ns` are forgotten, with their
+ * paths; so are such threads if `is_gone`, which may be NULL, and then their processes. What is
+ * pinned, open or dirty stays. A pointer to a forgotten one comes to stand for another.
+ */
+void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *is_gone);
+
+/* No call that is still to be reported needs evidence from before this. */
+uint64_t model_horizon_ns(const struct model *model);
 
 /* For an observer that ran out of memory: makes model_feed() or model_finish() fail. */
 void model_out_of_memory(struct model *model);

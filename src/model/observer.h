@@ -33,6 +33,8 @@ struct observer {
     void (*peer_call)(void *context, struct call *call);
 };
 
+typedef bool thread_test(const struct thread *thread);
+
 struct loss {
     uint8_t reason; /* enum loss_reason */
     char *what;
@@ -47,6 +49,7 @@ struct audit {
     uint64_t lost_total;
     VEC(struct loss) losses; /* a total for each reason and subject */
     uint64_t unmatched;      /* bios, requests and calls that ended as COMPLETION_LOST */
+    uint64_t names_recycled;
     VEC(char *) notices;
 };
 

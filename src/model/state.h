@@ -84,7 +84,11 @@ struct model {
     struct map threads;
     struct map stacks;
     struct device *last_device;
-    struct map paths; /* of files, by hash */
+    struct map paths; /* of struct path, by hash */
+
+    VEC(struct thread *) spare_threads;
+    VEC(struct process *) spare_processes;
+    VEC(struct file *) spare_files;
     struct map cgroups_by_path; /* the latest with each, by its hash */
     struct recorded_settings settings;
 
@@ -113,6 +117,23 @@ struct model {
 void model_count_loss(struct model *model, enum loss_reason reason, struct blob what,
                       uint64_t count);
 void model_add_notice(struct model *model, struct blob text);
+
+/* A zeroed entity of the catalog's `kind`, but for its index and lease. It may be a recycled one.
+ */
+#define CATALOG_ADD(model, kind)                                                \
+    ({                                                                          \
+        __typeof__(*(model)->catalog.kind.items) added;                         \
+        if ((model)->spare_##kind.count) {                                      \
+            added = (model)->spare_##kind.items[--(model)->spare_##kind.count]; \
+            *added = (__typeof__(*added)){.index = added->index};               \
+        } else {                                                                \
+            added = xcalloc(1, sizeof(*added));                                 \
+            added->index = (uint32_t)(model)->catalog.kind.count;               \
+            vec_push(&(model)->catalog.kind, added);                            \
+        }                                                                       \
+        added->lease.seen_ns = (model)->now_ns;                                 \
+        added;                                                                  \
+    })
 
 static inline char *blob_copy(struct blob text)
 {

@@ -30,7 +30,7 @@ output_sources = files(
   'report/trace.c',
   'report/usage.c',
   'top/console.c',
-  'top/picture_text.c',
+  'top/sample_text.c',
   'why/call_rows.c',
   'why/call_text.c',
   'why/call_tree.c',

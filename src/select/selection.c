@@ -298,7 +298,7 @@ bool selection_has_all_threads(const struct selection *selection)
 
 bool selection_found_tasks(const struct selection *selection)
 {
-    if (selection->all_tasks)
+    if (selection->all_tasks || model_audit(selection->model)->names_recycled)
         return true;
     vec_for_each (thread, &selection->catalog->threads)
         if (selection_has_thread(selection, *thread))

@@ -11,7 +11,7 @@ stats_sources = files(
   'grid.c',
   'history.c',
   'marks.c',
-  'pictures.c',
+  'sampler.c',
   'ranking.c',
   'report.c',
   'slow_ios.c',

@@ -8,15 +8,12 @@
 #include "event/schema.h"
 #include "select/stuck.h"
 
-/* A model remembers every file and thread, so after this many it is replaced by a new one. */
-#define MODEL_ENTITY_LIMIT 20000
+#define RECYCLE_INTERVAL_NS (10 * NS_PER_S)
 
 struct trigger {
     struct trigger_options options;
-    struct trace_info info;
     struct model *model;
-    struct model *retiring; /* still watches what began before `model` did, or NULL */
-    uint64_t renewed_ns;
+    uint64_t recycled_ns;
     uint64_t now_ns;
     uint64_t checked_ns; /* what began earlier and was still open has been fired for */
 };
@@ -66,26 +63,18 @@ static void on_bio(void *context, struct bio *bio)
         fire_for_bio(context, bio, bio->complete_ns, "took");
 }
 
-static struct model *watching_model(struct trigger *trigger)
-{
-    const struct model_options options = {
-        LAYER_BIT(LAYER_TRACE) | LAYER_BIT(LAYER_BLOCK) | LAYER_BIT(LAYER_CALLS),
-        ACTIONS_ALL,
-    };
-    struct model *model = model_new(&trigger->info, &options);
-
-    model_observe(model, &(struct observer){trigger, .bio = on_bio, .call = on_call});
-    return model;
-}
-
 struct trigger *trigger_new(const struct trace_info *info, const struct trigger_options *options)
 {
     struct trigger *trigger = xcalloc(1, sizeof(*trigger));
 
     trigger->options = *options;
-    trigger->info = *info;
-    if (options->slow_ns)
-        trigger->model = watching_model(trigger);
+    if (options->slow_ns) {
+        trigger->model = model_new(info, &(struct model_options){LAYER_BIT(LAYER_TRACE) |
+                                                                     LAYER_BIT(LAYER_BLOCK) |
+                                                                     LAYER_BIT(LAYER_CALLS),
+                                                                 ACTIONS_ALL});
+        model_observe(trigger->model, &(struct observer){trigger, .bio = on_bio, .call = on_call});
+    }
     return trigger;
 }
 
@@ -94,7 +83,6 @@ void trigger_free(struct trigger *trigger)
     if (!trigger)
         return;
     model_free(trigger->model);
-    model_free(trigger->retiring);
     free(trigger);
 }
 
@@ -106,60 +94,17 @@ static bool is_io_error(const struct event *event)
            event->block.error != -EAGAIN && event->block.op != OP_PASSTHROUGH;
 }
 
-static int feed_one(struct model *model, struct event event, struct error *error)
+/* A name that is lost costs only a word of the reason, so none waits for its owner's end. */
+static void recycle_names_if_due(struct trigger *trigger, uint64_t now_ns)
 {
-    return model_feed(model, &(struct event_batch){&event, 1}, error);
-}
-
-/* Joining bios depends on what kind each device is, and on what lies beneath it. */
-static int copy_device(struct model *model, const struct device *device, uint64_t time_ns,
-                       struct error *error)
-{
-    struct event event = {.time_ns = time_ns, .kind = EVENT_DEVICE};
-
-    event.device = (struct device_event){
-        .device = device->number,
-        .other = device->disk == device ? 0 : device->disk->number,
-        .start = device->start,
-        .sectors = device->sectors,
-        .flags = device->flags,
-        .name = blob_of(device->name),
-    };
-
-    int result = feed_one(model, event, error);
-
-    event.kind = EVENT_DEVICE_LOWER;
-    for (size_t i = 0; i < device->lowers.count && result == 0; i++) {
-        event.device.other = device->lowers.items[i]->number;
-        result = feed_one(model, event, error);
-    }
-    return result;
-}
-
-static int renew_model_if_due(struct trigger *trigger, uint64_t now_ns, struct error *error)
-{
-    const struct catalog *catalog = model_catalog(trigger->model);
-
-    if (trigger->retiring || catalog->files.count + catalog->threads.count < MODEL_ENTITY_LIMIT)
-        return 0;
-
-    struct model *fresh = watching_model(trigger);
-    int result = 0;
-
-    trigger->retiring = trigger->model;
-    trigger->model = fresh;
-    trigger->renewed_ns = now_ns;
-    vec_for_each (device, &catalog->devices) {
-        if (result == 0 && (*device)->described)
-            result = copy_device(fresh, *device, now_ns, error);
-    }
-    return result;
+    if (now_ns - trigger->recycled_ns < RECYCLE_INTERVAL_NS)
+        return;
+    model_recycle_names(trigger->model, trigger->recycled_ns, NULL);
+    trigger->recycled_ns = now_ns;
 }
 
 void trigger_feed(struct trigger *trigger, const struct event_batch *batch)
 {
-    struct error ignored, *error = &ignored;
-
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (UNLIKELY(is_io_error(event)))
             fire(trigger, event->time_ns, "a %s on device %u:%u failed (%s)",
@@ -168,12 +113,8 @@ void trigger_feed(struct trigger *trigger, const struct event_batch *batch)
     }
     if (!trigger->model || !batch->count)
         return;
-
-    int result = trigger->retiring ? model_feed(trigger->retiring, batch, error) : 0;
-
-    if (result == 0)
-        result = model_feed(trigger->model, batch, error);
-    renew_model_if_due(trigger, batch->events[batch->count - 1].time_ns, error);
+    model_feed(trigger->model, batch);
+    recycle_names_if_due(trigger, batch->events[batch->count - 1].time_ns);
 }
 
 static void on_stuck_call(void *context, struct call *call)
@@ -197,12 +138,7 @@ void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
     if (!trigger->model || limit_ns <= trigger->checked_ns)
         return;
     trigger->now_ns = now_ns;
-    stuck_visit(trigger->retiring ? trigger->retiring : trigger->model,
-                &(struct stuck_search){trigger->checked_ns, limit_ns, trigger, on_stuck_call,
-                                       on_stuck_bio});
+    stuck_visit(trigger->model, &(struct stuck_search){trigger->checked_ns, limit_ns, trigger,
+                                                       on_stuck_call, on_stuck_bio});
     trigger->checked_ns = limit_ns;
-    if (trigger->retiring && limit_ns > trigger->renewed_ns) {
-        model_free(trigger->retiring);
-        trigger->retiring = NULL;
-    }
 }

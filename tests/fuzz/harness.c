@@ -49,10 +49,10 @@ static void drain(struct source *source)
     while ((status = source->read(source, &batch, &error)) == SOURCE_EVENTS) {
         for (size_t i = 0; i < batch.count; i++)
             check_event(&batch.events[i], &latest_ns);
-        REQUIRE(model_feed(model, &batch, &error) == 0);
+        model_feed(model, &batch);
     }
     REQUIRE(status == SOURCE_END || error.text[0]);
-    REQUIRE(model_finish(model, &error) == 0);
+    model_finish(model);
     model_free(model);
 }
 

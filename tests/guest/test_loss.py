@@ -86,3 +86,30 @@ def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):
     assert len(trace.ios()) == 100
     assert trace.report()["trace"]["complete"] is False
     assert trace.run("ios", "--strict").returncode == 3
+
+
+@pytest.mark.any_kernel
+def test_a_cgroup_whose_name_was_dropped_is_named_again(guest, storage, tracer):
+    """Only its bios tell of the cgroup, and the first of them finds the ring full."""
+    first, second = storage.null_blk(irqmode=0), storage.null_blk(irqmode=0)
+    trace, stop = tracer.new_trace(), guest.flag()
+    dirty = [step for disk in (first, second) for step in (f"open {disk}", "write")]
+    tenant = f"cgroup {storage.cgroup('tenant')}"
+    # The last close of a disk would write its pages.
+    holder = guest.start(f"exec 3<{first} 4<{second}; while [ ! -e {stop} ]; do sleep 0.5; done")
+    guest.workload("sleep ms=300", tenant, *dirty)
+    recorder = tracer.start(
+        "record", "-o", trace.path, "-d", first, "-d", second, "-e", "block", "--buffer", "64K"
+    )
+    recorder.signal("STOP")
+    fill = (f"open {first} direct", "read at=1m count=2000 quiet")
+    guest.workload("pin cpu=0", *fill, "fsync")
+    recorder.signal("CONT")
+    guest.workload("sleep ms=500", "pin cpu=0", f"open {second}", "fsync")
+    tracer.stop(recorder)
+    guest.write(stop, "")
+    holder.wait()
+
+    writes = [io for io in trace.ios("-d", second.name) if io["op"] == "write" and io["bytes"]]
+    assert trace.report()["trace"]["lost"]["total"] > 0
+    assert [owner["cgroup"] for io in writes for owner in io["owners"]] == ["/tenant"]

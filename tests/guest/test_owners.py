@@ -170,7 +170,9 @@ def test_renamed_and_deleted_files_keep_their_identity(guest, storage, tracer):
     paths = {owner["comm"]: owner["path"] for owner in owners}
     assert paths["a"].startswith(f"{folder}/old")
     assert paths["b"] == f"{folder}/new"
-    assert paths["c"] in (f"{folder}/tmp", f"{folder}/final")
+    assert paths["c"] == f"{folder}/final"
+    calls = {call["call"]: call["path"] for call in where(trace.calls(), comm="c")}
+    assert (calls["pwrite"], calls["fsync"]) == (f"{folder}/tmp", f"{folder}/final")
     assert sorted(written_by(trace.report(), "files", "path").values()) == [8192, 16384, 32768]
 
 

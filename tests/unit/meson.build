@@ -8,12 +8,17 @@ traces_dep = declare_dependency(
 
 story_dep = declare_dependency(sources: files('story.c'), dependencies: stats_dep)
 
+numbered_files_dep = declare_dependency(
+  sources: files('../../src/cli/record/numbered_files.c', '../../src/cli/run/output_file.c'),
+)
+
 unit_tests = {
   'base': [base_dep],
   'driver': [story_dep],
   'explain': [story_dep],
-  'flight': [traces_dep],
+  'flight': [traces_dep, numbered_files_dep],
   'model': [story_dep],
+  'names': [story_dep],
   'output': [output_dep],
   'peers': [story_dep],
   'ring': [capture_dep, bpf_dep],

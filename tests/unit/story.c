@@ -30,12 +30,10 @@ static void keep_call(void *context, struct call *call)
 
 void tell(struct story *story, uint32_t thread, enum event_kind kind, struct event payload)
 {
-    struct error error;
-
     payload.time_ns = story->now_ns;
     payload.thread = thread;
     payload.kind = (uint8_t)kind;
-    assert_int_equal(model_feed(story->model, &(struct event_batch){&payload, 1}, &error), 0);
+    model_feed(story->model, &(struct event_batch){&payload, 1});
     story->now_ns += NS_PER_US;
 }
 
@@ -79,10 +77,8 @@ struct story *story_begin(void)
 
 void story_finish(struct story *story)
 {
-    struct error error;
-
     TELL(story, 0, END, .words = {0});
-    assert_int_equal(model_finish(story->model, &error), 0);
+    model_finish(story->model);
 }
 
 void story_free(struct story *story)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/heap.h"
 #include "base/histogram.h"
 #include "base/map.h"
 #include "base/units.h"
@@ -103,6 +104,26 @@ TEST(figures_are_formatted_for_reading)
     assert_string_equal(format_count(1024000).text, "1,024,000");
 }
 
+TEST(a_heap_gives_its_entries_in_order_whatever_is_done_to_it)
+{
+    struct heap heap = {0};
+    uint64_t seed = 7;
+
+    for (uint64_t step = 0; step < 20000; step++) {
+        uint64_t action = heap.count ? random_below(&seed, heap.count < 50 ? 4 : 3) : 2;
+
+        if (action == 0)
+            heap_drop_first(&heap);
+        else if (action == 1)
+            heap_rekey_first(&heap, random_below(&seed, 20));
+        else
+            heap_push(&heap, (struct heap_entry){random_below(&seed, 20), step});
+        for (size_t i = 1; i < heap.count; i++)
+            assert_true(heap_precedes(&heap.items[0], &heap.items[i]));
+    }
+    vec_free(&heap);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +131,7 @@ int main(void)
         cmocka_unit_test(percentiles_are_within_one_percent),
         cmocka_unit_test(times_and_sizes_are_parsed_or_refused),
         cmocka_unit_test(figures_are_formatted_for_reading),
+        cmocka_unit_test(a_heap_gives_its_entries_in_order_whatever_is_done_to_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

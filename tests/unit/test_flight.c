@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "cli/record/numbered_files.h"
 #include "store/bounded/flight.h"
 #include "store/bounded/name_table.h"
 #include "store/bounded/rotation.h"
@@ -346,6 +348,44 @@ TEST(a_storm_of_files_spares_other_names_and_those_in_use)
     name_table_free(table);
 }
 
+static bool exists(const char *stem, int number)
+{
+    char *path = xasprintf("%s.%d", stem, number);
+    bool found = access(path, F_OK) == 0;
+
+    free(path);
+    return found;
+}
+
+TEST(the_oldest_file_outlives_a_successor_that_fails_or_is_unfinished)
+{
+    for (int bounds_size = 0; bounds_size <= 1; bounds_size++) {
+        char folder[] = "/tmp/iotrail-test-XXXXXX";
+        char *stem = xasprintf("%s/trace", mkdtemp(folder));
+        char *obstacle = xasprintf("%s.2", stem);
+        struct numbered_files files;
+        struct error error;
+
+        assert_int_equal(numbered_files_init(&files, stem, 1, &error), 0);
+        files.bounds_size = bounds_size;
+        assert_true(numbered_files_create(&files, &error) >= 0);
+        assert_int_equal(numbered_files_finish(&files, &error), 0);
+        assert_int_equal(mkdir(obstacle, S_IRWXU), 0);
+        assert_true(numbered_files_create(&files, &error) < 0);
+        assert_true(exists(stem, 1));
+
+        assert_true(numbered_files_create(&files, &error) >= 0);
+        assert_int_equal(exists(stem, 1), !bounds_size);
+        assert_int_equal(numbered_files_finish(&files, &error), 0);
+        assert_false(exists(stem, 1));
+        assert_true(exists(stem, 3));
+        assert_int_equal(unlink(files.path) | rmdir(obstacle) | rmdir(folder), 0);
+        numbered_files_free(&files);
+        free(obstacle);
+        free(stem);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -357,6 +397,7 @@ int main(void)
         cmocka_unit_test(a_single_file_stops_near_its_limit),
         cmocka_unit_test(a_name_replaces_its_forerunner_and_selection_sticks),
         cmocka_unit_test(a_storm_of_files_spares_other_names_and_those_in_use),
+        cmocka_unit_test(the_oldest_file_outlives_a_successor_that_fails_or_is_unfinished),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

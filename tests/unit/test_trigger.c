@@ -26,9 +26,7 @@ static void on_fire(void *context, uint64_t time_ns UNUSED, const char *reason)
 
 static void feed(struct watch *watch, struct event event)
 {
-    struct error error;
-
-    assert_int_equal(trigger_feed(watch->trigger, &(struct event_batch){&event, 1}, &error), 0);
+    trigger_feed(watch->trigger, &(struct event_batch){&event, 1});
 }
 
 static void start(struct watch *watch, uint64_t slow_ns)
@@ -102,7 +100,7 @@ TEST(real_errors_fire_without_a_threshold)
     trigger_free(watch.trigger);
 }
 
-/* Enough new threads and files to renew the model many times, each time with a call open. */
+/* Enough new threads and files to recycle names many times, each time with a call open. */
 TEST(no_slow_call_is_missed_in_a_storm_of_threads_and_files)
 {
     enum {

@@ -43,6 +43,7 @@ static int show_commands(struct view *view)
     struct context *context = view->context;
     struct command_listing listing = {view};
 
+    view->recycles_names = true;
     command_table_init(&listing.table, context->out, invocation_format(context->invocation));
 
     int status =

@@ -58,6 +58,7 @@ static int show_events(struct view *view)
     const struct events_settings *settings = view->context->settings;
     struct event_listing listing = {view};
 
+    view->recycles_names = true;
     if (settings->as_blkparse)
         return show_as_blkparse(view);
     event_table_init(&listing.events, view->context->out,

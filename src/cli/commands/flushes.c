@@ -24,8 +24,7 @@ static int show_flushes(struct view *view)
     struct flush_listing listing = {view};
     struct flushes *flushes = flushes_new(view_scope(view), list_flush, &listing);
 
-    if (!flushes)
-        return error_no_memory(context->error);
+    view->recycles_names = true;
     flush_table_init(&listing.table, context->out, invocation_format(context->invocation));
     view->on_idle = release_due;
     view->idle_context = flushes;

@@ -22,6 +22,7 @@ static int show_ios(struct view *view)
 {
     struct io_listing listing = {view};
 
+    view->recycles_names = true;
     io_table_init(&listing.table, view->context->out, invocation_format(view->context->invocation));
 
     int status = view_list(view, &listing.table, &(struct observer){&listing, .io = list_io});

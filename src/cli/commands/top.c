@@ -18,13 +18,13 @@ struct top_settings {
     uint64_t interval_ns;
     uint64_t stuck_ns;
     uint64_t rows;
-    enum load_order order;
+    enum row_order order;
 };
 
 struct top {
     struct view *view;
     const struct top_settings *settings;
-    struct pictures *pictures;
+    struct sampler *sampler;
     bool interactive;
     struct console console;
     uint64_t next_shown_ns; /* of a replay, on the clock */
@@ -58,7 +58,7 @@ static int obey_quit(struct top *top)
     if (!wants_to_quit(top))
         return 0;
     input_stop(&top->view->input);
-    return top->console.replaying ? STEPS_ENOUGH : 0;
+    return top->console.replaying ? FEED_ENOUGH : 0;
 }
 
 /* A recording is shown at the pace at which it was made, unless the reader holds or steps it. */
@@ -78,7 +78,7 @@ static void wait_for_turn(struct top *top, uint64_t due_ns)
     console->step_wanted = false;
 }
 
-static int present(struct top *top, struct picture *picture)
+static int present(struct top *top, struct sample *sample)
 {
     struct console *console = &top->console;
     int status = open_console(top);
@@ -91,29 +91,32 @@ static int present(struct top *top, struct picture *picture)
         return 0;
     if (top->view->context->invocation->command)
         screen_distrust(console->screen);
-    console_show(console, picture);
+    console_show(console, sample);
     top->next_shown_ns = clock_ns(CLOCK_MONOTONIC) + top->settings->interval_ns;
     return obey_quit(top);
 }
 
-static int end_picture(void *context)
+static int end_sample(void *context)
 {
     struct top *top = context;
     struct view *view = top->view;
-    struct picture picture;
-    int status = pictures_cut(top->pictures, &picture) ? 0 : error_no_memory(view->context->error);
+    struct sample sample;
+    int status = 0;
 
-    if (!status && top->interactive) {
-        status = present(top, &picture);
-    } else if (!status) {
-        picture_sort(&picture, top->settings->order);
-        picture_print(view->context->out, model_info(view->model), &picture, top->settings->rows);
+    sampler_take(top->sampler, &sample);
+    if (top->interactive) {
+        status = present(top, &sample);
+    } else {
+        sample_sort(&sample, top->settings->order);
+        sample_print(view->context->out, model_info(view->model), &sample, top->settings->rows);
     }
-    picture_free(&picture);
+    sample_free(&sample);
+    if (!console_is_held(&top->console))
+        view_recycle_names(view);
     return status;
 }
 
-static int listen_between_pictures(void *context)
+static int listen_between_samples(void *context)
 {
     struct top *top = context;
     int status = top->interactive ? open_console(top) : 0;
@@ -143,28 +146,27 @@ static int show_top(struct view *view)
                     .order = settings->order,
                     .replaying = !view->input.live},
     };
-    struct picture_options options = {top.interactive ? SCREEN_CALLS : settings->rows,
+    struct sampler_options options = {top.interactive ? SCREEN_CALLS : settings->rows,
                                       settings->stuck_ns};
-    struct steps steps = {settings->interval_ns, &top, end_picture, listen_between_pictures};
+    struct interval_feed feed = {settings->interval_ns, &top, end_sample, listen_between_samples};
 
-    top.pictures = pictures_new(view_scope(view), &options);
+    top.sampler = sampler_new(view_scope(view), &options);
 
-    int status =
-        top.pictures ? view_read_in_steps(view, &steps) : error_no_memory(view->context->error);
+    int status = view_read_in_intervals(view, &feed);
 
     if (!status && top.console.screen && top.console.replaying)
         stay_at_end(&top);
     signals_rescue_with(NULL);
     console_close(&top.console);
-    pictures_free(top.pictures);
+    sampler_free(top.sampler);
     return status;
 }
 
 static int option_order(const char *text, void *target, struct error *error)
 {
-    for (enum load_order order = 0; order < ORDER_COUNT; order++) {
-        if (strcmp(text, name_of(&load_order_names, order)) == 0) {
-            *(enum load_order *)target = order;
+    for (enum row_order order = 0; order < ORDER_COUNT; order++) {
+        if (strcmp(text, name_of(&row_order_names, order)) == 0) {
+            *(enum row_order *)target = order;
             return 0;
         }
     }
@@ -182,13 +184,13 @@ static int check_top(const struct context *context)
 }
 
 static const struct option_spec options[] = {
-    {"interval", 'i', "TIME", option_seconds, AT(interval_ns), "of each picture (default 1s)"},
+    {"interval", 'i', "TIME", option_seconds, AT(interval_ns), "of each interval (default 1s)"},
     {"sort", 0, "KEY", option_order, AT(order), "bytes (the default), read, write, latency or name",
      "bytes read write latency name"},
     {"stuck", 0, "TIME", option_seconds, AT(stuck_ns),
      "the age from which an open call or I/O is listed as stuck (default 1s)"},
     {"batch", 'b', NULL, option_flag, AT(batch),
-     "print each picture as text; implied if the output is not a terminal"},
+     "print each interval as text; implied if the output is not a terminal"},
     {"top", 'n', "N", option_positive, AT(rows),
      "with --batch, the rows of each table (default 10)"},
     {0},

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
@@ -9,6 +10,9 @@
 #include "explain/phrases.h"
 #include "output/lists/totals_text.h"
 #include "select/soundness.h"
+
+/* Longer than any view shows a call after its end. */
+#define RECYCLE_INTERVAL_NS (30 * NS_PER_S)
 
 /* A trace knows no links such as /dev/disk/by-id/..., and no relative paths. */
 static char *resolve_device_name(const char *name)
@@ -71,13 +75,31 @@ static void make_model(struct view *view)
         model_observe(view->model, &(struct observer){view, count_event});
 }
 
+static bool has_exited(const struct thread *thread)
+{
+    return thread->tid && kill((pid_t)thread->tid, 0) != 0 && errno == ESRCH;
+}
+
+/* The probes name a file once, so one may be forgotten only if unused since they last forgot it. */
+void view_recycle_names(struct view *view)
+{
+    uint64_t now_ns = model_audit(view->model)->duration_ns;
+
+    if (!view->input.live || now_ns - view->recycled_ns < RECYCLE_INTERVAL_NS)
+        return;
+    model_recycle_names(view->model, view->recycle_before_ns, has_exited);
+    capture_resend_file_names(view->input.source);
+    view->recycled_ns = now_ns;
+    view->recycle_before_ns = model_horizon_ns(view->model);
+}
+
 /* On a quiet device, no write would ever find out that the reader has gone. */
 static int catch_up(struct view *view)
 {
     struct writer *out = view->context->out;
     struct pollfd reader = {.fd = out->fd};
     uint64_t watermark_ns = view->input.live ? capture_watermark_ns(view->input.source) : 0;
-    int status = view->steps ? steps_catch_up(view->steps, watermark_ns) : 0;
+    int status = view->intervals ? interval_feed_catch_up(view->intervals, watermark_ns) : 0;
 
     if (view->on_idle)
         view->on_idle(view->idle_context);
@@ -88,15 +110,21 @@ static int catch_up(struct view *view)
 
 static int feed_batch(struct view *view, const struct event_batch *batch)
 {
-    return view->steps ? steps_feed(view->steps, batch, view->context->error)
-                       : model_feed(view->model, batch, view->context->error);
+    if (view->intervals)
+        return interval_feed_add(view->intervals, batch);
+    model_feed(view->model, batch);
+    if (view->recycles_names)
+        view_recycle_names(view);
+    return 0;
 }
 
 static int finish_model(struct view *view)
 {
-    int status = view->steps ? steps_finish(view->steps) : 0;
+    int status = view->intervals ? interval_feed_finish(view->intervals) : 0;
 
-    return status ? status : model_finish(view->model, view->context->error);
+    if (!status)
+        model_finish(view->model);
+    return status;
 }
 
 static int feed_model(struct view *view)
@@ -134,18 +162,18 @@ int view_read(struct view *view, const struct observer *observer)
     return status;
 }
 
-int view_read_in_steps(struct view *view, struct steps *steps)
+int view_read_in_intervals(struct view *view, struct interval_feed *feed)
 {
     const struct selection_options *window = selection_options(view->selection);
 
-    steps_start(steps, view->model, window->from_ns, window->to_ns);
-    view->steps = steps;
+    interval_feed_start(feed, view->model, window->from_ns, window->to_ns);
+    view->intervals = feed;
     view->streams = true;
 
     int status = view_read(view, NULL);
 
-    view->steps = NULL;
-    return status == STEPS_ENOUGH ? 0 : status;
+    view->intervals = NULL;
+    return status == FEED_ENOUGH ? 0 : status;
 }
 
 int view_list(struct view *view, struct table *table, const struct observer *observer)

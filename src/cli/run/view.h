@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/run/input.h"
-#include "cli/run/steps.h"
+#include "cli/run/interval_feed.h"
 #include "select/scope.h"
 #include "stats/tally.h"
 
@@ -12,7 +12,8 @@ struct view {
     struct selection *selection;
 
     /* A command may set these before view_read(). */
-    bool streams; /* it prints while reading, so progress must not share its terminal */
+    bool streams;        /* it prints while reading, so progress must not share its terminal */
+    bool recycles_names; /* it keeps no thread, process or file beyond a row, unless pinned */
     void (*on_idle)(void *context); /* whenever a live source has caught up */
     void *idle_context;
 
@@ -20,7 +21,9 @@ struct view {
     struct input input;
     struct tally tally;
     word_list device_names;
-    struct steps *steps;
+    struct interval_feed *intervals;
+    uint64_t recycled_ns;
+    uint64_t recycle_before_ns;
     bool finished;
 };
 
@@ -30,11 +33,15 @@ int view_run(struct context *context, int (*show)(struct view *view));
 /* For `show`: adds `observer`, unless it is NULL, and feeds the model the whole trace. */
 int view_read(struct view *view, const struct observer *observer);
 
-/* The same, stopping between steps. After STEPS_ENOUGH the rest is not read. */
-int view_read_in_steps(struct view *view, struct steps *steps);
+/* The same, stopping between intervals. After FEED_ENOUGH the rest is not read. */
+int view_read_in_intervals(struct view *view, struct interval_feed *feed);
 
 /* The same, for an observer that writes rows to `table` as it goes. */
 int view_list(struct view *view, struct table *table, const struct observer *observer);
+
+/* Bounds the memory of a live view. For one that reads in intervals, to call when it holds little.
+ */
+void view_recycle_names(struct view *view);
 
 static inline struct scope view_scope(const struct view *view)
 {

@@ -57,7 +57,7 @@ static bool next_slice(const struct file *file, uint64_t end, struct slice *slic
         return false;
     slice->offset = slice->end;
     slice->end = slice->offset + MIN(end - slice->offset, RUN_BYTES - slice->offset % RUN_BYTES);
-    slice->key = (uint64_t)file->index << 36 ^ run;
+    slice->key = file->id * 0x9e3779b97f4a7c15ULL + run;
 
     unsigned first = slice->offset / PAGE_BYTES % RUN_PAGES;
     unsigned last = (slice->end - 1) / PAGE_BYTES % RUN_PAGES;
@@ -280,6 +280,18 @@ void pages_write_back(struct model *model, struct bio *bio, struct file *file, u
     for (uint32_t i = 0; i < bio->owner_count; i++)
         if (bio->owners[i].process)
             bio->owners[i].process->dirty_bytes += bio->owners[i].bytes;
+}
+
+void pages_keep_dirtiers(const struct model *model)
+{
+    map_for_each (entry, &model->pages.runs)
+        for (unsigned page = 0; page < RUN_PAGES; page++) {
+            const struct page_run *run = entry->value;
+            struct process *process = dirtier_of(model, run, page);
+
+            if (process)
+                process->lease.seen_ns = model->now_ns;
+        }
 }
 
 void pages_free(struct model *model)

@@ -6,15 +6,17 @@
 
 struct file *file_for(struct model *model, uint64_t id)
 {
-    struct file *file = id ? map_get(&model->files, id) : NULL;
+    if (!id)
+        return NULL;
 
-    if (file || !id)
-        return file;
-    file = xcalloc(1, sizeof(*file));
-    vec_push(&model->catalog.files, file);
-    file->index = (uint32_t)model->catalog.files.count - 1;
-    file->id = id;
-    map_put(&model->files, id, file);
+    struct file *file = map_get(&model->files, id);
+
+    if (!file) {
+        file = CATALOG_ADD(model, files);
+        file->id = id;
+        map_put(&model->files, id, file);
+    }
+    file->lease.seen_ns = model->now_ns;
     return file;
 }
 
@@ -69,23 +71,25 @@ static char *label(struct file *file, struct blob path)
     return join("/", path);
 }
 
-/* Takes `path`, which may be NULL. */
-static const char *intern(struct model *model, char *path)
+/* Frees `text`, which may be NULL. */
+static const char *intern(struct model *model, char *text)
 {
-    if (!path)
+    if (!text)
         return NULL;
 
-    uint64_t key = XXH3_64bits(path, strlen(path));
-    const char *known;
+    size_t length = strlen(text);
+    uint64_t key = XXH3_64bits(text, length);
+    struct path *path;
 
-    while ((known = map_get(&model->paths, key)) && strcmp(known, path) != 0)
+    while ((path = map_get(&model->paths, key)) && strcmp(path->text, text) != 0)
         key++;
-    if (known) {
-        free(path);
-        return known;
+    if (!path) {
+        path = xcalloc(1, sizeof(*path) + length + 1);
+        memcpy(path->text, text, length);
+        map_put(&model->paths, key, path);
     }
-    map_put(&model->paths, key, path);
-    return path;
+    free(text);
+    return path->text;
 }
 
 void on_file(struct model *model, const struct file_event *event)
@@ -101,6 +105,7 @@ void on_file(struct model *model, const struct file_event *event)
         file->device = device_for(model, event->filesystem);
     else
         file->filesystem = filesystem_for(model, event->filesystem);
+    path_keep_until(file->path, file->lease.pins ? NO_TIME : model->now_ns);
     file->path = intern(model, label(file, event->path));
     vec_for_each (device, &model->catalog.devices)
         if (backs(file, *device))
@@ -111,6 +116,7 @@ void files_free(struct model *model)
 {
     vec_for_each (file, &model->catalog.files)
         free(*file);
+    vec_free(&model->spare_files);
     vec_free(&model->catalog.files);
     map_free(&model->files);
     map_free_with_values(&model->paths);

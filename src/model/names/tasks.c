@@ -9,17 +9,12 @@ enum {
 /* It leads a process of its own until it is known to belong to another. */
 struct thread *thread_add(struct model *model, uint32_t number)
 {
-    struct catalog *catalog = &model->catalog;
-    struct thread *thread = xcalloc(1, sizeof(*thread));
-    struct process *process = xcalloc(1, sizeof(*process));
+    struct thread *thread = CATALOG_ADD(model, threads);
 
-    map_put(&model->threads, number, thread);
-    thread->index = (uint32_t)catalog->threads.count;
-    thread->process = process;
+    thread->number = number;
+    thread->process = CATALOG_ADD(model, processes);
     thread->waits_known_from_ns = NO_TIME;
-    process->index = (uint32_t)catalog->processes.count;
-    vec_push(&catalog->threads, thread);
-    vec_push(&catalog->processes, process);
+    map_put(&model->threads, number, thread);
     return thread;
 }
 
@@ -128,6 +123,8 @@ void tasks_free(struct model *model)
         free((*cgroup)->path);
         free(*cgroup);
     }
+    vec_free(&model->spare_threads);
+    vec_free(&model->spare_processes);
     vec_free(&model->catalog.threads);
     vec_free(&model->catalog.processes);
     vec_free(&model->catalog.cgroups);

@@ -10,7 +10,10 @@ static inline struct thread *thread_for(struct model *model, uint32_t number)
 {
     struct thread *thread = number ? map_get(&model->threads, number) : NULL;
 
-    return thread || !number ? thread : thread_add(model, number);
+    if (!thread)
+        return number ? thread_add(model, number) : NULL;
+    thread->lease.seen_ns = model->now_ns;
+    return thread;
 }
 
 struct cgroup *cgroup_for(struct model *model, uint32_t id);

@@ -8,12 +8,12 @@
 
 static size_t rows_of(const struct console *console, enum panel panel)
 {
-    return picture_panel_rows(&console->picture, panel);
+    return sample_panel_rows(&console->sample, panel);
 }
 
 static struct slow_call *call_at_cursor(const struct console *console)
 {
-    return picture_panel_call(&console->picture, console->panel, console->row);
+    return sample_panel_call(&console->sample, console->panel, console->row);
 }
 
 static bool has_room_for_gaps(const struct console *console)
@@ -51,12 +51,12 @@ static size_t print_panels(const struct console *console, struct writer *out)
     size_t line = 1;
     size_t cursor_line = SIZE_MAX;
 
-    if (!console->has_picture) {
+    if (!console->has_sample) {
         print_line(out, "Waiting for the first interval to end.");
         return cursor_line;
     }
     share_rows(console, shares);
-    picture_print_title(out, console->info, &console->picture);
+    sample_print_title(out, console->info, &console->sample);
     for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
         bool has_cursor = console->has_cursor && panel == console->panel;
         size_t first = has_cursor ? console->row + 1 - MIN(console->row + 1, shares[panel]) : 0;
@@ -67,7 +67,7 @@ static size_t print_panels(const struct console *console, struct writer *out)
             write_char(out, '\n');
             line++;
         }
-        picture_print_panel(out, &console->picture, panel, first, shares[panel]);
+        sample_print_panel(out, &console->sample, panel, first, shares[panel]);
         if (has_cursor)
             cursor_line = line + 1 + console->row - first;
         line += 1 + shares[panel];
@@ -119,12 +119,12 @@ void console_draw(struct console *console)
         print_help(out);
     } else if (console->page == PAGE_CALL) {
         calls_print(out, console->info, &slow, 1);
-        call_tree_print(out, slow, console->picture.to_ns);
+        call_tree_print(out, slow, console->sample.to_ns);
     } else {
         viewport.marked_line = print_panels(console, out);
         snprintf(footer, sizeof(footer),
                  " %-6s  s sort: %-7s  Enter explain  Space pause  1-5 zoom  ? help  q quit", state,
-                 name_of(&load_order_names, console->order));
+                 name_of(&row_order_names, console->order));
     }
     screen_show(console->screen, &viewport);
     console->first_line = viewport.first_line;
@@ -135,7 +135,7 @@ static void restore_cursor(struct console *console, uint64_t call_id)
 {
     for (enum panel panel = PANEL_STUCK; call_id && panel < PANEL_COUNT; panel++) {
         for (size_t row = 0; row < rows_of(console, panel); row++) {
-            const struct slow_call *slow = picture_panel_call(&console->picture, panel, row);
+            const struct slow_call *slow = sample_panel_call(&console->sample, panel, row);
 
             if (slow && slow->call->id == call_id &&
                 (!console->zoomed || panel == console->panel)) {
@@ -150,16 +150,16 @@ static void restore_cursor(struct console *console, uint64_t call_id)
         console->has_cursor ? MIN(console->row, rows_of(console, console->panel) - 1) : 0;
 }
 
-void console_show(struct console *console, struct picture *picture)
+void console_show(struct console *console, struct sample *sample)
 {
     const struct slow_call *slow = console->has_cursor ? call_at_cursor(console) : NULL;
     uint64_t call_id = slow ? slow->call->id : 0;
 
-    picture_free(&console->picture);
-    console->picture = *picture;
-    *picture = (struct picture){0};
-    console->has_picture = true;
-    picture_sort(&console->picture, console->order);
+    sample_free(&console->sample);
+    console->sample = *sample;
+    *sample = (struct sample){0};
+    console->has_sample = true;
+    sample_sort(&console->sample, console->order);
     restore_cursor(console, call_id);
     console_draw(console);
 }
@@ -167,9 +167,9 @@ void console_show(struct console *console, struct picture *picture)
 static void place_cursor(struct console *console)
 {
     if (!console->zoomed)
-        console->panel = console->picture.stuck.count ? PANEL_STUCK : PANEL_SLOWEST;
-    console->row = console->panel == PANEL_STUCK && console->picture.stuck.count
-                       ? console->picture.stuck_bios.count
+        console->panel = console->sample.stuck.count ? PANEL_STUCK : PANEL_SLOWEST;
+    console->row = console->panel == PANEL_STUCK && console->sample.stuck.count
+                       ? console->sample.stuck_bios.count
                        : 0;
     console->has_cursor = rows_of(console, console->panel) > 0;
 }
@@ -237,7 +237,7 @@ static void act_on(struct console *console, int key)
         break;
     case 's':
         console->order = (console->order + 1) % ORDER_COUNT;
-        picture_sort(&console->picture, console->order);
+        sample_sort(&console->sample, console->order);
         break;
     case 'j':
     case 'k':
@@ -270,7 +270,7 @@ static void act_on(struct console *console, int key)
 
 void console_listen(struct console *console, int wait_ms)
 {
-    /* What follows a step is meant for the next picture. */
+    /* What follows a step is meant for the next sample. */
     for (int key; !console->quit && !console->step_wanted &&
                   (key = screen_key(console->screen, wait_ms)) != PRESS_NONE;
          wait_ms = 0) {
@@ -287,5 +287,5 @@ bool console_is_held(const struct console *console)
 void console_close(struct console *console)
 {
     screen_close(console->screen);
-    picture_free(&console->picture);
+    sample_free(&console->sample);
 }

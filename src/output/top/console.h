@@ -1,7 +1,7 @@
-/* The interactive view of pictures: what is on the screen, and what each key does to it. */
+/* The interactive view of sampler: what is on the screen, and what each key does to it. */
 #pragma once
 
-#include "output/top/picture_text.h"
+#include "output/top/sample_text.h"
 #include "output/top/screen.h"
 
 enum console_page {
@@ -14,7 +14,7 @@ enum console_page {
 struct console {
     struct screen *screen;
     const struct trace_info *info;
-    enum load_order order;
+    enum row_order order;
     bool replaying;
 
     bool ended; /* the caller's to set */
@@ -23,8 +23,8 @@ struct console {
     bool quit;
 
     /* The console's own */
-    struct picture picture;
-    bool has_picture;
+    struct sample sample;
+    bool has_sample;
     enum console_page page;
     size_t first_line; /* of a call or the help */
     bool zoomed;
@@ -33,14 +33,14 @@ struct console {
     bool has_cursor;
 };
 
-/* Takes over `picture`, and shows it. */
-void console_show(struct console *console, struct picture *picture);
+/* Takes over `sample`, and shows it. */
+void console_show(struct console *console, struct sample *sample);
 void console_draw(struct console *console);
 
 /* Acts on the keys that come, waiting at most this long for the first. */
 void console_listen(struct console *console, int wait_ms);
 
-/* Whether the reader wants the picture to stay. */
+/* Whether the reader wants the sample to stay. */
 bool console_is_held(const struct console *console);
 
 /* Closes the screen too. */

@@ -30,7 +30,7 @@ void screen_rescue(void);
 
 size_t screen_height(const struct screen *screen);
 
-/* Starts a new picture, and returns the writer for its text. */
+/* Starts a new sample, and returns the writer for its text. */
 struct writer *screen_begin(struct screen *screen);
 
 struct viewport {
@@ -42,7 +42,7 @@ struct viewport {
 /* Shows the text above the footer. It lowers `first_line` where that would leave lines empty. */
 void screen_show(struct screen *screen, struct viewport *viewport);
 
-/* Repairs what another program has written over the picture, when the next is shown. */
+/* Repairs what another program has written over the sample, when the next is shown. */
 void screen_distrust(struct screen *screen);
 
 /* Waits at most this long, and less on a signal. */

@@ -1,15 +1,15 @@
-/* Cuts a trace into pictures: what happened in each interval, and what was stuck at its end. */
+/* Cuts a trace into samples: what happened in each interval, and what was stuck at its end. */
 #pragma once
 
 #include "base/units.h"
 #include "select/scope.h"
 #include "stats/slowest.h"
 
-/* A slow call stays in the pictures for this long after it has ended. */
+/* A slow call stays in the samples for this long after it has ended. */
 #define RECENT_NS (10 * NS_PER_S)
 
-/* What a device, a process or a file did within a picture. One of the three is set. */
-struct load {
+/* What a device, a process or a file did within a sample. One of the three is set. */
+struct sample_row {
     const struct device *device;
     const struct process *process;
     const struct file *file;
@@ -37,16 +37,16 @@ struct stuck_bios {
     bool oldest_was_issued;
 };
 
-typedef VEC(struct load) loads;
+typedef VEC(struct sample_row) sample_rows;
 typedef VEC(struct slow_call *) slow_calls;
 
 /* It holds its calls, so it stays as it is while the trace goes on. Free it before the model. */
-struct picture {
+struct sample {
     uint64_t from_ns;
     uint64_t to_ns;
-    loads devices;
-    loads processes;
-    loads files;
+    sample_rows devices;
+    sample_rows processes;
+    sample_rows files;
     slow_calls slowest; /* these two have the slowest first */
     slow_calls stuck;
     uint64_t stuck_count; /* of which `stuck` has the oldest */
@@ -54,7 +54,7 @@ struct picture {
     uint64_t lost; /* events, since the trace began */
 };
 
-enum load_order {
+enum row_order {
     ORDER_BYTES,
     ORDER_READ,
     ORDER_WRITE,
@@ -63,25 +63,24 @@ enum load_order {
     ORDER_COUNT
 };
 
-extern const struct names load_order_names;
+extern const struct names row_order_names;
 
-struct picture_options {
+struct sampler_options {
     size_t calls;      /* how many of the slowest and of the stuck ones to explain */
     uint64_t stuck_ns; /* the age from which a call or an I/O is stuck */
 };
 
-struct pictures;
+struct sampler;
 
 /* Observes the model. Free it before the model. */
-struct pictures *pictures_new(struct scope scope, const struct picture_options *options);
-void pictures_free(struct pictures *pictures);
+struct sampler *sampler_new(struct scope scope, const struct sampler_options *options);
+void sampler_free(struct sampler *sampler);
 
-/* Ends a picture at the model's present, and starts the next. Free it even without memory (false).
- */
-bool pictures_cut(struct pictures *pictures, struct picture *picture);
+/* Ends a sample at the model's present, and starts the next. */
+void sampler_take(struct sampler *sampler, struct sample *sample);
 
-void picture_sort(struct picture *picture, enum load_order order);
-void picture_free(struct picture *picture);
+void sample_sort(struct sample *sample, enum row_order order);
+void sample_free(struct sample *sample);
 
 /* A device's name, a process's command or a file's path, raw. It may be empty. */
-const char *load_name(const struct load *load);
+const char *sample_row_name(const struct sample_row *row);

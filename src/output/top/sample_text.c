@@ -1,4 +1,4 @@
-#include "output/top/picture_text.h"
+#include "output/top/sample_text.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -36,19 +36,19 @@ static struct short_text format_brief(double value, double step)
     return result;
 }
 
-static double per_second(const struct picture *picture, uint64_t amount)
+static double per_second(const struct sample *sample, uint64_t amount)
 {
-    return (double)amount * NS_PER_S / (double)MAX(picture->to_ns - picture->from_ns, 1);
+    return (double)amount * NS_PER_S / (double)MAX(sample->to_ns - sample->from_ns, 1);
 }
 
-static struct short_text format_rate(const struct picture *picture, uint64_t count)
+static struct short_text format_rate(const struct sample *sample, uint64_t count)
 {
-    return format_brief(per_second(picture, count), 1000);
+    return format_brief(per_second(sample, count), 1000);
 }
 
-static struct short_text format_throughput(const struct picture *picture, uint64_t bytes)
+static struct short_text format_throughput(const struct sample *sample, uint64_t bytes)
 {
-    return format_brief(per_second(picture, bytes), KIB);
+    return format_brief(per_second(sample, bytes), KIB);
 }
 
 /* At most six characters, below three hours. */
@@ -102,47 +102,48 @@ static size_t owner_width(const struct writer *out)
     return width_left(out, OWNER_FIGURES_WIDTH, MAX_OWNER_WIDTH);
 }
 
-static void print_latencies(struct writer *out, const struct load *load)
+static void print_latencies(struct writer *out, const struct sample_row *row)
 {
-    print(out, " %6s %6s %6s", format_latency(load->p50_ns).text, format_latency(load->p99_ns).text,
-          format_latency(load->max_ns).text);
+    print(out, " %6s %6s %6s", format_latency(row->p50_ns).text, format_latency(row->p99_ns).text,
+          format_latency(row->max_ns).text);
 }
 
-static void print_device(struct writer *out, const struct picture *picture, const struct load *load)
+static void print_device(struct writer *out, const struct sample *sample,
+                         const struct sample_row *row)
 {
     char name[256];
 
-    snprintf(name, sizeof(name), "%s %s", load->device->name,
-             load->device->alias ? load->device->alias : "");
-    name[strlen(name) - !load->device->alias] = '\0';
+    snprintf(name, sizeof(name), "%s %s", row->device->name,
+             row->device->alias ? row->device->alias : "");
+    name[strlen(name) - !row->device->alias] = '\0';
     print_fitted(out, STYLE_PLAIN, name, device_width(out));
-    print(out, " %6s %6s %7s %7s %7s %5s", format_rate(picture, load->reads).text,
-          format_rate(picture, load->writes).text,
-          format_throughput(picture, load->read_bytes).text,
-          format_throughput(picture, load->write_bytes).text,
-          format_rate(picture, load->flushes).text, format_brief(load->depth, 1000).text);
-    print_latencies(out, load);
-    print_styled(out, load->errors ? STYLE_BAD : STYLE_PLAIN, " %5s",
-                 load->errors < 10 ? format_count(load->errors).text
-                                   : format_brief((double)load->errors, 1000).text);
+    print(out, " %6s %6s %7s %7s %7s %5s", format_rate(sample, row->reads).text,
+          format_rate(sample, row->writes).text, format_throughput(sample, row->read_bytes).text,
+          format_throughput(sample, row->write_bytes).text, format_rate(sample, row->flushes).text,
+          format_brief(row->depth, 1000).text);
+    print_latencies(out, row);
+    print_styled(out, row->errors ? STYLE_BAD : STYLE_PLAIN, " %5s",
+                 row->errors < 10 ? format_count(row->errors).text
+                                  : format_brief((double)row->errors, 1000).text);
 }
 
-static void print_owner(struct writer *out, const struct picture *picture, const struct load *load)
+static void print_owner(struct writer *out, const struct sample *sample,
+                        const struct sample_row *row)
 {
     char name[PATH_MAX + 32];
 
-    if (load->process)
-        snprintf(name, sizeof(name), "%s", phrase_process(load->process).text);
-    else if (*load_name(load))
-        snprintf(name, sizeof(name), "%s%s", load_name(load),
-                 load->file->flags & FILE_DELETED ? " (deleted)" : "");
+    if (row->process)
+        snprintf(name, sizeof(name), "%s", phrase_process(row->process).text);
+    else if (*sample_row_name(row))
+        snprintf(name, sizeof(name), "%s%s", sample_row_name(row),
+                 row->file->flags & FILE_DELETED ? " (deleted)" : "");
     else
-        snprintf(name, sizeof(name), "inode %" PRIu64, load->file->inode);
+        snprintf(name, sizeof(name), "inode %" PRIu64, row->file->inode);
     print_fitted(out, STYLE_PLAIN, name, owner_width(out));
-    print(out, " %7s %7s", format_throughput(picture, load->read_bytes).text,
-          format_throughput(picture, load->write_bytes).text);
-    if (load->process)
-        print_latencies(out, load);
+    print(out, " %7s %7s", format_throughput(sample, row->read_bytes).text,
+          format_throughput(sample, row->write_bytes).text);
+    if (row->process)
+        print_latencies(out, row);
 }
 
 /* The three columns of names share what a wide terminal adds. */
@@ -192,42 +193,41 @@ static void print_stuck_bios(struct writer *out, const struct stuck_bios *stuck)
           phrase_count(stuck->count, "bio", "bios").text, place);
 }
 
-static const loads *loads_of(const struct picture *picture, enum panel panel)
+static const sample_rows *rows_of(const struct sample *sample, enum panel panel)
 {
-    return panel == PANEL_DEVICES     ? &picture->devices
-           : panel == PANEL_PROCESSES ? &picture->processes
-                                      : &picture->files;
+    return panel == PANEL_DEVICES     ? &sample->devices
+           : panel == PANEL_PROCESSES ? &sample->processes
+                                      : &sample->files;
 }
 
-size_t picture_panel_rows(const struct picture *picture, enum panel panel)
+size_t sample_panel_rows(const struct sample *sample, enum panel panel)
 {
     if (panel == PANEL_STUCK)
-        return picture->stuck_bios.count + picture->stuck.count;
-    return panel == PANEL_SLOWEST ? picture->slowest.count : loads_of(picture, panel)->count;
+        return sample->stuck_bios.count + sample->stuck.count;
+    return panel == PANEL_SLOWEST ? sample->slowest.count : rows_of(sample, panel)->count;
 }
 
-struct slow_call *picture_panel_call(const struct picture *picture, enum panel panel, size_t row)
+struct slow_call *sample_panel_call(const struct sample *sample, enum panel panel, size_t row)
 {
-    if (row >= picture_panel_rows(picture, panel))
+    if (row >= sample_panel_rows(sample, panel))
         return NULL;
-    if (panel == PANEL_STUCK && row >= picture->stuck_bios.count)
-        return picture->stuck.items[row - picture->stuck_bios.count];
-    return panel == PANEL_SLOWEST ? picture->slowest.items[row] : NULL;
+    if (panel == PANEL_STUCK && row >= sample->stuck_bios.count)
+        return sample->stuck.items[row - sample->stuck_bios.count];
+    return panel == PANEL_SLOWEST ? sample->slowest.items[row] : NULL;
 }
 
-static void print_row(struct writer *out, const struct picture *picture, enum panel panel,
-                      size_t row)
+static void print_row(struct writer *out, const struct sample *sample, enum panel panel, size_t row)
 {
-    const struct slow_call *slow = picture_panel_call(picture, panel, row);
+    const struct slow_call *slow = sample_panel_call(sample, panel, row);
 
     if (slow)
         print_call(out, slow, panel == PANEL_STUCK ? STYLE_BAD : STYLE_PLAIN);
     else if (panel == PANEL_STUCK)
-        print_stuck_bios(out, &picture->stuck_bios.items[row]);
+        print_stuck_bios(out, &sample->stuck_bios.items[row]);
     else if (panel == PANEL_DEVICES)
-        print_device(out, picture, &picture->devices.items[row]);
+        print_device(out, sample, &sample->devices.items[row]);
     else
-        print_owner(out, picture, &loads_of(picture, panel)->items[row]);
+        print_owner(out, sample, &rows_of(sample, panel)->items[row]);
 }
 
 static void print_headings(struct writer *out, enum panel panel, const char *hidden)
@@ -259,43 +259,43 @@ static void print_headings(struct writer *out, enum panel panel, const char *hid
     write_char(out, '\n');
 }
 
-void picture_print_panel(struct writer *out, const struct picture *picture, enum panel panel,
-                         size_t first, size_t count)
+void sample_print_panel(struct writer *out, const struct sample *sample, enum panel panel,
+                        size_t first, size_t count)
 {
-    uint64_t rows = panel == PANEL_STUCK ? picture->stuck_bios.count + picture->stuck_count
-                                         : picture_panel_rows(picture, panel);
+    uint64_t rows = panel == PANEL_STUCK ? sample->stuck_bios.count + sample->stuck_count
+                                         : sample_panel_rows(sample, panel);
     struct short_text hidden = {""};
 
     if (rows > count && panel != PANEL_SLOWEST)
         snprintf(hidden.text, sizeof(hidden.text), " +%" PRIu64, rows - count);
     print_headings(out, panel, hidden.text);
     for (size_t row = first; row < first + count; row++) {
-        print_row(out, picture, panel, row);
+        print_row(out, sample, panel, row);
         text_trim_row(out);
         write_char(out, '\n');
     }
 }
 
-void picture_print_title(struct writer *out, const struct trace_info *info,
-                         const struct picture *picture)
+void sample_print_title(struct writer *out, const struct trace_info *info,
+                        const struct sample *sample)
 {
-    print_styled(out, STYLE_BOLD, "%s", format_moment(info, picture->to_ns).text);
-    print(out, "  over %s", format_duration(picture->to_ns - picture->from_ns).text);
-    if (picture->lost)
+    print_styled(out, STYLE_BOLD, "%s", format_moment(info, sample->to_ns).text);
+    print(out, "  over %s", format_duration(sample->to_ns - sample->from_ns).text);
+    if (sample->lost)
         print_styled(out, STYLE_WARNING, "  %s lost so far",
-                     phrase_count(picture->lost, "event", "events").text);
+                     phrase_count(sample->lost, "event", "events").text);
     if (info->host[0])
         print(out, "  on %s", info->host);
     write_char(out, '\n');
 }
 
-void picture_print(struct writer *out, const struct trace_info *info, const struct picture *picture,
-                   size_t max_rows)
+void sample_print(struct writer *out, const struct trace_info *info, const struct sample *sample,
+                  size_t max_rows)
 {
-    picture_print_title(out, info, picture);
+    sample_print_title(out, info, sample);
     for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
-        if (picture_panel_rows(picture, panel))
-            picture_print_panel(out, picture, panel, 0,
-                                MIN(picture_panel_rows(picture, panel), max_rows));
+        if (sample_panel_rows(sample, panel))
+            sample_print_panel(out, sample, panel, 0,
+                               MIN(sample_panel_rows(sample, panel), max_rows));
     write_char(out, '\n');
 }
