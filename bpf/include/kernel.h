@@ -188,6 +188,9 @@ struct thread_info {
 struct sched_entity {
     u64 sum_exec_runtime;
 };
+struct mm_struct {
+    unsigned long arg_start;
+};
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -207,6 +210,7 @@ struct task_struct {
     unsigned long min_flt;
     unsigned long maj_flt;
     char comm[16];
+    struct mm_struct *mm;
     struct fs_struct *fs;
     struct files_struct *files;
     struct bio_list *bio_list;

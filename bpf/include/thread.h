@@ -1,7 +1,7 @@
 /* What the probes know of each thread: whether it is selected, its name, and its call. */
 #pragma once
 
-#include "bpf/include/names.h"
+#include "bpf/include/title.h"
 
 enum call_phase {
     PHASE_NONE,
@@ -36,6 +36,8 @@ struct thread_state {
     bool named;            /* it has had to do with the traced storage */
     struct open_call call; /* while it is off the CPU */
     struct call_start start;
+    u32 times_learned; /* since it was named */
+    u32 title_stamp;
 
     u64 off_ns; /* zero unless its present wait is being timed */
     u64 wake_ns;
@@ -282,6 +284,7 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
     if (layer_is_on(LAYER_IPC) && !state->chosen)
         state->selected = visible_id(leader_of(address)) != config.recorder_pid;
     state->named = false;
+    state->times_learned = state->title_stamp = 0;
     state->comm[0] = comm_word(task, 0);
     state->comm[1] = comm_word(task, 1);
     state->cgroups = cgroups;
@@ -305,6 +308,13 @@ __noinline u32 learn_current(u32 with_name)
     refresh_state(task, state);
     if (with_name)
         name_thread(task, state);
+    /* No event tells of a new title, so it is looked at again, half as often each time. */
+    if (state->named) {
+        u32 times = state->times_learned++;
+
+        if (!(times & (times - 1)))
+            state->title_stamp = send_title(state->title_stamp);
+    }
 
     u32 verdict = state->chosen * VERDICT_CHOSEN | state->selected * VERDICT_SELECTED |
                   state->named * VERDICT_NAMED;

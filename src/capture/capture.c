@@ -177,8 +177,14 @@ static int wait_and_collect(struct capture *capture, struct error *error)
 /* An event with a path ends its batch, so what is noted of it comes next. */
 static void follow_up_name(struct capture *capture, const struct event *last)
 {
-    if (last->kind == EVENT_CGROUP)
-        settings_watch_cgroup(&capture->settings, last->time_ns, last->text.id, last->text.text);
+    if (last->kind != EVENT_CGROUP ||
+        settings_watch_cgroup(&capture->settings, last->time_ns, last->text.id, last->text.text))
+        return;
+
+    char *path = xstrndup(last->text.text.data, last->text.text.size);
+
+    announce_cgroup(&capture->notes, last->time_ns, last->text.id, path);
+    free(path);
 }
 
 /* The next events below the watermark, the kernel's or our own. */

@@ -1,4 +1,4 @@
-capture_uses = [event_dep, dependency('libxxhash')]
+capture_uses = [event_dep, dependency('libxxhash'), dependency('jansson', include_type: 'system')]
 
 capture_dep = declare_dependency(
   dependencies: capture_uses,
@@ -11,9 +11,11 @@ capture_dep = declare_dependency(
       'drain/notes.c',
       'drain/probe_clock.c',
       'drain/ring_reader.c',
+      'drain/title.c',
       'drain/translate.c',
       'machine/announce.c',
       'machine/cgroup_paths.c',
+      'machine/containers.c',
       'machine/diskless.c',
       'machine/dm_targets.c',
       'machine/mounts.c',
@@ -21,6 +23,7 @@ capture_dep = declare_dependency(
       'machine/settings.c',
       'machine/sysfs.c',
       'machine/topology.c',
+      'probes/cgroup_choice.c',
       'probes/config.c',
       'probes/kernel_features.c',
       'probes/layouts.c',

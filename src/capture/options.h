@@ -22,5 +22,7 @@ struct capture_options {
     size_t comm_count;
     const char *const *cgroups;
     size_t cgroup_count;
+    const char *const *containers; /* see cgroup_names_match() */
+    size_t container_count;
     pid_t command; /* a child that has not yet run its program, or zero */
 };

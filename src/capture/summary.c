@@ -8,6 +8,7 @@
 #include "bpf/include/abi.h"
 #include "bpf/include/summary_abi.h"
 #include "capture/machine/cgroup_paths.h"
+#include "capture/machine/containers.h"
 #include "capture/machine/scope.h"
 #include "capture/machine/sysfs.h"
 #include "capture/probes/config.h"
@@ -18,6 +19,8 @@
 
 #define CGROUP_INTERVAL_NS (5 * NS_PER_S)
 #define NO_QUICK_DEVICE UINT32_MAX /* zero stands for a queue without a disk */
+
+typedef VEC(struct summary_cgroup) cgroup_list;
 
 struct summary {
     struct summary_options options;
@@ -33,6 +36,7 @@ struct summary {
 
     struct series_table table;
     VEC(struct summary_device) devices;
+    cgroup_list cgroups; /* by path */
 };
 
 /* The kernel counts whole disks, so a partition stands for its disk. */
@@ -245,6 +249,52 @@ static void describe_devices(struct summary *summary)
                                              read_in_flight(device->name)});
 }
 
+static int compare_cgroups(const void *a, const void *b)
+{
+    return strcmp(((const struct summary_cgroup *)a)->path,
+                  ((const struct summary_cgroup *)b)->path);
+}
+
+static void cgroup_list_free(cgroup_list *cgroups)
+{
+    vec_for_each (cgroup, cgroups) {
+        free(cgroup->path);
+        free(cgroup->name);
+    }
+    vec_free(cgroups);
+}
+
+/* The runtimes' files are read once for each cgroup. */
+static struct summary_cgroup name_cgroup(const cgroup_list *known, struct summary_cgroup cgroup)
+{
+    const struct summary_cgroup *earlier =
+        known->count ? bsearch(&cgroup, known->items, known->count, sizeof(cgroup), compare_cgroups)
+                     : NULL;
+    struct cgroup_names names = earlier ? (struct cgroup_names){0} : containers_name(cgroup.path);
+    const char *name = earlier ? earlier->name : names.best;
+
+    cgroup = (struct summary_cgroup){xstrdup(cgroup.path), name ? xstrdup(name) : NULL};
+    cgroup_names_free(&names);
+    return cgroup;
+}
+
+static void describe_cgroups(struct summary *summary)
+{
+    cgroup_list in_series = {0};
+    cgroup_list named = {0};
+
+    vec_for_each (series, &summary->table.series)
+        if ((*series)->cgroup)
+            vec_push(&in_series, (struct summary_cgroup){(*series)->cgroup});
+    vec_sort(&in_series, compare_cgroups);
+    vec_for_each (cgroup, &in_series)
+        if (cgroup == in_series.items || compare_cgroups(cgroup, cgroup - 1) != 0)
+            vec_push(&named, name_cgroup(&summary->cgroups, *cgroup));
+    vec_free(&in_series);
+    cgroup_list_free(&summary->cgroups);
+    summary->cgroups = named;
+}
+
 int summary_read(struct summary *summary, struct summary_snapshot *snapshot, struct error *error)
 {
     int status = summary_tend(summary, error);
@@ -254,6 +304,7 @@ int summary_read(struct summary *summary, struct summary_snapshot *snapshot, str
         return status;
     read_rows(summary);
     describe_devices(summary);
+    describe_cgroups(summary);
     *snapshot = (struct summary_snapshot){
         .by_cgroup = summary->options.by_cgroup,
         .device_time = summary->options.device_time,
@@ -262,6 +313,8 @@ int summary_read(struct summary *summary, struct summary_snapshot *snapshot, str
         .max_series = summary->options.max_series,
         .devices = summary->devices.items,
         .device_count = summary->devices.count,
+        .cgroups = summary->cgroups.items,
+        .cgroup_count = summary->cgroups.count,
     };
     memcpy(snapshot->losses, summary->probes->bss->losses, sizeof(snapshot->losses));
     bpf_object__for_each_program(program, summary->probes->obj)
@@ -389,6 +442,7 @@ void summary_close(struct summary *summary)
     topology_free(&summary->topology);
     vec_free(&summary->chosen);
     vec_free(&summary->devices);
+    cgroup_list_free(&summary->cgroups);
     free(summary->cgroup_root);
     free(summary->per_cpu);
     free(summary);

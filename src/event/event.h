@@ -113,7 +113,8 @@ struct dirty_event {
 };
 
 enum {
-    COMM_SIZE = 16
+    COMM_SIZE = 16,
+    TITLE_SIZE = 64,
 };
 
 struct task_event {

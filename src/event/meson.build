@@ -1,5 +1,6 @@
 event_sources = files(
   'blktrace.c',
+  'cgroup_names.c',
   'codes.c',
   'nvme.c',
   'schema.c',

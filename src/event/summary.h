@@ -51,6 +51,11 @@ struct summary_device {
     uint64_t in_flight;
 };
 
+struct summary_cgroup {
+    char *path;
+    char *name; /* its pod, container or unit, or NULL */
+};
+
 struct summary_snapshot {
     bool by_cgroup;
     bool device_time;
@@ -59,5 +64,7 @@ struct summary_snapshot {
     size_t max_series;
     const struct summary_device *devices;
     size_t device_count;
+    const struct summary_cgroup *cgroups; /* those of the series, each once */
+    size_t cgroup_count;
     uint64_t losses[SUMMARY_LOSS_COUNT];
 };

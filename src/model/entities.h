@@ -6,6 +6,7 @@
 
 #include "base/deque.h"
 #include "base/vec.h"
+#include "event/cgroup_names.h"
 #include "event/event.h"
 
 #define NO_TIME UINT64_MAX
@@ -65,12 +66,13 @@ struct filesystem {
 struct file {
     uint32_t index;
     uint64_t id;
-    uint64_t inode;                /* zero when not known */
-    const char *path;              /* the latest, or NULL; it starts with "..." when cut short */
-    uint8_t flags;                 /* enum file_flag */
-    struct filesystem *filesystem; /* NULL for a block device, or when not known */
-    struct device *device;         /* the block device that it is, or NULL */
-    struct device *loop;           /* the loop device that it backs, or NULL */
+    uint64_t inode;                 /* zero when not known */
+    const char *path;               /* the latest, or NULL; it starts with "..." when cut short */
+    uint8_t flags;                  /* enum file_flag */
+    struct filesystem *filesystem;  /* NULL for a block device, or when not known */
+    struct device *device;          /* the block device that it is, or NULL */
+    struct device *loop;            /* the loop device that it backs, or NULL */
+    const struct cgroup *seen_from; /* of its first caller, in whose mounts `path` is; or NULL */
     struct lease lease;
 };
 
@@ -79,6 +81,7 @@ struct cgroup {
     uint32_t id;
     char *path;         /* from the root of the hierarchy, or NULL */
     char container[65]; /* the container's id where the path has one, or empty */
+    struct cgroup_names names;
 
     struct cgroup *namesake; /* the model's own: an earlier one with the same path */
 };
@@ -87,6 +90,7 @@ struct process {
     uint32_t index;
     uint32_t pid; /* zero when not known */
     char comm[COMM_SIZE + 1];
+    char title[TITLE_SIZE]; /* or empty; see task_role() */
     uint8_t flags;          /* enum task_flag */
     bool has_threads;       /* besides its leader */
     struct process *parent; /* when first seen, or NULL */

@@ -19,6 +19,7 @@ model_dep = declare_dependency(
       'io/requests.c',
       'io/stacking.c',
       'journal.c',
+      'labels.c',
       'model.c',
       'names/devices.c',
       'names/files.c',

@@ -184,6 +184,12 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_MOUNT:
         on_mount(model, &event->mount);
         break;
+    case EVENT_CONTAINER:
+        on_container(model, &event->container);
+        break;
+    case EVENT_TITLE:
+        on_title(model, &event->text);
+        break;
     case EVENT_SETTING:
         on_setting(model, &event->setting);
         break;

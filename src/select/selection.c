@@ -49,7 +49,8 @@ static void on_event(void *context, const struct event *event,
 struct selection *selection_new(struct model *model, const struct selection_options *options)
 {
     const struct trace_info *info = model_info(model);
-    bool tasks_given = options->pid_count || options->comm_count || options->cgroup_count;
+    bool tasks_given = options->pid_count || options->comm_count || options->cgroup_count ||
+                       options->container_count;
     struct selection *selection = xmalloc(sizeof(*selection));
 
     *selection = (struct selection){
@@ -264,6 +265,14 @@ static bool has_cgroup(const struct selection_options *options, const struct cgr
     return !options->cgroup_count;
 }
 
+static bool has_container(const struct selection_options *options, const struct cgroup *cgroup)
+{
+    for (size_t i = 0; i < options->container_count && cgroup; i++)
+        if (cgroup_names_match(&cgroup->names, options->containers[i]))
+            return true;
+    return !options->container_count;
+}
+
 /* Any of `thread`, `process` and `cgroup` may be NULL. */
 static bool has_task(const struct selection *selection, const struct thread *thread,
                      const struct process *process, const struct cgroup *cgroup)
@@ -272,7 +281,9 @@ static bool has_task(const struct selection *selection, const struct thread *thr
 
     if (selection->tasks_as_recorded)
         return process && (process->flags & TASK_SELECTED);
-    if (!has_cgroup(options, cgroup || !process ? cgroup : process->cgroup))
+    if (!cgroup && process)
+        cgroup = process->cgroup;
+    if (!has_cgroup(options, cgroup) || !has_container(options, cgroup))
         return false;
 
     bool pid_found = !options->pid_count || (thread && has_pid(options, thread->tid));

@@ -16,6 +16,8 @@ struct selection_options {
     size_t comm_count;
     const char *const *cgroups;
     size_t cgroup_count;
+    const char *const *containers; /* see cgroup_names_match() */
+    size_t container_count;
     uint64_t from_ns;
     uint64_t to_ns; /* the first moment left out; zero for none */
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "model/labels.h"
 #include "select/call_outcome.h"
 #include "select/io_timing.h"
 
@@ -215,8 +216,13 @@ static int compare_file_paths(const void *a, const void *b)
     const struct file *left = (*(struct file_usage *const *)a)->file;
     const struct file *right = (*(struct file_usage *const *)b)->file;
 
-    if (left->path && right->path)
-        return strcmp(left->path, right->path);
+    if (left->path && right->path) {
+        const char *left_home = file_container(left), *right_home = file_container(right);
+        int order = strcmp(left->path, right->path);
+
+        /* Every container of one image has the same paths. */
+        return order ? order : strcmp(left_home ? left_home : "", right_home ? right_home : "");
+    }
     if (left->path || right->path)
         return left->path ? 1 : -1;
     return (left->index > right->index) - (left->index < right->index);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "capture/drain/title.h"
 #include "event/describe.h"
 #include "event/schema.h"
 
@@ -92,6 +93,8 @@ static void attach_tail(struct translator *translator, struct event *event, cons
     *blob = (struct blob){tail + start, (uint32_t)MIN(blob->size, room - start)};
     if (field->type == FIELD_SYMBOLS)
         name_frames(translator, blob);
+    if (event->kind == EVENT_TITLE)
+        *blob = title_role(*blob);
 }
 
 static ALWAYS_INLINE void replace_address(struct translator *translator, uint64_t *value)

@@ -1,5 +1,6 @@
 #include "capture/machine/announce.h"
 
+#include "capture/machine/containers.h"
 #include "capture/machine/sysfs.h"
 
 /* Where each operation's count of I/Os stands in /sys/block/X/stat. Merges and sectors follow. */
@@ -133,4 +134,22 @@ void announce_changes(struct notes *notes, uint64_t time_ns, const struct topolo
     vec_for_each (mount, &now->mounts)
         if (mount->uses && !has_mount(before, mount))
             announce_mount(notes, time_ns, mount);
+}
+
+void announce_cgroup(struct notes *notes, uint64_t time_ns, uint32_t id, const char *path)
+{
+    struct event named = {.time_ns = time_ns, .kind = EVENT_CGROUP, .text = {id, blob_of(path)}};
+    struct event container = {.time_ns = time_ns, .kind = EVENT_CONTAINER};
+    struct cgroup_names names = containers_name(path);
+
+    container.container = (struct container_event){
+        .cgroup = id,
+        .runtime = names.runtime,
+        .name = blob_of(names.container ? names.container : ""),
+        .pod = blob_of(names.pod ? names.pod : ""),
+    };
+    notes_add(notes, &named);
+    if (names.runtime)
+        notes_add(notes, &container);
+    cgroup_names_free(&names);
 }

@@ -1,4 +1,4 @@
-/* Puts the devices, the mounts and the kernel's counters into the trace. */
+/* Puts the devices, the mounts, the cgroups and the kernel's counters into the trace. */
 #pragma once
 
 #include "capture/drain/notes.h"
@@ -9,3 +9,6 @@ void announce_changes(struct notes *notes, uint64_t time_ns, const struct topolo
                       const struct topology *now);
 
 void announce_counters(struct notes *notes, uint64_t time_ns, const struct topology *topology);
+
+/* With its container's names, if it has any. */
+void announce_cgroup(struct notes *notes, uint64_t time_ns, uint32_t id, const char *path);

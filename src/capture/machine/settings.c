@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/machine/announce.h"
 #include "capture/machine/cgroup_paths.h"
 #include "capture/machine/dm_targets.h"
 #include "capture/machine/sysfs.h"
@@ -182,7 +183,6 @@ static void read_cgroup_files(struct setting_watch *watch, struct watched *owner
 /* Takes over `cgroup`. No probe may ever name an ancestor or a sibling, so it is named here. */
 static struct watched *take_cgroup(struct setting_watch *watch, struct cgroup_folder cgroup)
 {
-    struct event event = {.time_ns = watch->time_ns, .kind = EVENT_CGROUP};
     struct watched *owner = add_watched(watch, SETTING_CGROUP, cgroup.id);
 
     if (!owner) {
@@ -190,8 +190,7 @@ static struct watched *take_cgroup(struct setting_watch *watch, struct cgroup_fo
         return map_get(&watch->by_owner, key_of(SETTING_CGROUP, cgroup.id));
     }
     owner->cgroup = cgroup;
-    event.text = (struct text_event){cgroup.id, blob_of(cgroup.path)};
-    notes_add(watch->notes, &event);
+    announce_cgroup(watch->notes, watch->time_ns, cgroup.id, cgroup.path);
     read_cgroup_files(watch, owner);
     return owner;
 }
@@ -270,13 +269,13 @@ void settings_watch_topology(struct setting_watch *watch, uint64_t time_ns)
             take_owner(watch, SETTING_FILESYSTEM, mount->filesystem);
 }
 
-void settings_watch_cgroup(struct setting_watch *watch, uint64_t time_ns, uint32_t id,
+bool settings_watch_cgroup(struct setting_watch *watch, uint64_t time_ns, uint32_t id,
                            struct blob path)
 {
     struct cgroup_folder cgroup;
 
     if (!cgroup_folder_find(watch->topology, id, path, &cgroup))
-        return;
+        return false;
     watch->time_ns = time_ns;
 
     struct watched *owner = take_cgroup(watch, cgroup);
@@ -288,6 +287,7 @@ void settings_watch_cgroup(struct setting_watch *watch, uint64_t time_ns, uint32
         owner->is_ancestor = true;
         find_protected_children(watch, &owner->cgroup);
     }
+    return true;
 }
 
 static void free_watched(struct watched *owner)

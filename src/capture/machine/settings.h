@@ -24,8 +24,11 @@ struct setting_watch {
 /* Takes up what is new in the topology, and the machine itself at the first call. */
 void settings_watch_topology(struct setting_watch *watch, uint64_t time_ns);
 
-/* Takes up a cgroup that a probe has named, its ancestors, and their siblings with io.latency. */
-void settings_watch_cgroup(struct setting_watch *watch, uint64_t time_ns, uint32_t id,
+/*
+ * Announces and takes up a cgroup that a probe has named, its ancestors, and their siblings with
+ * io.latency. False if its folder is gone, or out of our sight.
+ */
+bool settings_watch_cgroup(struct setting_watch *watch, uint64_t time_ns, uint32_t id,
                            struct blob path);
 
 /* Notes changes. Call it often: it reads for about a millisecond, and only when a round is due. */

@@ -1,16 +1,14 @@
 #include "capture/probes/config.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/probes/cgroup_choice.h"
 #include "capture/probes/syscalls.h"
 
 #define DEFAULT_RING_BYTES (8 * MIB)
@@ -115,33 +113,6 @@ static void size_rings(struct probe_config *config, size_t wanted, unsigned cpus
     config->ring_mask = config->ring_slots - 1;
 }
 
-/* A cgroup's id is its folder's inode. The path may start at the hierarchy's root or at "/". */
-static int resolve_cgroup(const struct topology *topology, const char *name, uint64_t *id,
-                          struct error *error)
-{
-    struct statfs filesystem;
-    struct stat status;
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof(path), "%s", name);
-    for (size_t next = 0;; next++) {
-        if (statfs(path, &filesystem) == 0 && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
-            stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-            *id = status.st_ino;
-            return 0;
-        }
-        while (next < topology->mounts.count &&
-               strcmp(topology->mounts.items[next].type, "cgroup2") != 0)
-            next++;
-        if (next >= topology->mounts.count)
-            return error_set(error, -ENOENT,
-                             "there is no cgroup '%s'; give a folder of the cgroup v2 hierarchy, "
-                             "as /proc/PID/cgroup shows it after '0::'",
-                             name);
-        snprintf(path, sizeof(path), "%s/%s", topology->mounts.items[next].path, name);
-    }
-}
-
 static int choose_tasks(struct probe_config *config, const struct capture_options *options,
                         const struct topology *topology, struct error *error)
 {
@@ -154,9 +125,8 @@ static int choose_tasks(struct probe_config *config, const struct capture_option
     config->command_pid = (uint32_t)options->command;
     config->pid_count = (uint32_t)options->pid_count;
     config->comm_count = (uint32_t)options->comm_count;
-    config->cgroup_count = (uint32_t)options->cgroup_count;
-    config->tasks_chosen =
-        options->command || options->pid_count || options->comm_count || options->cgroup_count;
+    config->tasks_chosen = options->command || options->pid_count || options->comm_count ||
+                           options->cgroup_count || options->container_count;
     for (size_t i = 0; i < options->pid_count; i++) {
         if (kill(options->pids[i], 0) < 0 && errno == ESRCH)
             return error_set(error, -ESRCH,
@@ -166,13 +136,7 @@ static int choose_tasks(struct probe_config *config, const struct capture_option
     }
     for (size_t i = 0; i < options->comm_count; i++)
         memcpy(config->comms[i], options->comms[i], strnlen(options->comms[i], COMM_SIZE - 1));
-    for (size_t i = 0; i < options->cgroup_count; i++) {
-        int status = resolve_cgroup(topology, options->cgroups[i], &config->cgroups[i], error);
-
-        if (status < 0)
-            return status;
-    }
-    return 0;
+    return cgroup_choice_resolve(config, options, topology, error);
 }
 
 static void add_prefix(struct probe_config *config, const char *folder)

@@ -32,6 +32,7 @@ struct invocation {
     pid_list pids;
     word_list comms;
     word_list cgroups;
+    word_list containers;
     uint32_t layers;
     uint32_t actions;
     uint64_t from_ns;

@@ -70,6 +70,8 @@ static const struct option_spec selection_options[] = {
     {"pid", 'p', "PID", option_pids, AT(pids), "a process and its children"},
     {"comm", 0, "NAME", option_words, AT(comms), "the processes of this name, and their children"},
     {"cgroup", 0, "PATH", option_words, AT(cgroups), "the processes in or below this cgroup"},
+    {"container", 0, "NAME", option_words, AT(containers),
+     "the processes of this container, Kubernetes pod or systemd unit"},
     {"layers", 'e', "LIST", option_layers, AT(layers),
      "storage (the default when tracing), all, or some of block, calls, fs, scsi, nvme, md, "
      "sched, syscalls, irq, ipc, mm and proc",
@@ -231,4 +233,5 @@ void invocation_free(struct invocation *invocation)
     vec_free(&invocation->pids);
     vec_free(&invocation->comms);
     vec_free(&invocation->cgroups);
+    vec_free(&invocation->containers);
 }

@@ -30,6 +30,8 @@ static int open_live(struct input *input, bool stdout_is_data)
         .comm_count = invocation->comms.count,
         .cgroups = invocation->cgroups.items,
         .cgroup_count = invocation->cgroups.count,
+        .containers = invocation->containers.items,
+        .container_count = invocation->containers.count,
         .command = input->child.pid,
     };
 

@@ -41,6 +41,8 @@ static struct selection *select_from_model(struct view *view)
             .comm_count = invocation->comms.count,
             .cgroups = invocation->cgroups.items,
             .cgroup_count = invocation->cgroups.count,
+            .containers = invocation->containers.items,
+            .container_count = invocation->containers.count,
         };
     }
     options.from_ns = invocation->from_ns;

@@ -121,6 +121,12 @@ static void end_without_exit(struct model *model, struct call *call, enum comple
     }
 }
 
+static void note_first_caller(const struct call *call)
+{
+    if (call->file && !call->file->seen_from)
+        call->file->seen_from = call->thread->process->cgroup;
+}
+
 void on_call_enter(struct model *model, const struct call_event *event)
 {
     struct thread *thread = model->subject.thread;
@@ -152,6 +158,7 @@ void on_call_enter(struct model *model, const struct call_event *event)
     };
     set_file(call, file_for(model, event->file));
     model->subject.call = call;
+    note_first_caller(call);
     list_append(&model->open_calls, &call->open);
     thread->submitting |= event->api == API_AIO;
     call->token = event->request;

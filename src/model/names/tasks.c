@@ -1,10 +1,8 @@
 #include "model/names/tasks.h"
 
-#include <xxhash.h>
+#include <stdio.h>
 
-enum {
-    CONTAINER_ID_DIGITS = 64
-};
+#include <xxhash.h>
 
 /* It leads a process of its own until it is known to belong to another. */
 struct thread *thread_add(struct model *model, uint32_t number)
@@ -49,6 +47,9 @@ void on_task(struct model *model, struct thread *thread, const struct event *eve
     process->pid = task->pid;
     process->flags |= task->flags;
     process->has_threads |= !leads;
+    /* It runs another program now. The probes send a title that is still true again. */
+    if (leads && strncmp(process->comm, task->comm, COMM_SIZE) != 0)
+        process->title[0] = '\0';
     if (leads || !leader->named)
         memcpy(process->comm, task->comm, COMM_SIZE);
     if (task->cgroup)
@@ -68,18 +69,6 @@ struct cgroup *cgroup_for(struct model *model, uint32_t id)
     cgroup->id = id;
     map_put(&model->cgroups, id, cgroup);
     return cgroup;
-}
-
-/* Docker, containerd, CRI-O and Podman all put the id's 64 hex digits in the cgroup's name. */
-static void find_container(struct cgroup *cgroup)
-{
-    for (const char *next = cgroup->path; *next;) {
-        size_t digits = strspn(next, "0123456789abcdef");
-
-        if (digits == CONTAINER_ID_DIGITS)
-            memcpy(cgroup->container, next, digits);
-        next += MAX(digits, 1);
-    }
 }
 
 struct cgroup *cgroup_at_path(const struct model *model, const char *path, size_t length)
@@ -106,9 +95,32 @@ void on_cgroup(struct model *model, const struct text_event *event)
 
     free(cgroup->path);
     cgroup->path = blob_copy(event->text.size ? event->text : (struct blob){"/", 1});
-    find_container(cgroup);
+    cgroup_names_set_path(&cgroup->names, cgroup->path);
+    if (cgroup->names.container_id)
+        memcpy(cgroup->container, cgroup->names.container_id, CONTAINER_ID_DIGITS);
     if (is_new)
         file_by_path(model, cgroup);
+}
+
+void on_container(struct model *model, const struct container_event *event)
+{
+    struct cgroup *cgroup = cgroup_for(model, event->cgroup);
+    char *name = blob_copy(event->name);
+    char *pod = blob_copy(event->pod);
+
+    if (cgroup)
+        cgroup_names_set_container(&cgroup->names, event->runtime, name, pod);
+    free(name);
+    free(pod);
+}
+
+void on_title(struct model *model, const struct text_event *event)
+{
+    struct thread *leader = thread_for(model, event->id);
+
+    if (leader)
+        snprintf(leader->process->title, TITLE_SIZE, "%.*s", (int)MIN(event->text.size, TITLE_SIZE),
+                 event->text.size ? event->text.data : "");
 }
 
 void tasks_free(struct model *model)
@@ -120,6 +132,7 @@ void tasks_free(struct model *model)
     vec_for_each (process, &model->catalog.processes)
         free(*process);
     vec_for_each (cgroup, &model->catalog.cgroups) {
+        cgroup_names_free(&(*cgroup)->names);
         free((*cgroup)->path);
         free(*cgroup);
     }

@@ -20,4 +20,6 @@ struct cgroup *cgroup_for(struct model *model, uint32_t id);
 void on_task(struct model *model, struct thread *thread, const struct event *event);
 void on_cgroup(struct model *model, const struct text_event *event);
 struct cgroup *cgroup_at_path(const struct model *model, const char *path, size_t length);
+void on_container(struct model *model, const struct container_event *event);
+void on_title(struct model *model, const struct text_event *event);
 void tasks_free(struct model *model);

@@ -1,5 +1,6 @@
 #include "output/lists/task_rows.h"
 
+#include "model/labels.h"
 #include "output/format/terminal.h"
 
 static void write_syscalls(struct json *json, const char *key, const void *data)
@@ -53,6 +54,7 @@ static const struct column task_columns[] = {
     {"waited_for.total_ns"},
     {NULL, "WAITED MOST FOR", .write_text = write_waited_for},
     {"by_syscall", .write_json = write_syscalls},
+    {"role"},
 };
 
 void task_table_init(struct table *table, struct writer *out, enum table_format format)
@@ -99,6 +101,7 @@ void task_table_write(struct table *table, const struct task_times *times, const
         cell_observed(CELL_DURATION, other, task->waited_for_ns),
         other ? cell_nested(task) : cell_null(),
         has_syscalls ? cell_nested(task) : cell_null(),
+        cell_string(task_role(thread->process, thread)),
     };
 
     table_write_row(table, cells);

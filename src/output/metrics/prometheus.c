@@ -26,24 +26,34 @@ static void begin_family(struct family *family, const char *name, const char *ty
     print_line(family->out, "# TYPE iotrail_%s %s", name, type);
 }
 
-static void write_label(struct writer *out, const char *name, const char *value)
+static void write_pair(struct writer *out, const char *name, const char *value)
 {
-    write_char(out, ',');
     write_literal(out, name);
     write_literal(out, "=\"");
     write_escaped(out, value, strlen(value), ESCAPE_LABEL);
     write_char(out, '"');
 }
 
-/* These two leave the labels open. */
-static void begin_device_sample(const struct family *family, const char *suffix, const char *device)
+static void write_label(struct writer *out, const char *name, const char *value)
+{
+    write_char(out, ',');
+    write_pair(out, name, value);
+}
+
+/* These three leave the labels open. */
+static void begin_labels(const struct family *family, const char *suffix, const char *name,
+                         const char *value)
 {
     write_literal(family->out, "iotrail_");
     write_literal(family->out, family->name);
     write_literal(family->out, suffix);
-    write_literal(family->out, "{device=\"");
-    write_escaped(family->out, device, strlen(device), ESCAPE_LABEL);
-    write_char(family->out, '"');
+    write_char(family->out, '{');
+    write_pair(family->out, name, value);
+}
+
+static void begin_device_sample(const struct family *family, const char *suffix, const char *device)
+{
+    begin_labels(family, suffix, "device", device);
 }
 
 static void begin_sample(const struct family *family, const char *suffix,
@@ -203,6 +213,22 @@ static void write_devices(struct family *family)
     }
 }
 
+static void write_cgroups(struct family *family)
+{
+    const struct summary_cgroup *cgroups = family->snapshot->cgroups;
+
+    if (!family->snapshot->by_cgroup)
+        return;
+    begin_family(family, "cgroup_info", "gauge", "The pod, container or unit of a cgroup.");
+    for (size_t i = 0; i < family->snapshot->cgroup_count; i++) {
+        if (!cgroups[i].name)
+            continue;
+        begin_labels(family, "", "cgroup", cgroups[i].path);
+        write_label(family->out, "name", cgroups[i].name);
+        end_sample(family->out, 1);
+    }
+}
+
 static void write_health(struct family *family)
 {
     static const char *const reasons[SUMMARY_LOSS_COUNT] = {
@@ -237,5 +263,6 @@ void prometheus_write(struct writer *out, const struct summary_snapshot *snapsho
     write_histograms(&family);
     write_counters(&family);
     write_devices(&family);
+    write_cgroups(&family);
     write_health(&family);
 }

@@ -1,9 +1,9 @@
 /* Bytes by process, file and cgroup, and write amplification. */
+#include "model/labels.h"
 #include "output/format/terminal.h"
 #include "output/report/page.h"
 
 enum {
-    SHORT_CONTAINER_ID = 12,
     BAR_WIDTH = 30,
 };
 
@@ -37,15 +37,30 @@ static void write_listing(const struct page *page, const struct usage_listing *l
         print_line(page->out, "  and %s more, which --top shows", format_count(count - shown).text);
 }
 
+static void write_role_and_home(struct writer *out, const void *data)
+{
+    const struct process *process = data;
+    const char *role = task_role(process, NULL);
+    const char *home = cgroup_name(process->cgroup);
+
+    if (role)
+        print(out, " %s", role);
+    if (home)
+        print(out, " in %s", home);
+}
+
 static const struct column process_columns[] = {
     {"pid", "PID", 7},
     {"comm", "COMM", -15},
+    {"role"},
     {"cgroup"},
     {"container"},
+    {"cgroup_name"},
     TRAFFIC_COLUMNS,
     {"asked_read_bytes"},
     {"asked_write_bytes"},
     LATENCY_COLUMNS("latency.", "BIOS", NULL),
+    {NULL, " ROLE", .write_text = write_role_and_home},
 };
 
 static void write_process(struct table *table, const void *record)
@@ -56,12 +71,15 @@ static void write_process(struct table *table, const void *record)
     struct cell cells[ARRAY_SIZE(process_columns)] = {
         cell_id(usage->process->pid),
         cell_string(usage->process->comm),
+        cell_string(task_role(usage->process, NULL)),
         cell_string(cgroup ? cgroup->path : NULL),
         cell_string(cgroup ? cgroup->container : NULL),
+        cell_string(cgroup_name(cgroup)),
         TRAFFIC_CELLS(usage->traffic),
         cell_observed(CELL_SIZE, made_calls, usage->asked.read_bytes),
         cell_observed(CELL_SIZE, made_calls, usage->asked.write_bytes),
         LATENCY_CELLS(&usage->latency),
+        cell_nested(usage->process),
     };
 
     table_write_row(table, cells);
@@ -100,11 +118,18 @@ static void write_file_label(struct writer *out, const void *data)
         print(out, " (inode %llu)", (unsigned long long)file->inode);
     else
         print(out, " (a file without a name)");
+    if (file_container(file))
+        print(out, " in %s", file_container(file));
 }
 
 static const struct column file_columns[] = {
-    {"path"},   {"inode"},       {"deleted"},
-    {"inodes"}, TRAFFIC_COLUMNS, {NULL, " FILE", .write_text = write_file_label},
+    {"path"},
+    {"inode"},
+    {"deleted"},
+    {"container_name"},
+    {"inodes"},
+    TRAFFIC_COLUMNS,
+    {NULL, " FILE", .write_text = write_file_label},
 };
 
 static void write_file(struct table *table, const void *record)
@@ -114,6 +139,7 @@ static void write_file(struct table *table, const void *record)
         cell_string(usage->file->path),
         cell_id(usage->file->inode),
         cell_number(CELL_BOOL, usage->file->flags & FILE_DELETED),
+        cell_string(file_container(usage->file)),
         cell_number(CELL_UNSIGNED, usage->earlier_files + 1),
         TRAFFIC_CELLS(usage->traffic),
         cell_nested(usage),
@@ -134,24 +160,29 @@ static void write_cgroup_label(struct writer *out, const void *data)
 {
     const struct cgroup *cgroup = data;
 
-    if (cgroup->container[0])
-        print(out, " container %.*s,", SHORT_CONTAINER_ID, cgroup->container);
-    print(out, " %s", cgroup->path ? cgroup->path : "(a cgroup without a name)");
+    print(out, " %s", cgroup_label(cgroup));
+    if (cgroup_name(cgroup) && cgroup->path)
+        print(out, "  %s", cgroup->path);
 }
 
 static const struct column cgroup_columns[] = {
-    {"path"},
-    {"container"},
-    TRAFFIC_COLUMNS,
-    {NULL, " CGROUP", .write_text = write_cgroup_label},
+    {"path"}, {"container"},   {"name"},
+    {"unit"}, {"runtime"},     {"container_name"},
+    {"pod"},  TRAFFIC_COLUMNS, {NULL, " CGROUP", .write_text = write_cgroup_label},
 };
 
 static void write_cgroup(struct table *table, const void *record)
 {
     const struct cgroup_usage *usage = record;
+    const struct cgroup_names *names = &usage->cgroup->names;
     struct cell cells[ARRAY_SIZE(cgroup_columns)] = {
         cell_string(usage->cgroup->path),
         cell_string(usage->cgroup->container),
+        cell_string(names->best),
+        cell_string(names->unit),
+        cell_string(names->runtime ? name_of(&container_runtime_names, names->runtime) : NULL),
+        cell_string(names->container),
+        cell_string(names->pod),
         TRAFFIC_CELLS(usage->traffic),
         cell_nested(usage->cgroup),
     };

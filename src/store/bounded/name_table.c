@@ -111,7 +111,7 @@ static uint64_t key_of_name(const struct event *event)
 
 static struct name_list *group_of(struct name_table *table, const struct name *name)
 {
-    if (name->event.kind == EVENT_TASK)
+    if (name->event.kind == EVENT_TASK || name->event.kind == EVENT_TITLE)
         return &table->groups[GROUP_TASKS];
     return &table->groups[name->event.kind == EVENT_FILE ? GROUP_FILES : GROUP_OTHERS];
 }
@@ -164,6 +164,8 @@ static void note_uses(struct name_table *table, const struct event *event)
     const struct name *task = mark_used(table, EVENT_TASK, event->thread);
     uint64_t file;
 
+    if (task)
+        mark_used(table, EVENT_TITLE, task->event.task.process);
     if (task && task->event.task.process != event->thread)
         mark_used(table, EVENT_TASK, task->event.task.process);
     if (table->file_offsets[event->kind]) {
@@ -187,6 +189,25 @@ void name_table_scan(struct name_table *table, const struct event_batch *batch,
     }
 }
 
+static void succeed_task(struct name_table *table, struct name *name, const struct name *older)
+{
+    const struct task_event *was = &older->event.task;
+    struct task_event *task = &name->event.task;
+    uint64_t title_key = key_of(EVENT_TITLE, name->event.thread);
+    struct name *title = map_get(&table->by_key, title_key);
+    bool is_same_thread = task->birth == was->birth;
+
+    if (is_same_thread)
+        task->flags |= was->flags & TASK_SELECTED;
+    if (!title)
+        return;
+    /* A title has to follow its process's name, and must not pass to another program. */
+    if (is_same_thread && memcmp(task->comm, was->comm, COMM_SIZE) == 0)
+        title->serial = table->next_serial++;
+    else
+        free(take_name(group_of(table, title), map_remove(&table->by_key, title_key)));
+}
+
 static void adopt_name(struct name_table *table, struct name *name)
 {
     uint64_t key = key_of_name(&name->event);
@@ -197,8 +218,8 @@ static void adopt_name(struct name_table *table, struct name *name)
     add_name(group_of(table, name), name);
     if (!older)
         return;
-    if (name->event.kind == EVENT_TASK && name->event.task.birth == older->event.task.birth)
-        name->event.task.flags |= older->event.task.flags & TASK_SELECTED;
+    if (name->event.kind == EVENT_TASK)
+        succeed_task(table, name, older);
     free(take_name(group_of(table, older), older));
 }
 

@@ -1,6 +1,7 @@
 #include "output/format/fields/io_rows.h"
 
 #include "explain/phrases.h"
+#include "model/labels.h"
 #include "output/format/escape.h"
 #include "select/io_timing.h"
 
@@ -51,6 +52,8 @@ static void write_owner(struct json *json, const struct owner *owner)
     json_string(json, "comm", process && process->comm[0] ? process->comm : NULL);
     json_string(json, "cgroup", cgroup ? cgroup->path : NULL);
     json_string(json, "container", cgroup && cgroup->container[0] ? cgroup->container : NULL);
+    json_string(json, "cgroup_name", cgroup_name(cgroup));
+    json_string(json, "role", process ? task_role(process, NULL) : NULL);
     json_string(json, "path", owner->path);
     json_observed(json, "inode", file && file->inode, file ? file->inode : 0);
     json_observed(json, "offset", owner->offset != NO_OFFSET, owner->offset);
