@@ -174,6 +174,7 @@ struct probe_config {
 enum route_role {
     ROUTE_NONE,
     ROUTE_CLONE,   /* the hops lead to the bio that it was made from */
+    ROUTE_STRIPE,  /* a RAID 5 or 6 member's; bi_private is its struct stripe_head */
     ROUTE_CHAINED, /* likewise, but on the same device */
     ROUTE_IOMAP,   /* direct; bi_private is a struct iomap_dio */
     ROUTE_KIOCB,   /* direct; the hops lead to a kiocb that it serves whole */
@@ -216,6 +217,12 @@ enum module_offset {
     OFFSET_SCSI_CDB,
     OFFSET_SCSI_CDB_LENGTH,
     OFFSET_SCSI_CDB_APART, /* known only through 5.17, where a command points to its CDB */
+    OFFSET_STRIPE_DISKS,
+    OFFSET_STRIPE_MEMBERS,
+    OFFSET_NEXT_MEMBER,
+    OFFSET_MEMBER_TO_READ,
+    OFFSET_MEMBER_TO_WRITE,
+    OFFSET_MEMBER_WRITTEN,
     OFFSET_COUNT
 };
 

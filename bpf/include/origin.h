@@ -5,6 +5,7 @@
 
 enum {
     FUNCTION_NAME_BYTES = 48,
+    MAX_STRIPE_MEMBERS = 24,
     JBD2_COMM = 0x2f3264626aLL, /* "jbd2/" */
     JBD2_COMM_MASK = 0xffffffffffLL,
 };
@@ -59,10 +60,9 @@ __noinline u64 bio_made_from(u64 bio)
 }
 
 /* Drivers clone in steps, and only the model knows which step was itself queued. */
-__noinline int send_ancestors(u64 bio)
+__noinline int send_ancestors(u64 bio, u64 ancestor)
 {
     struct ring *ring = this_ring();
-    u64 ancestor = bio_made_from(bio);
     struct event *event = ring && ancestor ? event_begin(ring, EVENT_BLOCK_ANCESTORS, 0) : NULL;
 
     if (!event)
@@ -74,6 +74,47 @@ __noinline int send_ancestors(u64 bio)
     }
     event_commit(event, EVENT_BLOCK_ANCESTORS);
     return 0;
+}
+
+/* The first of the array's bios that waits on one member of a stripe, or zero. */
+static __always_inline u64 bio_waiting_on(u64 member, bool is_write)
+{
+    if (is_write)
+        return read_word(member + shared.offsets[OFFSET_MEMBER_WRITTEN]);
+    return read_word(member + shared.offsets[OFFSET_MEMBER_TO_READ])
+               ?: read_word(member + shared.offsets[OFFSET_MEMBER_TO_WRITE]);
+}
+
+__noinline u64 bio_waiting_on_stripe(u64 stripe, u32 is_write)
+{
+    u32 disks = read_int(stripe + shared.offsets[OFFSET_STRIPE_DISKS]);
+    u64 member = stripe + shared.offsets[OFFSET_STRIPE_MEMBERS];
+    u64 waiting = 0;
+
+    for (u32 i = 0; i < MAX_STRIPE_MEMBERS && i < disks && !waiting; i++) {
+        waiting = bio_waiting_on(member, is_write);
+        member += shared.offsets[OFFSET_NEXT_MEMBER];
+    }
+    return waiting;
+}
+
+/*
+ * A member's bio lies within its part of the stripe. Parity, and what is read to compute it, has no
+ * bio of the array waiting on that part, and is charged to one that waits on another.
+ */
+__noinline u32 send_stripe_ancestors(u64 bio, u64 stripe, u32 is_write)
+{
+    u32 size = (u32)shared.offsets[OFFSET_NEXT_MEMBER];
+
+    if ((int32_t)size <= 0 || shared.offsets[OFFSET_STRIPE_MEMBERS] < 0)
+        return 0;
+
+    u64 member = bio - (bio - stripe - shared.offsets[OFFSET_STRIPE_MEMBERS]) % size;
+    u64 own = bio_waiting_on(member, is_write);
+    u64 other = own ? 0 : bio_waiting_on_stripe(stripe, is_write);
+
+    send_ancestors(bio, own | other);
+    return other ? BLOCK_APPROXIMATE : 0;
 }
 
 struct bio_source {
@@ -210,7 +251,12 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
     if (is_releasing_throttled(task))
         send_origin(address_of(bio), 0, true);
     if (role == ROUTE_CLONE) {
-        send_ancestors(address_of(bio));
+        send_ancestors(address_of(bio), bio_made_from(address_of(bio)));
+        return;
+    }
+    if (role == ROUTE_STRIPE) {
+        source->flags = send_stripe_ancestors(address_of(bio), address_of(bio->bi_private),
+                                              bio->bi_opf & REQ_OP_BITS);
         return;
     }
     if (role == ROUTE_JOURNAL || role == ROUTE_METADATA) {
@@ -219,7 +265,7 @@ static __always_inline void find_source(const struct ring *ring, const struct ta
     }
     /* RAID 0 may pass on a piece of the very bio that it was given. */
     if (role == ROUTE_CHAINED)
-        send_ancestors(address_of(bio));
+        send_ancestors(address_of(bio), bio_made_from(address_of(bio)));
     if (bio->bi_opf & config.swap_flag) {
         source->content = CONTENT_SWAP;
         return;

@@ -1,7 +1,7 @@
 """I/O followed from the call down to the lowest disks."""
 
 import pytest
-from checks import owned_bytes, written_by
+from checks import assert_all_joined, owned_bytes, written_by
 from lab.trace import total_bytes, where
 from lab.workload import KIB, SECTOR
 
@@ -61,21 +61,30 @@ def test_owner_reaches_the_lowest_disks(guest, storage, tracer, name):
 
 
 @pytest.mark.any_kernel
-def test_raid5_members_have_the_owner_or_none(guest, storage, tracer):
+def test_raid5_charges_parity_to_the_write_that_caused_it(guest, storage, tracer):
     disks = [storage.ram_disk(64) for _ in range(3)]
     array = storage.md(5, disks)
     before = [storage.stat(disk) for disk in disks]
     with tracer.recording("-d", array) as trace:
-        run = guest.workload(f"open {array} direct", "write size=256k count=4", "sleep ms=600")
+        whole = guest.workload(f"open {array} direct", "write size=256k count=4")
+        partial = guest.workload(f"open {array} direct", "write at=8m", "sleep ms=600")
 
     ios = trace.ios()
     for disk, earlier in zip(disks, before):
-        writes = where(ios, device=disk, op="write")
-        assert total_bytes(writes) == (storage.stat(disk) - earlier).write_sectors * SECTOR
-        owners = owned_bytes(writes, "pid")
-        # A third is parity, which the kernel does not tie to any one write.
-        assert set(owners) <= {run.pid, None} and owners[run.pid] > total_bytes(writes) * 0.6
-    assert written_by(trace.report(), "processes", "pid") == {run.pid: WRITTEN}
+        written = (storage.stat(disk) - earlier).write_sectors * SECTOR
+        assert total_bytes(where(ios, device=disk, op="write")) == written
+    # The rest is md's superblocks.
+    below = [io for io in where(ios, kind="data") if io["device"] != array.name]
+    assert_all_joined(below)
+    writes = where(below, op="write")
+    assert owned_bytes(writes, "pid") == {whole.pid: WRITTEN * 3 // 2, partial.pid: 8 * KIB}
+    assert owned_bytes(writes, "offset")[None] == WRITTEN // 2 + 4 * KIB
+    # A partial stripe is read first, to compute its parity.
+    last_call = where(trace.calls("-p", partial.pid), call="pwrite")[0]["id"]
+    assert where(below, op="read", calls=[last_call])
+    report = trace.report()
+    assert written_by(report, "processes", "pid") == {whole.pid: WRITTEN, partial.pid: 4 * KIB}
+    assert report["amplification"]["copy_bytes"] == WRITTEN // 2 + 4 * KIB
 
 
 @pytest.mark.any_kernel

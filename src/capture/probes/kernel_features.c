@@ -193,7 +193,9 @@ int features_offset(struct features *features, const char *module, const char *t
     const struct types *types = module_types(features, module);
     const struct btf_type *found = find_type(features, types, type, BTF_KIND_STRUCT);
 
-    return found ? member_offset(types->btf, found, field) : -1;
+    if (!found)
+        return -1;
+    return field ? member_offset(types->btf, found, field) : (int)found->size;
 }
 
 void features_enumerators(struct features *features,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* From an object of `type`, or from its member `from`, to `field`. */
+/* From an object of `type`, or from its member `from`, to `field`; or with none, to its end. */
 struct hop {
     const char *type;
     const char *field;
@@ -42,6 +42,8 @@ static const struct route_spec route_specs[] = {
     {"raid10_end_read_request", "raid10", ROUTE_CLONE, {PRIVATE, {"r10bio", "master_bio"}}},
     {"raid10_end_write_request", "raid10", ROUTE_CLONE, {PRIVATE, {"r10bio", "master_bio"}}},
     {"raid5_align_endio", "raid456", ROUTE_CLONE, {PRIVATE}},
+    {"raid5_end_read_request", "raid456", ROUTE_STRIPE},
+    {"raid5_end_write_request", "raid456", ROUTE_STRIPE},
     {"iomap_dio_bio_end_io", NULL, ROUTE_IOMAP},
     {"iomap_dio_simple_end_io", NULL, ROUTE_KIOCB, {{"iomap_dio_simple", "iocb", "bio"}}},
     {"blkdev_bio_end_io", NULL, ROUTE_DIRECT},
@@ -72,6 +74,12 @@ static const struct {
     [OFFSET_SCSI_CDB] = {"scsi_mod", {"scsi_cmnd", "cmnd"}},
     [OFFSET_SCSI_CDB_LENGTH] = {"scsi_mod", {"scsi_cmnd", "cmd_len"}},
     [OFFSET_SCSI_CDB_APART] = {"scsi_mod", {"scsi_cmnd", "req"}},
+    [OFFSET_STRIPE_DISKS] = {"raid456", {"stripe_head", "disks"}},
+    [OFFSET_STRIPE_MEMBERS] = {"raid456", {"stripe_head", "dev"}},
+    [OFFSET_NEXT_MEMBER] = {"raid456", {"r5dev", NULL}},
+    [OFFSET_MEMBER_TO_READ] = {"raid456", {"r5dev", "toread"}},
+    [OFFSET_MEMBER_TO_WRITE] = {"raid456", {"r5dev", "towrite"}},
+    [OFFSET_MEMBER_WRITTEN] = {"raid456", {"r5dev", "written"}},
 };
 
 static bool resolve_hop(struct features *features, const char *module, const struct hop *hop,

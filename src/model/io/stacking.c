@@ -103,6 +103,26 @@ static bool holds_sector(const struct bio *bio, uint64_t sector)
     return bio->sector != NO_SECTOR && sector - bio->sector < bio->bytes / SECTOR_BYTES;
 }
 
+/* Or another member's data, read to rebuild what a failed one held. */
+static bool is_parity(const struct bio *bio, const struct bio *parent)
+{
+    return (parent->device->flags & DEVICE_MD) && (bio->flags & BLOCK_APPROXIMATE) &&
+           !bio->is_piece;
+}
+
+/* It belongs to whoever caused it, but is at no place in their file. */
+static void own_parity(struct bio *bio, const struct bio *parent)
+{
+    if (!parent->owner_count)
+        return;
+
+    struct owner owner = parent->owners[0];
+
+    owner.offset = NO_OFFSET;
+    owner.bytes = bio->bytes;
+    owners_add(bio, owner);
+}
+
 /* `sector` is where on the parent's device the child's data starts, or NO_SECTOR. */
 static void inherit(struct model *model, struct bio *bio, struct bio *parent, uint64_t sector)
 {
@@ -119,7 +139,11 @@ static void inherit(struct model *model, struct bio *bio, struct bio *parent, ui
     if (!bio->cgroup)
         bio->cgroup = parent->cgroup;
     /* What RAID 5 reads in order to write is nobody's data. */
-    if (bio->op == parent->op)
+    if (bio->op != parent->op)
+        return;
+    if (is_parity(bio, parent))
+        own_parity(bio, parent);
+    else
         owners_inherit(bio, parent,
                        holds_sector(parent, sector) ? (sector - parent->sector) * SECTOR_BYTES : 0,
                        bio->bytes);
