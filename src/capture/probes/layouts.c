@@ -29,7 +29,7 @@ static const struct route_spec route_specs[] = {
      ROUTE_CLONE,
      {{"dm_target_io", "io", "clone"}, {"dm_io", "orig_bio"}}},
     {"crypt_endio", "dm_crypt", ROUTE_CLONE, {PRIVATE, {"dm_crypt_io", "base_bio"}}},
-    {"md_end_clone_io", "md_mod", ROUTE_CLONE, {PRIVATE, {"md_io_clone", "orig_bio"}}},
+    {"md_end_clone_io", "md_mod", ROUTE_CLONE, {{"md_io_clone", "orig_bio", "bio_clone"}}},
     {"md_end_io_acct", "md_mod", ROUTE_CLONE, {PRIVATE, {"md_io_acct", "orig_bio"}}},
     {"md_end_flush",
      "md_mod",
