@@ -52,11 +52,9 @@ def test_zone_appends_keep_their_owner(guest, storage, tracer):
     native = storage.ram_disk(256, zoned=1, zone_size=ZONE_MB)
     emulated = storage.scsi_debug(256, zbc=2, zone_size_mb=ZONE_MB, sector_size=4096)
     folders = [storage.filesystem("btrfs", disk) for disk in (native, emulated)]
-    steps = [
-        step
-        for folder in folders
-        for step in (f"open {folder}/a", "write size=256k count=4", "fsync")
-    ]
+    # Only the first lands at the start of the zone, where all of them are queued.
+    write = "write size=256k count=4 fsync"
+    steps = [step for folder in folders for step in (f"open {folder}/a", write)]
     trace, run = tracer.record(steps, "-d", native, "-d", emulated)
 
     for disk, folder in zip((native, emulated), folders):
