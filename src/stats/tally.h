@@ -57,7 +57,7 @@ static inline void tally_add(struct tally *tally, const struct event *event)
             amount_take_back(&tally_op(tally, event)->queued, event->block.bytes);
             break;
         }
-        /* fall through */
+        __attribute__((fallthrough));
     case EVENT_BLOCK_COMPLETE:
         tally_op(tally, event)->completed.count += completion_counts(event);
         tally_op(tally, event)->completed.bytes += event->block.bytes;
