@@ -18,6 +18,8 @@
 #include "capture/machine/settings.h"
 #include "capture/probes/config.h"
 #include "capture/probes/layouts.h"
+#include "capture/probes/loader.h"
+#include "capture/probes/ring_plan.h"
 
 enum {
     BATCH_EVENTS = 1024,
@@ -69,13 +71,17 @@ static void note_missing_probes(struct capture *capture)
     const char *previous_cost = "";
 
     vec_for_each (probe, &capture->probes.list) {
-        if (probe->state != PROBE_MISSING || probe->reported || !probe->spec->cost)
+        if (probe->reported || (probe->state != PROBE_MISSING && !probe->is_slower))
             continue;
         probe->reported = true;
-        if (strcmp(probe->spec->cost, previous_cost) != 0)
-            notes_add_notice(&capture->notes, capture->released_ns, "%s is not traced (%s), so %s",
-                             probe->hook, probe->problem, probe->spec->cost);
-        previous_cost = probe->spec->cost;
+        if (probe->state == PROBE_MISSING && strcmp(probe->spec->cost, previous_cost) == 0)
+            continue;
+
+        char *loss = probe_describe_loss(probe);
+
+        notes_add_notice(&capture->notes, capture->released_ns, "%s", loss);
+        free(loss);
+        previous_cost = probe->state == PROBE_MISSING ? probe->spec->cost : "";
     }
 }
 
@@ -99,6 +105,7 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
     if (capture->config.devices_chosen)
         status = scope_publish(&capture->topology, capture->probes.shared, error);
     layouts_update(capture->probes.shared, capture->features);
+    probes_load_due(&capture->probes);
     if (status == 0)
         status = probes_attach(&capture->probes, error);
     note_missing_probes(capture);
@@ -146,6 +153,15 @@ static void collect(struct capture *capture)
 {
     ring_reader_fence(capture->reader, probe_clock_ns(capture->clock));
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
+    losses_note_unseen(&capture->losses, &capture->notes, elapsed_ns(capture), &capture->probes);
+}
+
+static int rest_ms(const struct ring_reader *reader)
+{
+    if (!ring_reader_is_behind(reader))
+        return DRAIN_INTERVAL_MS;
+    /* The probe that is still writing may be one that this very thread has preempted. */
+    return ring_reader_is_held_back(reader) ? 1 : 0;
 }
 
 static int wait_and_collect(struct capture *capture, struct error *error)
@@ -156,8 +172,7 @@ static int wait_and_collect(struct capture *capture, struct error *error)
     };
 
     ring_buffer__consume(capture->doorbell);
-    poll(watched, ARRAY_SIZE(watched),
-         ring_reader_is_behind(capture->reader) ? 0 : DRAIN_INTERVAL_MS);
+    poll(watched, ARRAY_SIZE(watched), rest_ms(capture->reader));
     capture->rescan_due |= watched[1].revents != 0;
 
     uint64_t now_ns = elapsed_ns(capture);
@@ -259,8 +274,9 @@ void capture_stop(struct source *source)
     losses_note_others(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
                        capture->reader);
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
+    losses_note_unseen(&capture->losses, &capture->notes, end.time_ns, &capture->probes);
     probes_detach(&capture->probes);
-    ring_reader_settle(capture->reader);
+    losses_note_stranded(&capture->notes, end.time_ns, ring_reader_settle(capture->reader));
     ring_reader_fence(capture->reader, UINT64_MAX);
     capture->end_ns = end.time_ns;
     end.time_ns = UINT64_MAX; /* after every other note; release() brings it back */
@@ -312,27 +328,28 @@ static void describe_trace(struct capture *capture)
 static int load(struct capture *capture, const struct capture_options *options,
                 struct topology *topology, struct error *error)
 {
-    int cpus = probes_count_cpus(error);
+    struct ring_plan rings;
     int status = 0;
 
     for (size_t i = 0; status == 0 && i < options->device_count; i++)
         status = scope_resolve(topology, options->devices[i], &capture->chosen, error);
     if (status < 0 || (status = features_check_privileges(error)) < 0 ||
-        (status = features_open(&capture->features, error)) < 0)
+        (status = features_open(&capture->features, error)) < 0 ||
+        (status = features_check_age(capture->features, error)) < 0 ||
+        (status = ring_plan_make(&rings, options->ring_bytes, error)) < 0)
         return status;
-    if (cpus < 0)
-        return cpus;
     scope_mark(topology, &capture->chosen);
     status =
-        config_build(&capture->config, options, capture->features, topology, (unsigned)cpus, error);
+        config_build(&capture->config, options, capture->features, topology, rings.slots, error);
     if (status == 0)
-        status = probes_load(&capture->probes, &capture->config, capture->features, (unsigned)cpus,
-                             error);
+        status =
+            probes_load(&capture->probes, &capture->config, capture->features, rings.count, error);
     if (status < 0)
         return status;
     /* The drivers' probes too are loaded before the trace's clock starts. */
     note_device_kinds(&capture->probes, topology);
-    return probes_load_due(&capture->probes, error);
+    probes_load_due(&capture->probes);
+    return 0;
 }
 
 static int start(struct capture *capture, struct topology *topology, struct error *error)

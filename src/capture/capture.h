@@ -28,7 +28,8 @@ enum check_result {
 struct capture_check {
     char name[32];
     enum check_result result;
-    char detail[512]; /* what is there; or what is missing, what that costs and the remedy */
+    char detail[512];   /* what is there; or what is missing, what that costs and the remedy */
+    char *verifier_log; /* its last lines, for a refused program, or NULL; the caller frees it */
 };
 
 typedef VEC(struct capture_check) capture_checks;

@@ -4,11 +4,13 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "capture/capture.h"
 #include "capture/machine/sysfs.h"
 #include "capture/probes/config.h"
-#include "capture/probes/probes.h"
+#include "capture/probes/loader.h"
+#include "capture/probes/ring_plan.h"
 #include "event/schema.h"
 
 struct diagnosis {
@@ -39,11 +41,22 @@ static bool module_is_absent(struct features *features, const struct probe *prob
             !features_has_function(features, probe->spec->module, probe->hook));
 }
 
-static const char *remedy_for(struct features *features, const char *module)
+static void add_log(struct diagnosis *diagnosis, const struct probe *probe)
 {
-    if (module && features_has_module(features, module) && !features_may_use_module_types())
-        return "it is in a module, which takes root or CAP_SYS_ADMIN";
-    return "it takes a kernel that has and allows it";
+    struct capture_check *check = &diagnosis->checks->items[diagnosis->checks->count - 1];
+
+    if (probe->verifier_log)
+        check->verifier_log = xstrdup(probe->verifier_log);
+}
+
+static void add_loss(struct diagnosis *diagnosis, const char *name, const struct probe *probe)
+{
+    char *loss = probe_describe_loss(probe);
+
+    add(diagnosis, name, CHECK_LIMITED, "%s%s", loss,
+        probe->verifier_log ? "; please report it, with the output of doctor --verbose" : "");
+    add_log(diagnosis, probe);
+    free(loss);
 }
 
 static void check_layer(struct diagnosis *diagnosis, const struct probes *probes, enum layer layer)
@@ -58,10 +71,11 @@ static void check_layer(struct diagnosis *diagnosis, const struct probes *probes
 
         if (event_kinds[spec->kind].layer != layer)
             continue;
+        if (probe->is_slower && probe->state != PROBE_MISSING)
+            add_loss(diagnosis, name, probe);
         if (probe->state == PROBE_MISSING) {
-            if (strcmp(said, spec->cost) != 0)
-                add(diagnosis, name, CHECK_LIMITED, "%s cannot be traced (%s), so %s; %s",
-                    probe->hook, probe->problem, spec->cost, remedy_for(probes->features, module));
+            if (strcmp(said, spec->cost) != 0 || probe->verifier_log)
+                add_loss(diagnosis, name, probe);
             said = spec->cost;
         } else if (module && module_is_absent(probes->features, probe)) {
             if (strcmp(said, module) != 0)
@@ -89,27 +103,37 @@ static void check_symbols(struct diagnosis *diagnosis, struct probes *probes)
             "unknown; it takes a kernel built with CONFIG_KALLSYMS=y");
 }
 
-/* As if there were a device of every kind. */
-static int load_every_driver(struct probes *probes, struct error *error)
+static void check_buffers(struct diagnosis *diagnosis)
 {
-    probes->device_flags = UINT16_MAX;
-    return probes_load_due(probes, error);
+    struct ring_plan rings;
+    struct error error;
+
+    if (ring_plan_make(&rings, 0, &error) < 0)
+        add(diagnosis, "buffers", CHECK_FAILED, "%s", error.text);
+    else
+        add(diagnosis, "buffers", CHECK_OK, "%s for each of %u CPUs",
+            format_size(rings.slots * sizeof(struct event)).text, rings.count);
 }
 
 static void check_probes(struct diagnosis *diagnosis, struct features *features)
 {
-    const struct capture_options options = {
-        .layers = LAYERS_ALL, .actions = ACTIONS_ALL, .ring_bytes = KIB};
+    const struct capture_options options = {.layers = LAYERS_ALL, .actions = ACTIONS_ALL};
+    const uint32_t slots = MIN_RING_BYTES / sizeof(struct event);
     struct topology no_devices = {0};
     struct probe_config config;
     struct probes probes = {0};
     struct error error;
 
-    if (config_build(&config, &options, features, &no_devices, 1, &error) < 0 ||
-        probes_load(&probes, &config, features, 1, &error) < 0 ||
-        load_every_driver(&probes, &error) < 0) {
+    if (features_check_age(features, &error) < 0 ||
+        config_build(&config, &options, features, &no_devices, slots, &error) < 0 ||
+        probes_load(&probes, &config, features, 1, &error) < 0) {
         add(diagnosis, "probes", CHECK_FAILED, "%s", error.text);
+        vec_for_each (probe, &probes.list)
+            if (probe->state == PROBE_MISSING && !probe->spec->cost)
+                add_log(diagnosis, probe);
     } else {
+        probes.device_flags = UINT16_MAX; /* as if there were a device of every kind */
+        probes_load_due(&probes);
         for (unsigned layer = LAYER_BLOCK; layer < LAYER_COUNT; layer++)
             check_layer(diagnosis, &probes, layer);
         check_symbols(diagnosis, &probes);
@@ -133,6 +157,8 @@ int capture_diagnose(capture_checks *checks, UNUSED struct error *error)
 
     add(&diagnosis, "BTF", has_btf ? CHECK_OK : CHECK_FAILED, "%s",
         has_btf ? "the kernel describes its types" : error->text);
+    if (privileged)
+        check_buffers(&diagnosis);
     if (privileged && has_btf)
         check_probes(&diagnosis, features);
     features_close(features);

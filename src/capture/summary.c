@@ -336,7 +336,10 @@ static int configure(struct summary *summary, struct error *error)
     if (status < 0)
         return status;
     config_describe_kernel(kernel, features);
+    status = features_check_age(features, error);
     features_close(features);
+    if (status < 0)
+        return status;
     *config = (struct summary_config){
         .quick_flags = kernel->flush_sequence_flag | kernel->stamped_flag,
         .quick = !options->by_cgroup && !options->device_time,

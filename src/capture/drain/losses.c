@@ -1,5 +1,7 @@
 #include "capture/drain/losses.h"
 
+#include "capture/probes/ring_plan.h"
+
 static void note_loss(struct notes *notes, struct event event, enum loss_reason reason,
                       const char *what, uint64_t count)
 {
@@ -44,14 +46,38 @@ static uint64_t increase(uint64_t *reported, uint64_t total)
     return count;
 }
 
-void losses_note_others(struct losses *losses, struct notes *notes, uint64_t time_ns,
-                        struct probes *probes, const struct ring_reader *reader)
+void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                        struct probes *probes)
 {
-    struct event event = {.time_ns = time_ns};
+    struct event event = {.time_ns = losses->unseen_checked_ns};
 
+    event.lost.duration_ns = time_ns - event.time_ns;
+    losses->unseen_checked_ns = time_ns;
     vec_for_each (probe, &probes->list)
         note_loss(notes, event, LOSS_PROBE_SKIPPED, probe->hook,
                   increase(&probe->skips_reported, probe_skips(probe)));
+    if (online_cpus_end() <= probes->cpus)
+        return;
+    /* How much happens there is not known, so each look counts as one. */
+    note_loss(notes, event, LOSS_RING_FULL, "CPUs without a buffer", 1);
+    if (!losses->cpus_lack_rings)
+        notes_add_notice(notes, event.time_ns,
+                         "CPUs from %u on came online after the start and have no buffer, so "
+                         "their events are missing; start the trace again",
+                         probes->cpus);
+    losses->cpus_lack_rings = true;
+}
+
+void losses_note_stranded(struct notes *notes, uint64_t time_ns, uint64_t slots)
+{
+    note_loss(notes, (struct event){.time_ns = time_ns}, LOSS_LATE, "held up at the end", slots);
+}
+
+void losses_note_others(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                        const struct probes *probes, const struct ring_reader *reader)
+{
+    struct event event = {.time_ns = time_ns};
+
     note_loss(notes, event, LOSS_LATE, "time order",
               increase(&losses->late, ring_reader_late(reader)));
     note_loss(notes, event, LOSS_TABLE_FULL, "thread state",

@@ -11,12 +11,21 @@ struct losses {
     uint64_t late;
     uint64_t threads_untracked;
     uint64_t lists_cut;
+    uint64_t unseen_checked_ns;
+    bool cpus_lack_rings;
 };
 
 /* Cheap. Call it before events from the time of the losses are given out. */
 void losses_note_drops(struct losses *losses, struct notes *notes, const struct ring_reader *reader,
                        unsigned cpus);
 
-/* The rest, whose moments are not known. It takes a system call for each probe. */
+/* Where no probe ran, as a gap since the last call. It takes a system call for each probe. */
+void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                        struct probes *probes);
+
+/* What ring_reader_settle() gave up on. */
+void losses_note_stranded(struct notes *notes, uint64_t time_ns, uint64_t slots);
+
+/* The rest, whose moments are not known. */
 void losses_note_others(struct losses *losses, struct notes *notes, uint64_t time_ns,
-                        struct probes *probes, const struct ring_reader *reader);
+                        const struct probes *probes, const struct ring_reader *reader);

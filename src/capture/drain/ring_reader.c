@@ -12,8 +12,8 @@ enum {
 };
 
 enum {
-    SETTLE_NAPS = 1000,
-    SETTLE_NAP_US = 500,
+    SETTLE_NAPS = 200,
+    SETTLE_NAP_US = 5000,
 };
 
 struct ring_cursor {
@@ -205,25 +205,40 @@ size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct ev
     return count;
 }
 
-void ring_reader_settle(const struct ring_reader *reader)
+/* Whether every record that has been reserved is committed. Adds the slots not given out. */
+static bool is_settled(const struct ring_reader *reader, const struct cursor *cursor,
+                       uint64_t *slots)
 {
-    int patience = SETTLE_NAPS;
+    uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
 
-    for (const struct ring_cursor *cursor = reader->cursors;
-         cursor < reader->cursors + reader->cpus; cursor++) {
-        uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);
+    *slots += head - cursor->next;
+    for (uint32_t position = cursor->next; position != head;) {
+        const struct event *record = &cursor->ring->slots[position & reader->mask];
 
-        for (uint32_t position = cursor->next; position != head && patience;) {
-            const struct event *record = &cursor->ring->slots[position & reader->mask];
-
-            if (is_committed(record)) {
-                position += 1U + record->tail_slots;
-            } else {
-                usleep(SETTLE_NAP_US);
-                patience--;
-            }
-        }
+        if (!is_committed(record))
+            return false;
+        position += 1U + record->tail_slots;
     }
+    return true;
+}
+
+uint64_t ring_reader_settle(const struct ring_reader *reader)
+{
+    for (int naps = 0;; naps++) {
+        uint64_t slots = 0;
+        bool settled = true;
+
+        for (unsigned cpu = 0; cpu < reader->cpus; cpu++)
+            settled &= is_settled(reader, &reader->cursors[cpu], &slots);
+        if (settled || naps == SETTLE_NAPS)
+            return settled ? 0 : slots;
+        usleep(SETTLE_NAP_US);
+    }
+}
+
+bool ring_reader_is_held_back(const struct ring_reader *reader)
+{
+    return reader->heap_size && !reader->heap[0]->next_ns;
 }
 
 bool ring_reader_is_behind(const struct ring_reader *reader)

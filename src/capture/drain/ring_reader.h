@@ -34,8 +34,14 @@ uint64_t ring_reader_watermark(const struct ring_reader *reader);
 size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct event *events,
                         size_t capacity, char tail[RING_MAX_TAIL_BYTES]);
 
-/* Waits, for a moment at most, until the probes that were running have committed. */
-void ring_reader_settle(const struct ring_reader *reader);
+/*
+ * Waits, for a second at most, until the probes that were running have committed. If one has not,
+ * as its thread is kept off the CPU, it returns how many slots may never be given out.
+ */
+uint64_t ring_reader_settle(const struct ring_reader *reader);
+
+/* Whether the next record was still being written when it was last looked at. */
+bool ring_reader_is_held_back(const struct ring_reader *reader);
 
 /* Whether a ring is past the point at which its probes ring the doorbell. */
 bool ring_reader_is_behind(const struct ring_reader *reader);

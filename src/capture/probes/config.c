@@ -7,13 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "capture/probes/cgroup_choice.h"
 #include "capture/probes/syscalls.h"
-
-#define DEFAULT_RING_BYTES (8 * MIB)
-#define MIN_DEFAULT_RING_BYTES MIB
-#define DEFAULT_TOTAL_BYTES (256 * MIB)
 
 static const struct {
     const char *name;
@@ -101,18 +96,6 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
     syscalls_describe(config->syscalls);
 }
 
-static void size_rings(struct probe_config *config, size_t wanted, unsigned cpus)
-{
-    uint64_t bytes = MIN_RING_BYTES;
-
-    while (bytes < (wanted ? wanted : DEFAULT_RING_BYTES))
-        bytes *= 2;
-    while (!wanted && bytes > MIN_DEFAULT_RING_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
-        bytes /= 2;
-    config->ring_slots = (uint32_t)(bytes / sizeof(struct event));
-    config->ring_mask = config->ring_slots - 1;
-}
-
 static int choose_tasks(struct probe_config *config, const struct capture_options *options,
                         const struct topology *topology, struct error *error)
 {
@@ -163,16 +146,17 @@ static void choose_prefixes(struct probe_config *config, const struct topology *
 }
 
 int config_build(struct probe_config *config, const struct capture_options *options,
-                 struct features *features, const struct topology *topology, unsigned cpus,
+                 struct features *features, const struct topology *topology, uint32_t ring_slots,
                  struct error *error)
 {
     *config = (struct probe_config){
+        .ring_slots = ring_slots,
+        .ring_mask = ring_slots - 1,
         .layers = options->layers,
         .actions = options->actions,
         .devices_chosen = options->device_count > 0,
     };
     config_describe_kernel(config, features);
     choose_prefixes(config, topology);
-    size_rings(config, options->ring_bytes, cpus);
     return choose_tasks(config, options, topology, error);
 }

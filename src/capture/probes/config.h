@@ -11,5 +11,5 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
 
 /* `topology` has its marks. */
 int config_build(struct probe_config *config, const struct capture_options *options,
-                 struct features *features, const struct topology *topology, unsigned cpus,
+                 struct features *features, const struct topology *topology, uint32_t ring_slots,
                  struct error *error);

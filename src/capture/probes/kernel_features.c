@@ -222,6 +222,16 @@ static bool has_capability(unsigned capability)
     return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
+int features_check_age(struct features *features, struct error *error)
+{
+    /* The newest helper that every probe needs. Each helper has such a type. */
+    if (find_type(features, &features->kernel, "btf_bpf_task_pt_regs", BTF_KIND_TYPEDEF))
+        return 0;
+    return error_set(error, -ENOSYS,
+                     "this kernel is too old to trace: the oldest known to work is Linux 6.1, and "
+                     "none before 5.15 can; trace files can still be read here");
+}
+
 bool features_may_use_module_types(void)
 {
     return has_capability(CAP_SYS_ADMIN);

@@ -36,5 +36,8 @@ void features_enumerators(struct features *features,
 /* Zero if this process may load tracing programs. */
 int features_check_privileges(struct error *error);
 
+/* Zero if the kernel has the BPF helpers that the probes need. */
+int features_check_age(struct features *features, struct error *error);
+
 /* A typed probe in a module needs a handle on its BTF, which takes CAP_SYS_ADMIN. */
 bool features_may_use_module_types(void);

@@ -10,6 +10,7 @@
 #include "bpf/system_direct.packed.h"
 #include "capture/probes/system_probes.h"
 
+#define NO_CALLS "calls are not listed or explained"
 #define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
 #define NO_PAGE_WAITS "waits for others' writeback are explained less exactly"
 #define NO_LOCKS "waits for locks are mostly unknown, and have no holder"
@@ -24,9 +25,12 @@
 /* Ends are attached before beginnings, so that nothing seems to hang for want of its end. */
 static const struct probe_spec storage_specs[] = {
     {"block_complete", EVENT_BLOCK_COMPLETE},
-    {"block_bio_complete", EVENT_BLOCK_BIO_COMPLETE},
+    {"block_bio_complete", EVENT_BLOCK_BIO_COMPLETE,
+     "I/O on md, dm and other devices without requests seems never to end"},
     {"block_requeue", EVENT_BLOCK_REQUEUE, "requeues are not shown"},
-    {"block_issue", EVENT_BLOCK_ISSUE},
+    {"block_issue", EVENT_BLOCK_ISSUE, "merged bios and flushes may lack their requests",
+     .plainer = "block_issue_bare"},
+    {"block_issue_bare", EVENT_BLOCK_ISSUE, .is_stand_in = true},
     {"block_request_merge", EVENT_BLOCK_REQUEST_MERGE, "merges of requests are not counted"},
     {"block_insert", EVENT_BLOCK_INSERT, "inserts are not shown"},
     {"block_get_request", EVENT_BLOCK_GET_REQUEST, "throttling is not told from queueing"},
@@ -37,21 +41,30 @@ static const struct probe_spec storage_specs[] = {
     {"block_request_remap", EVENT_BLOCK_REQUEST_REMAP, "remaps of requests are not shown"},
     {"block_unplug", EVENT_BLOCK_UNPLUG, "unplugs are not shown"},
     {"block_plug", EVENT_BLOCK_PLUG, "plugs are not shown"},
-    {"block_queue", EVENT_BLOCK_QUEUE},
+    {"block_queue", EVENT_BLOCK_QUEUE, "I/O lacks its file, its cgroup and the I/O above it",
+     .plainer = "block_queue_bare"},
+    {"block_queue_bare", EVENT_BLOCK_QUEUE, .is_stand_in = true},
 
+    {"name_symbol", EVENT_TASK, "kernel functions have no names, and most waits no cause",
+     .on_demand = true},
     {"inherit_selection", EVENT_TASK, "children that outlive a selected parent are missed"},
-    {"wait_switch", EVENT_WAIT},
-    {"wait_wake", EVENT_WAIT},
+    {"wait_switch", EVENT_WAIT, NO_CALLS},
+    {"wait_wake", EVENT_WAIT, "waits lack their stack, their waker and their time on a run queue"},
     {"wait_unlock", EVENT_WAIT, NO_LOCKS},
-    {"wait_lock", EVENT_WAIT, NO_LOCKS},
+    {"wait_lock", EVENT_WAIT, NO_LOCKS, .needs = "wait_unlock"},
     {"await_folio", EVENT_WAIT, NO_PAGE_WAITS, NULL, "wait_on_page_writeback"},
     {"await_page", EVENT_WAIT, NO_PAGE_WAITS, NULL, "folio_wait_writeback"},
-    {"call_exit", EVENT_CALL_EXIT, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
-    {"call_enter", EVENT_CALL_ENTER, .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
+    {"call_exit", EVENT_CALL_EXIT, NO_CALLS, .needs = "wait_switch",
+     .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
+    {"call_enter", EVENT_CALL_ENTER, NO_CALLS, .needs = "call_exit",
+     .unless_layers = LAYER_BIT(LAYER_SYSCALLS)},
     {"uring_complete", EVENT_CALL_EXIT, NO_IO_URING},
-    {"uring_submit", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_sqe"},
-    {"uring_submit_sqe", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_req"},
-    {"adopt_sleepers", EVENT_WAIT, "calls that hung before tracing began are not listed"},
+    {"uring_submit", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_sqe",
+     .needs = "uring_complete"},
+    {"uring_submit_sqe", EVENT_CALL_ENTER, NO_IO_URING, NULL, "io_uring_submit_req",
+     .needs = "uring_complete"},
+    {"adopt_sleepers", EVENT_WAIT, "calls that hung before tracing began are not listed",
+     .needs = "call_exit"},
     {"snapshot_sleepers", EVENT_WAIT, NO_SNAPSHOTS},
 
     {"dirty_folio", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_page"},
@@ -68,16 +81,16 @@ static const struct probe_spec scsi_specs[] = {
     {"scsi_timeout", EVENT_SCSI_TIMEOUT, NO_SCSI_TROUBLE, "scsi_mod"},
     {"scsi_refused", EVENT_SCSI_REFUSED, NO_SCSI_TROUBLE, "scsi_mod"},
     {"scsi_recovery", EVENT_SCSI_RECOVERY, NO_SCSI_TROUBLE, "scsi_mod"},
-    {"scsi_dispatch", EVENT_SCSI_DISPATCH, NO_SCSI, "scsi_mod"},
+    {"scsi_dispatch", EVENT_SCSI_DISPATCH, NO_SCSI, "scsi_mod", .needs = "scsi_done"},
     {"scsi_complete", EVENT_SCSI_COMPLETE, NO_SCSI_ENDS, "scsi_mod"},
-    {"scsi_entry", EVENT_SCSI_ENTRY, NO_SCSI_ENDS, "scsi_mod"},
+    {"scsi_entry", EVENT_SCSI_ENTRY, NO_SCSI_ENDS, "scsi_mod", .needs = "scsi_complete"},
     {"scsi_sent", EVENT_SCSI_SENT, NO_SCSI_ENDS, "scsi_mod"},
     {0},
 };
 
 static const struct probe_spec nvme_specs[] = {
     {"nvme_complete", EVENT_NVME_COMPLETE, NO_NVME, "nvme_core"},
-    {"nvme_setup", EVENT_NVME_SETUP, NO_NVME, "nvme_core"},
+    {"nvme_setup", EVENT_NVME_SETUP, NO_NVME, "nvme_core", .needs = "nvme_complete"},
     {0},
 };
 

@@ -6,7 +6,7 @@
 #include "base/packed.h"
 #include "capture/probes/probe_spec.h"
 
-/* Programs are attached in the order given. Those not listed are loaded, and run on demand. */
+/* Programs are attached in the order given. */
 struct probe_object {
     const char *name;
     const struct packed *bytes;

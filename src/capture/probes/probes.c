@@ -9,11 +9,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "capture/machine/sysfs.h"
-#include "event/schema.h"
-
-#define DEBUG_VARIABLE "IOTRAIL_DEBUG"
-#define CONFIG_SECTION ".rodata.config"
+#include "base/memory.h"
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
@@ -37,158 +33,68 @@ int probes_count_cpus(struct error *error)
     return cpus;
 }
 
-static size_t rings_size(const struct probes *probes)
+bool probe_is_of_type(const struct probe *probe, const char *prefix)
 {
-    return probes->ring_stride * probes->cpus;
+    return strncmp(bpf_program__section_name(probe->program), prefix, strlen(prefix)) == 0;
 }
 
-static bool has_prefix(const char *text, const char *prefix)
+bool probe_is_on_function(const struct probe *probe)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    return probe_is_of_type(probe, "fentry/") || probe_is_of_type(probe, "fexit/");
 }
 
-static bool is_on_function(const struct bpf_program *program)
+bool probe_has_hook(const struct probes *probes, const struct probe *probe)
 {
-    const char *section = bpf_program__section_name(program);
-
-    return has_prefix(section, "fentry/") || has_prefix(section, "fexit/");
-}
-
-static bool hook_exists(const struct probes *probes, const struct probe *probe)
-{
-    const char *section = bpf_program__section_name(probe->program);
-
-    if (has_prefix(section, "iter/"))
+    if (probe->spec->on_demand || probe_is_of_type(probe, "iter/"))
         return true;
-    if (is_on_function(probe->program))
+    if (probe_is_on_function(probe))
         return features_has_function(probes->features, probe->spec->module, probe->hook);
     return features_has_tracepoint(probes->features, probe->spec->module, probe->hook);
 }
 
-static bool is_wanted(const struct probes *probes, const struct probe_spec *spec)
-{
-    return kind_is_chosen(spec->kind, probes->config->layers, probes->config->actions) &&
-           !(spec->unless_layers & probes->config->layers);
-}
-
-static int give_up(struct probe *probe, int code, const char *problem, struct error *error)
-{
-    probe->state = PROBE_MISSING;
-    snprintf(probe->problem, sizeof(probe->problem), "%s%s%s", problem, code == -ENOENT ? "" : ": ",
-             code == -ENOENT ? "" : strerror(-code));
-    if (probe->spec->cost)
-        return 0;
-    return error_set(error, code, "cannot trace %s, which the %s layer needs: %s; %s", probe->hook,
-                     name_of(&layer_names, event_kinds[probe->spec->kind].layer), probe->problem,
-                     code == -ENOENT ? "use a kernel built with it, or leave the layer out with -e"
-                                     : "set " DEBUG_VARIABLE "=1 for the kernel's reasons");
-}
-
-/* Decides whether a program of a newly opened object is to be loaded. */
-static int prepare_probe(struct probes *probes, struct probe *probe, struct error *error)
-{
-    const struct probe_spec *spec = probe->spec;
-    const char *section = bpf_program__section_name(probe->program);
-
-    snprintf(probe->hook, sizeof(probe->hook), "%s", strchr(section, '/') + 1);
-    bpf_program__set_autoload(probe->program, false);
-    if (probe->state == PROBE_MISSING || probe->state == PROBE_UNWANTED)
-        return 0;
-    /* A raw tracepoint's program loads without its module. */
-    if (hook_exists(probes, probe) || (spec->module && has_prefix(section, "raw_tp/"))) {
-        probe->state = PROBE_LOADED;
-        return bpf_program__set_autoload(probe->program, true);
-    }
-    if (spec->alternative && (features_has_tracepoint(probes->features, NULL, spec->alternative) ||
-                              features_has_function(probes->features, NULL, spec->alternative))) {
-        probe->state = PROBE_UNWANTED;
-        return 0;
-    }
-    return give_up(probe, -ENOENT, "this kernel does not have it", error);
-}
-
-static int prepare_maps(const struct probes *probes, struct bpf_object *object, size_t index)
-{
-    struct bpf_map *map;
-    int status = 0;
-
-    bpf_object__for_each_map(map, object)
-    {
-        const char *name = bpf_map__name(map);
-        const char *suffix = strrchr(name, '.');
-
-        if (strcmp(name, CONFIG_SECTION) == 0) {
-            status = bpf_map__set_initial_value(map, probes->config, sizeof(*probes->config));
-        } else if (strcmp(name, "rings") == 0 && !index) {
-            bpf_map__set_max_entries(map, probes->cpus);
-            status = bpf_map__set_value_size(map, (uint32_t)probes->ring_stride);
-        } else if (index && (!suffix || strcmp(suffix, ".bss") == 0)) {
-            int fd =
-                bpf_object__find_map_fd_by_name(probes->objects.items[0], suffix ? suffix : name);
-
-            status = fd < 0 ? 0 : bpf_map__reuse_fd(map, fd);
-        }
-        if (status < 0)
-            break;
-    }
-    return status;
-}
-
-static int open_object(struct probes *probes, size_t index, struct error *error)
-{
-    const struct probe_object *spec = &probe_objects[index];
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "iotrail");
-    bool direct = probes->config->direct_reads && spec->direct_bytes;
-    const struct packed *packed = direct ? spec->direct_bytes : spec->bytes;
-    void *bytes = unpack(packed);
-    struct bpf_object *object = bpf_object__open_mem(bytes, packed->unpacked_size, &options);
-    int status = object ? prepare_maps(probes, object, index) : -errno;
-
-    free(bytes);
-    probes->objects.items[index] = object;
-    if (status < 0)
-        return error_set(error, status, "cannot open the %s probes: %s", spec->name,
-                         strerror(-status));
-    vec_for_each (probe, &probes->list) {
-        if (probe->object != index)
-            continue;
-        probe->program = bpf_object__find_program_by_name(object, probe->spec->program);
-        status = prepare_probe(probes, probe, error);
-        if (status < 0)
-            return status;
-    }
-    return 0;
-}
-
-static void close_object(struct probes *probes, size_t index)
-{
-    bpf_object__close(probes->objects.items[index]);
-    probes->objects.items[index] = NULL;
-}
-
-/* Loads the object with its first `count` remaining programs. Returns the kernel's answer. */
-static int try_load(struct probes *probes, size_t index, size_t count, struct error *error)
-{
-    close_object(probes, index);
-
-    int status = open_object(probes, index, error);
-
-    if (status < 0)
-        return status;
-    vec_for_each (probe, &probes->list)
-        if (probe->object == index && probe->state == PROBE_LOADED) {
-            bpf_program__set_autoload(probe->program, count > 0);
-            count -= count > 0;
-        }
-    return bpf_object__load(probes->objects.items[index]);
-}
-
-static struct probe *nth_loaded(const struct probes *probes, size_t index, size_t n)
+struct probe *probes_find(const struct probes *probes, const char *program)
 {
     vec_for_each (probe, &probes->list)
-        if (probe->object == index && probe->state == PROBE_LOADED && n-- == 0)
+        if (strcmp(probe->spec->program, program) == 0)
             return probe;
     return NULL;
+}
+
+void probes_give_up(struct probes *probes, struct probe *probe, const char *problem)
+{
+    probe->state = PROBE_MISSING;
+    snprintf(probe->problem, sizeof(probe->problem), "%s", problem);
+    /* What a probe needs comes before it, so one pass follows a chain. */
+    vec_for_each (other, &probes->list) {
+        if (other->state == PROBE_UNWANTED || other->state == PROBE_MISSING || !other->spec->needs)
+            continue;
+
+        const struct probe *needed = probes_find(probes, other->spec->needs);
+
+        if (needed->state == PROBE_MISSING) {
+            other->state = PROBE_MISSING;
+            snprintf(other->problem, sizeof(other->problem), "it needs %s", needed->hook);
+        }
+    }
+}
+
+int probe_fail_without(const struct probe *probe, int code, struct error *error)
+{
+    return error_set(error, code, "cannot trace %s, without which no I/O can be followed: %s; %s",
+                     probe->hook, probe->problem,
+                     probe->verifier_log ? "`iotrail doctor --verbose` gives its reasons"
+                                         : "use a kernel that has and allows it");
+}
+
+char *probe_describe_loss(const struct probe *probe)
+{
+    if (probe->state != PROBE_MISSING)
+        return xasprintf("the kernel's verifier refuses the quicker form of the program for %s, "
+                         "so tracing takes more CPU time",
+                         probe->hook);
+    return xasprintf("%s is %s (%s), so %s", probe->hook,
+                     probe->spec->plainer ? "traced only in part" : "not traced", probe->problem,
+                     probe->spec->cost);
 }
 
 int probes_refused(int code, struct error *error)
@@ -204,161 +110,29 @@ int probes_refused(int code, struct error *error)
                      strerror(-code));
 }
 
-/* A kernel that forbids one function's probe forbids them all, so no search is needed. */
-static bool give_up_on_functions(struct probes *probes, size_t index, int code)
-{
-    struct error ignored;
-    bool found = false;
-
-    vec_for_each (probe, &probes->list)
-        if (probe->object == index && probe->state == PROBE_LOADED && probe->spec->cost &&
-            is_on_function(probe->program)) {
-            give_up(probe, code, "the kernel refuses its program", &ignored);
-            found = true;
-        }
-    return found;
-}
-
-/*
- * libbpf loads all of an object or nothing, and does not say which program the kernel refused.
- * That one is found by bisection and left out, so that it costs only its own detail.
- */
-static int load_object(struct probes *probes, size_t index, struct error *error)
-{
-    error->text[0] = '\0';
-    for (int code; (code = try_load(probes, index, SIZE_MAX, error)) < 0;) {
-        size_t good = 0;
-        size_t bad = 0;
-
-        if (error->text[0])
-            return code;
-        if (code == -EPERM && give_up_on_functions(probes, index, code))
-            continue;
-        if (try_load(probes, index, 0, error) < 0)
-            return probes_refused(code, error);
-        while (nth_loaded(probes, index, bad))
-            bad++;
-        while (bad - good > 1) {
-            size_t middle = (good + bad) / 2;
-
-            *(try_load(probes, index, middle, error) < 0 ? &bad : &good) = middle;
-        }
-        if (!bad)
-            return probes_refused(code, error);
-        code = give_up(nth_loaded(probes, index, good), code == -ENOENT ? -EINVAL : code,
-                       "the kernel refuses its program", error);
-        if (code < 0)
-            return code;
-    }
-    return 0;
-}
-
-static void *map_memory(const struct probes *probes, const char *name, size_t size)
-{
-    int fd = bpf_object__find_map_fd_by_name(probes->objects.items[0], name);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
-static void list_probes(struct probes *probes)
-{
-    for (size_t index = 0; probe_objects[index].name; index++) {
-        vec_push(&probes->objects, NULL);
-        for (const struct probe_spec *spec = probe_objects[index].specs; spec->program; spec++) {
-            struct probe probe = {.spec = spec, .object = index};
-
-            probe.state = is_wanted(probes, spec) ? PROBE_WAITING : PROBE_UNWANTED;
-            vec_push(&probes->list, probe);
-        }
-    }
-}
-
-static bool object_is_due(const struct probes *probes, size_t index)
-{
-    const struct probe_object *spec = &probe_objects[index];
-
-    if (spec->device_flag & probes->awaited_flags & ~probes->device_flags)
-        return false;
-    vec_for_each (probe, &probes->list)
-        if (probe->object == index && probe->state == PROBE_WAITING)
-            return !spec->hook ||
-                   features_has_tracepoint(probes->features, spec->module, spec->hook) ||
-                   features_has_function(probes->features, spec->module, spec->hook);
-    return false;
-}
-
-/*
- * Many machines have a driver and no device for it, and should not pay for its probes. Whoever
- * picks out layers, or loads a module meanwhile, may want to see the first device being scanned.
- */
-static uint16_t flags_to_await(const struct probe_config *config)
-{
-    bool is_general = (config->layers & LAYERS_STORAGE) == LAYERS_STORAGE;
-    uint16_t flags = 0;
-
-    for (const struct probe_object *object = probe_objects; object->name; object++)
-        if (object->device_flag && (config->devices_chosen ||
-                                    (is_general && sysfs_exists("/sys/module/%s", object->module))))
-            flags |= object->device_flag;
-    return flags;
-}
-
-/* Only the first object, or a layer's essential probe, can fail the whole. */
-int probes_load_due(struct probes *probes, struct error *error)
-{
-    for (size_t index = 1; index < probes->objects.count; index++) {
-        int code = object_is_due(probes, index) ? load_object(probes, index, error) : 0;
-
-        vec_for_each (probe, &probes->list) {
-            struct error ignored;
-
-            if (code >= 0 || probe->object != index || probe->state == PROBE_UNWANTED)
-                continue;
-            if (give_up(probe, code, "the kernel refuses its program", &ignored) < 0)
-                return code;
-        }
-    }
-    return 0;
-}
-
-int probes_load(struct probes *probes, const struct probe_config *config, struct features *features,
-                unsigned cpus, struct error *error)
-{
-    *probes = (struct probes){.config = config, .features = features, .cpus = cpus};
-    probes->ring_stride =
-        sizeof(struct ring) + (config->ring_slots + RING_SLACK_SLOTS) * sizeof(struct event);
-    probes->awaited_flags = flags_to_await(config);
-    probes_set_logging();
-    list_probes(probes);
-
-    int status = load_object(probes, 0, error);
-
-    if (status < 0)
-        return status;
-    probes->doorbell_fd = bpf_object__find_map_fd_by_name(probes->objects.items[0], "doorbell");
-    probes->shared = map_memory(probes, ".bss", sizeof(*probes->shared));
-    probes->rings = map_memory(probes, "rings", rings_size(probes));
-    if (!probes->shared || !probes->rings)
-        return error_set(error, -errno, "cannot map the buffers: %s; give a smaller --buffer",
-                         strerror(errno));
-    return probes_load_due(probes, error);
-}
-
 int probes_attach(struct probes *probes, struct error *error)
 {
-    int status = probes_load_due(probes, error);
-
     vec_for_each (probe, &probes->list) {
-        if (status < 0 || probe->state != PROBE_LOADED || !hook_exists(probes, probe))
+        if (probe->state != PROBE_LOADED || probe->spec->on_demand ||
+            !probe_has_hook(probes, probe))
             continue;
         probe->link = bpf_program__attach(probe->program);
-        if (probe->link)
+        if (probe->link) {
             probe->state = PROBE_ATTACHED;
-        else
-            status = give_up(probe, -errno, "the kernel refuses to attach to it", error);
+            continue;
+        }
+
+        int code = -errno;
+        char problem[sizeof(probe->problem)];
+
+        /* The kernel's own ENOTSUPP has no text. */
+        snprintf(problem, sizeof(problem), "the kernel refuses to attach to it: %s",
+                 strerror(code == -KERNEL_ENOTSUPP ? EOPNOTSUPP : -code));
+        probes_give_up(probes, probe, problem);
+        if (!probe->spec->cost || probe->spec->plainer)
+            return probe_fail_without(probe, code, error);
     }
-    return status;
+    return 0;
 }
 
 uint32_t probes_loaded_objects(const struct probes *probes)
@@ -384,9 +158,11 @@ void probes_close(struct probes *probes)
     if (probes->shared)
         munmap(probes->shared, sizeof(*probes->shared));
     if (probes->rings)
-        munmap(probes->rings, rings_size(probes));
-    for (size_t index = 0; index < probes->objects.count; index++)
-        close_object(probes, index);
+        munmap(probes->rings, probes->ring_stride * probes->cpus);
+    vec_for_each (object, &probes->objects)
+        bpf_object__close(*object);
+    vec_for_each (probe, &probes->list)
+        free(probe->verifier_log);
     vec_free(&probes->objects);
     vec_free(&probes->list);
 }
@@ -428,12 +204,12 @@ uint64_t probe_skips(const struct probe *probe)
 const char *probes_name_symbol(void *context, uint64_t address)
 {
     const struct probes *probes = context;
-    const struct bpf_program *program =
-        bpf_object__find_program_by_name(probes->objects.items[0], "name_symbol");
+    const struct probe *probe = probes_find(probes, "name_symbol");
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
     char *name = probes->shared->symbol;
 
-    if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) < 0)
+    if (probe->state != PROBE_LOADED ||
+        bpf_prog_test_run_opts(bpf_program__fd(probe->program), &run) < 0)
         return NULL;
     /* A dot starts the compiler's suffix and a space the module. Without a name it is a number. */
     name[strcspn(name, ". ")] = '\0';

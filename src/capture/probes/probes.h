@@ -6,6 +6,12 @@
 #include "capture/probes/kernel_features.h"
 #include "capture/probes/probe_table.h"
 
+#define DEBUG_VARIABLE "IOTRAIL_DEBUG"
+
+enum {
+    KERNEL_ENOTSUPP = 524
+};
+
 enum probe_state {
     PROBE_UNWANTED,
     PROBE_WAITING, /* for its module */
@@ -17,9 +23,11 @@ enum probe_state {
 struct probe {
     const struct probe_spec *spec;
     enum probe_state state;
-    char hook[64];     /* the tracepoint or function */
-    char problem[200]; /* why it is missing */
-    bool reported;     /* the caller's to use, as is the next */
+    char hook[64];      /* the tracepoint or function */
+    char problem[200];  /* why it is missing */
+    char *verifier_log; /* its last lines, if the verifier has refused the program; or NULL */
+    bool is_slower;     /* that made its object fall back on the build without direct reads */
+    bool reported;      /* the caller's to use, as is the next */
     uint64_t skips_reported;
     size_t object;
     struct bpf_program *program;
@@ -31,7 +39,7 @@ struct probes {
     struct probe_shared *shared;
     void *rings;
     size_t ring_stride;
-    unsigned cpus;
+    unsigned cpus; /* that have a ring */
     int doorbell_fd;
     uint16_t device_flags;  /* of all the traced devices; the caller keeps it up to date */
     uint16_t awaited_flags; /* the drivers whose probes wait for such a device */
@@ -41,17 +49,27 @@ struct probes {
     VEC(struct bpf_object *) objects; /* NULL for one that is not loaded */
 };
 
-/* Loads, and attaches nothing. `config` and `features` are borrowed. Close it after a failure. */
-int probes_load(struct probes *probes, const struct probe_config *config, struct features *features,
-                unsigned cpus, struct error *error);
+/* By its program's name. */
+struct probe *probes_find(const struct probes *probes, const char *program);
 
-/* Loads the objects whose module or device has come. */
-int probes_load_due(struct probes *probes, struct error *error);
+/* `prefix` is how its section's name starts, such as "iter/". */
+bool probe_is_of_type(const struct probe *probe, const char *prefix);
+bool probe_is_on_function(const struct probe *probe);
+bool probe_has_hook(const struct probes *probes, const struct probe *probe);
+
+/* Goes on without the probe, and without those that need it. */
+void probes_give_up(struct probes *probes, struct probe *probe, const char *problem);
+
+/* For a missing or slower probe: what is wrong and what that costs. The caller frees it. */
+char *probe_describe_loss(const struct probe *probe);
+
+/* Explains that tracing cannot go on without a missing probe. Returns `code`. */
+int probe_fail_without(const struct probe *probe, int code, struct error *error);
 
 /* A bit for each of probe_objects. */
 uint32_t probes_loaded_objects(const struct probes *probes);
 
-/* Attaches what can be. Call it again when a module may have come. */
+/* Attaches what is loaded. Call it again when a module may have come. */
 int probes_attach(struct probes *probes, struct error *error);
 
 void probes_detach(struct probes *probes);

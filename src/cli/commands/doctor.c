@@ -20,6 +20,10 @@ static const struct {
                       "read traces."},
 };
 
+struct doctor_settings {
+    bool verbose;
+};
+
 static void print_text(struct writer *out, const struct capture_check *check)
 {
     size_t column =
@@ -28,6 +32,8 @@ static void print_text(struct writer *out, const struct capture_check *check)
     column = pad_to(out, column, NAME_COLUMN);
     column += print(out, "%s", check->name);
     print_paragraph(out, column, DETAIL_COLUMN, "%s", check->detail);
+    if (check->verifier_log)
+        print(out, "\n%s\n", check->verifier_log);
 }
 
 static void print_json(struct writer *out, const struct capture_check *check)
@@ -38,18 +44,25 @@ static void print_json(struct writer *out, const struct capture_check *check)
     json_string(&json, "check", check->name);
     json_string(&json, "result", results[check->result].name);
     json_string(&json, "detail", check->detail);
+    if (check->verifier_log)
+        json_string(&json, "verifier_log", check->verifier_log);
     json_end_object(&json);
     json_end_line(&json);
 }
 
 static int run_doctor(struct context *context)
 {
+    const struct doctor_settings *settings = context->settings;
     enum check_result worst = CHECK_OK;
     capture_checks checks = {0};
     int status = capture_diagnose(&checks, context->error);
 
     vec_for_each (check, &checks) {
+        char *log = check->verifier_log;
+
+        check->verifier_log = settings->verbose ? log : NULL;
         (context->invocation->json ? print_json : print_text)(context->out, check);
+        free(log);
         worst = MAX(worst, check->result);
     }
     if (!status && !context->invocation->json)
@@ -58,6 +71,12 @@ static int run_doctor(struct context *context)
     vec_free(&checks);
     return status;
 }
+
+static const struct option_spec options[] = {
+    {"verbose", 0, NULL, option_flag, offsetof(struct doctor_settings, verbose),
+     "add the end of the verifier's log for each program that it refuses"},
+    {0},
+};
 
 const struct command doctor_command = {
     .name = "doctor",
@@ -68,5 +87,8 @@ const struct command doctor_command = {
     .examples = "sudo iotrail doctor # before the first trace\n"
                 "iotrail doctor --json # a line per check, for scripts\n",
     .takes = TAKES_JSON,
+    .options = options,
+    .defaults = &(const struct doctor_settings){0},
+    .settings_size = sizeof(struct doctor_settings),
     .run = run_doctor,
 };
