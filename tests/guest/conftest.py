@@ -4,8 +4,9 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
-from lab import kernels, paths
+from lab import paths
 from lab.guest import Guest
+from lab.kernels import KERNELS, Coverage
 from lab.machine import Machine
 from lab.storage import Storage
 from lab.tracer import Tracer
@@ -17,41 +18,55 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernel",
         action="append",
-        choices=list(kernels.KERNELS),
-        help="guest kernel; may be repeated (default: all)",
+        choices=list(KERNELS),
+        help="run the whole suite on this kernel; may be repeated (default: as lab/kernels.py says)",
     )
     parser.addoption(
         "--thorough",
         action="store_true",
-        help="also run the long tests, and those marked any_kernel on every kernel",
+        help="run the whole suite on every chosen kernel, with the long tests",
     )
+    parser.addoption("--static", action="store_true", help="use the static program with --kernel")
     parser.addoption("--cpus", type=int, default=2, help="guest CPUs, at least 2")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "any_kernel: its probes are tested on both elsewhere")
-    config.addinivalue_line("markers", "long: takes minutes, and runs only with --thorough")
-
-
-def chosen_kernels(config):
-    return config.getoption("kernel", None) or ["6.1", "6.12"]
+    config.addinivalue_line("markers", "conformance: runs by default on every kernel that traces")
+    config.addinivalue_line("markers", "too_old: is for the kernels that cannot trace")
+    config.addinivalue_line("markers", "any_kernel: no longer means anything")
+    config.addinivalue_line("markers", "long: runs only with --thorough")
 
 
 def pytest_generate_tests(metafunc):
     if "machine" in metafunc.fixturenames:
-        chosen = chosen_kernels(metafunc.config)
+        # The whole suite comes first, which leaves time to build the static programs.
+        every = sorted(KERNELS, key=lambda name: KERNELS[name].coverage != Coverage.ALL)
+        chosen = metafunc.config.getoption("kernel", None) or every
         metafunc.parametrize("machine", chosen, indirect=True, scope="session")
 
 
-def is_routine(item, kernel):
-    if item.get_closest_marker("any_kernel") and item.callspec.params["machine"] != kernel:
-        return False
-    return not item.get_closest_marker("long")
+def is_due(item, config):
+    if "machine" not in item.fixturenames:
+        return True
+    coverage = KERNELS[item.callspec.params["machine"]].coverage
+    marks = {mark.name for mark in item.iter_markers()}
+    if coverage == Coverage.REFUSAL or "too_old" in marks:
+        return coverage == Coverage.REFUSAL and "too_old" in marks
+    if config.getoption("thorough", False):
+        return True
+    if coverage == Coverage.CONFORMANCE and not config.getoption("kernel", None):
+        return "conformance" in marks
+    return "long" not in marks
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("thorough", False):
-        items[:] = [item for item in items if is_routine(item, chosen_kernels(config)[-1])]
+    items[:] = [item for item in items if is_due(item, config)]
+
+
+def wants_static(kernel, config):
+    if config.getoption("kernel", None):
+        return config.getoption("static")
+    return kernel.coverage != Coverage.ALL
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +75,8 @@ def machine(request):
         pytest.exit(f"{paths.WORKLOAD} is missing: run `meson compile -C build`", 2)
     out = paths.BUILD / "guest-tests" / request.param
     shutil.rmtree(out, ignore_errors=True)
-    machine = Machine(request.param, out, request.config.getoption("cpus", 2))
+    static = wants_static(KERNELS[request.param], request.config)
+    machine = Machine(request.param, out, request.config.getoption("cpus", 2), static=static)
     capture = request.config.pluginmanager.getplugin("capturemanager")
     with ExitStack() as stack:
         # A download, or a wait for another guest, must be seen as it happens.

@@ -37,7 +37,9 @@ def mixed_workload(disk):
     ]
 
 
-@pytest.mark.parametrize("kind", DISKS)
+@pytest.mark.parametrize(
+    "kind", [pytest.param("scsi", marks=pytest.mark.conformance), "nvme", "loop", "null_blk"]
+)
 def test_mixed_workload_equals_stat(storage, tracer, kind):
     disk = DISKS[kind](storage)
     before = storage.stat(disk)

@@ -11,7 +11,7 @@ from checks import (
     assert_stages_add_up,
     stage_ns,
 )
-from faults import flood, one_slot_disk, read_behind_flood
+from faults import adjustable_disk, flood, one_slot_disk, read_behind_flood
 from lab.trace import total_bytes, where
 from lab.workload import KIB, MS
 
@@ -107,3 +107,31 @@ def test_each_fsync_is_tied_to_its_flush(storage, tracer):
         assert stage_ns(call, "flush") > 100 * MS and stage_ns(call, "device") > 4 * MS
         shares.append(call["total_ns"] / own.total_ns)
     assert 0.98 <= statistics.median(shares) and max(shares) <= 1
+
+
+def test_a_threads_first_call_keeps_the_sleep_from_before_it_touched_storage(
+    guest, storage, tracer
+):
+    """Its path gives no hint, so the call is not known to be on the disk until after its wait."""
+    disk = adjustable_disk(storage)
+    folder = storage.filesystem("ext4", disk, "dirsync")
+    guest.run(f"ln -s {folder} /tmp/alias; touch {folder}/old")
+    guest.defer("rm /tmp/alias")
+    start = guest.flag()
+    with tracer.recording("-d", disk) as trace:
+        job = guest.start_workload(
+            "say ready", f"await {start}", "sleep ms=200", "open /tmp/alias/new", "write"
+        )
+        storage.tune_scsi(delay=100)
+        holder = guest.start_workload(f"post {start}", f"unlink {folder}/old")
+        holder.wait()
+        storage.tune_scsi(delay=0)
+        job.wait()
+
+    events = trace.events("-p", job.pid)
+    entry = next(e for e in where(events, event="call_enter") if e["args"]["call"] == "open")
+    assert entry["args"]["late_ns"] > 100 * MS
+    call = where(trace.calls("-p", job.pid), call="open")[0]
+    assert call["stages"]["lock"] + call["stages"]["journal"] > 0.9 * entry["args"]["late_ns"], call
+    waits = [event["args"] for event in where(events, event="wait")]
+    assert any(wait.get("hint") == "lock" and wait["asleep_ns"] > 100 * MS for wait in waits), waits

@@ -2,9 +2,12 @@
 
 import pytest
 from lab.guest import Guest
+from lab.kernels import KERNELS
 from lab.machine import GuestError
+from lab.paths import TREE
 
 
+@pytest.mark.conformance
 def test_guest_runs_the_chosen_kernel(guest):
     assert guest.run("uname -r").startswith(guest.machine.kernel.series + ".")
 
@@ -29,3 +32,13 @@ def test_hung_command_costs_only_its_own_test(machine):
             guest.run("sleep 1000", timeout=0.2)
     with Guest(machine) as guest:
         assert guest.run("echo again") == "again\n"
+
+
+def test_readme_lists_the_tested_kernels():
+    rows = [
+        f"| {kernel.name} | {kernel.suite} | {kernel.boot_options} | {kernel.coverage.value} |"
+        for kernel in KERNELS.values()
+    ]
+    section = (TREE / "README.md").read_text().split("\n## Kernels\n")[1].split("\n## ")[0]
+    table = [line.replace("`", "") for line in section.splitlines() if line.startswith("|")]
+    assert table[2:] == rows

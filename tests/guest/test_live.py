@@ -104,6 +104,7 @@ def test_events_appear_at_once_and_ctrl_c_prints_totals(guest, storage, tracer):
 
 
 @pytest.mark.any_kernel
+@pytest.mark.conformance
 def test_why_explains_a_command(guest, storage):
     disk = storage.slow_disk(300)
     command = workload("name app", f"open {disk} direct", "write")

@@ -4,6 +4,8 @@ import time
 
 import pytest
 from checks import actions
+from lab.trace import where
+from lab.workload import MS
 
 
 @pytest.mark.parametrize("letters", ["QGDC", "C"])
@@ -113,3 +115,25 @@ def test_a_cgroup_whose_name_was_dropped_is_named_again(guest, storage, tracer):
     writes = [io for io in trace.ios("-d", second.name) if io["op"] == "write" and io["bytes"]]
     assert trace.report()["trace"]["lost"]["total"] > 0
     assert [owner["cgroup"] for io in writes for owner in io["owners"]] == ["/tenant"]
+
+
+def test_an_exit_counts_the_sleeps_whose_waits_were_dropped(guest, storage, tracer):
+    """One read sleeps for each of its pages, and the ring is full for a while in the middle."""
+    slow, fast = storage.slow_disk(400), storage.null_blk(irqmode=0)
+    storage.tune_queue(slow, read_ahead_kb=0)
+    trace = tracer.new_trace()
+    recorder = tracer.start("record", "-o", trace.path, "-d", slow, "-d", fast, "--buffer", "64K")
+    reader = guest.start_workload(
+        "pin cpu=1", f"open {slow}", "read", "say ready", "read at=1m size=32k"
+    )
+    recorder.signal("STOP")
+    guest.workload("pin cpu=1", f"open {fast} direct", "read count=300 quiet", "sleep ms=900")
+    recorder.signal("CONT")
+    reader.wait()
+    tracer.stop(recorder)
+
+    exits = [e["args"] for e in where(trace.events(), event="call_exit", pid=reader.pid)]
+    (whole,), (broken,) = where(exits, result=4096), where(exits, result=32768)
+    assert "switches_counted" in whole["flags"] and not whole["unseen_switches"]
+    assert broken["unseen_switches"] >= 2
+    assert broken["ran_ns"] < 400 * MS

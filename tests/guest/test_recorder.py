@@ -125,7 +125,7 @@ def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
         assert "PAYLOAD" not in text and b"PAYLOAD".hex() not in text
 
 
-@pytest.mark.any_kernel
+@pytest.mark.conformance
 def test_demo_explains_a_workload_and_cleans_up(guest):
     state = "modprobe loop; losetup --list; cat /proc/mounts; ls -A /tmp /dev/shm"
     before = guest.run(state)

@@ -86,3 +86,24 @@ def test_awkward_paths_and_other_namespaces(guest, storage, tracer):
     assert syncs["deep"]["path"].endswith(f"{level}/leaf")
     assert written_by(trace.report(), "processes", "comm") == dict.fromkeys(syncs, 4 * KIB)
     assert "\x1b" not in trace.text("why", "--top", 1000) + trace.text("report")
+
+
+@pytest.mark.long
+def test_cpus_that_come_online_are_traced_or_said_not_to_be(guest, storage, tracer):
+    spare, beyond = guest.machine.cpus + 3, guest.machine.cpus + 4
+    guest.machine.boot(offline_cpus=5)
+    disk = storage.null_blk(irqmode=0)
+    traces = {}
+    for cpu in (spare, beyond):
+        with tracer.recording("-d", disk, "-e", "block") as traces[cpu]:
+            guest.write(f"/sys/devices/system/cpu/cpu{cpu}/online", 1)
+            guest.workload(
+                f"pin cpu={cpu}", f"open {disk} direct", "write count=10", "sleep ms=200"
+            )
+        guest.write(f"/sys/devices/system/cpu/cpu{cpu}/online", 0)
+    guest.machine.power_off()
+
+    assert len(traces[spare].ios("--strict")) == 10
+    result = traces[beyond].run("report", "--strict")
+    assert result.returncode == 3
+    assert f"CPUs from {beyond} on came online" in " ".join((result.stdout + result.stderr).split())

@@ -1,8 +1,12 @@
 /* The reader's side of the rings, with the probes' side played by the test. */
 #include "unit.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/units.h"
 #include "capture/drain/ring_reader.h"
 #include "capture/drain/translate.h"
 
@@ -91,14 +95,18 @@ static void drain(struct machine *machine)
     machine->past_ns = ring_reader_watermark(machine->reader);
 }
 
+static void *zeroed_rings(void)
+{
+    return memset(aligned_alloc(64, (size_t)CPUS * STRIDE), 0, (size_t)CPUS * STRIDE);
+}
+
 TEST(nested_writers_come_out_once_and_in_order)
 {
     for (uint64_t round = 0; round < 30; round++) {
-        void *rings = aligned_alloc(64, (size_t)CPUS * STRIDE);
+        void *rings = zeroed_rings();
         struct machine machine = {.now_ns = STEP_NS};
         uint64_t seed = round;
 
-        memset(rings, 0, (size_t)CPUS * STRIDE);
         /* The positions wrap during the run. */
         ((struct ring *)rings)->head = ((struct ring *)rings)->tail = UINT32_MAX - 100;
         machine.reader = ring_reader_new(rings, STRIDE, CPUS, SLOTS);
@@ -125,6 +133,130 @@ TEST(nested_writers_come_out_once_and_in_order)
         ring_reader_free(machine.reader);
         free(rings);
     }
+}
+
+enum {
+    WRITERS = 2 * CPUS, /* two to a ring, as when one thread preempts another */
+    RECORDS_EACH = 20000,
+};
+
+struct parallel_writer {
+    pthread_t thread;
+    struct ring *ring;
+    uint32_t id;
+    unsigned *finished;
+};
+
+/* The steps of ring.h. Yielding between them stands for being preempted there. */
+static bool write_record(struct parallel_writer *writer, uint64_t number, uint64_t *seed)
+{
+    struct ring *ring = writer->ring;
+    uint32_t tail_slots = number % 7 ? 0 : (uint32_t)(number % 4);
+    uint64_t head;
+    uint64_t now_ns;
+
+    do {
+        head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+        now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (random_below(seed, 4096) == 0)
+            sched_yield();
+        if ((uint32_t)head + 1 + tail_slots - __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE) >
+            SLOTS)
+            return false;
+    } while (!__sync_bool_compare_and_swap(&ring->head, head, head + 1 + tail_slots));
+
+    struct event *event = &ring->slots[head % SLOTS];
+
+    if (random_below(seed, 4096) == 0)
+        sched_yield();
+    event->time_ns = now_ns;
+    event->thread = writer->id;
+    for (size_t word = 0; word < ARRAY_SIZE(event->words); word++)
+        event->words[word] = number;
+    memset(event + 1, (int)(number | 0x80) & 0xff, tail_slots * sizeof(*event));
+    __atomic_store_n((uint32_t *)((char *)event + RING_MARK_OFFSET),
+                     ring_mark(EVENT_BLOCK_PLUG, tail_slots), __ATOMIC_RELEASE);
+    return true;
+}
+
+static void *write_records(void *context)
+{
+    struct parallel_writer *writer = context;
+    uint64_t seed = writer->id;
+
+    for (uint64_t number = 0; number < RECORDS_EACH; number++)
+        while (!write_record(writer, number, &seed))
+            usleep(20);
+    __atomic_fetch_add(writer->finished, 1, __ATOMIC_RELEASE);
+    return NULL;
+}
+
+static void check_record(const struct event *event, uint64_t number, const char *tail)
+{
+    assert_int_equal(event->cpu, event->thread % CPUS);
+    for (size_t word = 0; word < ARRAY_SIZE(event->words); word++)
+        assert_int_equal(event->words[word], number);
+    for (size_t byte = 0; byte < event->tail_slots * sizeof(*event); byte++)
+        assert_int_equal((uint8_t)tail[byte], (uint8_t)(number | 0x80));
+}
+
+TEST(parallel_writers_come_out_whole_once_and_in_order)
+{
+    void *rings = zeroed_rings();
+    struct ring_reader *reader = ring_reader_new(rings, STRIDE, CPUS, SLOTS);
+    struct parallel_writer writers[WRITERS];
+    uint64_t read[WRITERS] = {0};
+    unsigned finished = 0;
+    uint64_t past_ns = 0;
+
+    for (uint32_t id = 0; id < WRITERS; id++) {
+        writers[id] = (struct parallel_writer){
+            .ring = ring_reader_ring(reader, id % CPUS), .id = id, .finished = &finished};
+        assert_int_equal(pthread_create(&writers[id].thread, NULL, write_records, &writers[id]), 0);
+    }
+    for (bool last = false; !last; usleep(20)) {
+        char tail[RING_MAX_TAIL_BYTES];
+        struct event events[64];
+
+        last = __atomic_load_n(&finished, __ATOMIC_ACQUIRE) == WRITERS;
+        ring_reader_fence(reader, last ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC));
+        for (size_t count;
+             (count = ring_reader_take(reader, UINT64_MAX, events, ARRAY_SIZE(events), tail));)
+            for (const struct event *event = events; event < events + count; event++) {
+                assert_true(event->time_ns >= past_ns);
+                assert_in_range(event->thread, 0, WRITERS - 1);
+                check_record(event, read[event->thread]++, tail);
+                past_ns = event->time_ns;
+            }
+        past_ns = ring_reader_watermark(reader);
+    }
+    for (uint32_t id = 0; id < WRITERS; id++) {
+        pthread_join(writers[id].thread, NULL);
+        assert_int_equal(read[id], RECORDS_EACH);
+    }
+    assert_int_equal(ring_reader_late(reader), 0);
+    assert_int_equal(ring_reader_settle(reader), 0);
+    ring_reader_free(reader);
+    free(rings);
+}
+
+TEST(a_writer_that_never_commits_is_counted)
+{
+    void *rings = zeroed_rings();
+    struct ring_reader *reader = ring_reader_new(rings, STRIDE, CPUS, SLOTS);
+    struct parallel_writer other = {.ring = ring_reader_ring(reader, 1)};
+    char tail[RING_MAX_TAIL_BYTES];
+    struct event event;
+    uint64_t seed = 1;
+
+    ring_reader_ring(reader, 0)->head++;
+    assert_true(write_record(&other, 1, &seed));
+    ring_reader_fence(reader, UINT64_MAX);
+    assert_int_equal(ring_reader_take(reader, UINT64_MAX, &event, 1, tail), 0);
+    assert_true(ring_reader_is_held_back(reader));
+    assert_int_equal(ring_reader_settle(reader), 2);
+    ring_reader_free(reader);
+    free(rings);
 }
 
 static const char *name_low_address(void *context UNUSED, uint64_t address)
@@ -157,6 +289,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nested_writers_come_out_once_and_in_order),
+        cmocka_unit_test(parallel_writers_come_out_whole_once_and_in_order),
+        cmocka_unit_test(a_writer_that_never_commits_is_counted),
         cmocka_unit_test(addresses_become_tokens_and_names),
     };
 

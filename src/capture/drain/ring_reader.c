@@ -206,7 +206,7 @@ size_t ring_reader_take(struct ring_reader *reader, uint64_t limit_ns, struct ev
 }
 
 /* Whether every record that has been reserved is committed. Adds the slots not given out. */
-static bool is_settled(const struct ring_reader *reader, const struct cursor *cursor,
+static bool is_settled(const struct ring_reader *reader, const struct ring_cursor *cursor,
                        uint64_t *slots)
 {
     uint32_t head = (uint32_t)__atomic_load_n(&cursor->ring->head, __ATOMIC_ACQUIRE);

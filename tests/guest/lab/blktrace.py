@@ -12,8 +12,6 @@ from .guest import Guest
 from .machine import Job
 from .storage import Device
 
-POLL, FUTEX = 7, 202
-
 
 @dataclass(frozen=True)
 class Event:
@@ -29,10 +27,11 @@ class Capture:
 
 def start(guest: Guest, device: Device, folder: str) -> Job:
     job = guest.start(f"exec blktrace -d {device} -D {folder} -o capture -b 1024 -n 8")
+    poll, futex = guest.syscall_number("poll"), guest.syscall_number("futex")
     # blktrace announces nothing. It is tracing once its readers poll and its main thread rests.
     guest.run(
-        f"until grep -qs '^{POLL} ' /proc/{job.pid}/task/*/syscall && "
-        f"grep -q '^{FUTEX} ' /proc/{job.pid}/syscall; do sleep 0.05; done",
+        f"until grep -qs '^{poll} ' /proc/{job.pid}/task/*/syscall && "
+        f"grep -q '^{futex} ' /proc/{job.pid}/syscall; do sleep 0.05; done",
         timeout=30,
     )
     return job

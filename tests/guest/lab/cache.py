@@ -13,13 +13,19 @@ from pathlib import Path
 from .paths import CACHE
 
 
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def folder(name: str, recipe: list[str], make: Callable[[Path, Path], None]) -> Path:
     """Calls `make(scratch, target)` unless a folder was made from this recipe before."""
     digest = hashlib.sha256(" ".join(recipe).encode()).hexdigest()[:8]
     result = CACHE / f"{name}-{digest}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(CACHE / f"{name}.lock"):
         if not result.exists():
             print(f"Downloading {name} into {CACHE}", file=sys.stderr)
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
@@ -47,8 +53,7 @@ def turn() -> Iterator[None]:
                 with suppress(FileNotFoundError), other.open() as held:
                     fcntl.flock(held, fcntl.LOCK_SH)
                     other.unlink()  # Its run was killed.
-            with (CACHE / "guest.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(CACHE / "guest.lock"):
                 yield
         finally:
             mine.unlink()

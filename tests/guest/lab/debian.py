@@ -9,7 +9,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 def output_of(*command: str, cwd: Path | None = None) -> str:
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     if result.returncode != 0:
-        raise RuntimeError(f"{' '.join(command)} failed:\n{result.stderr}")
+        raise RuntimeError(f"{' '.join(command)} failed:\n{result.stdout[-4000:]}{result.stderr}")
     return result.stdout
 
 

@@ -8,7 +8,10 @@ from .workload import Run, workload
 
 KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Call Trace:|Kernel panic")
 CLEANUP_TIMEOUT = 30
-SYSCALL_NUMBERS = {"pread": 17, "pwrite": 18, "fsync": 74, "clock_nanosleep": 230}
+SYSCALL_NUMBERS = {
+    "amd64": dict(pread=17, pwrite=18, fsync=74, clock_nanosleep=230, poll=7, futex=202),
+    "arm64": dict(pread=67, pwrite=68, fsync=82, clock_nanosleep=115, poll=73, futex=98),
+}
 
 
 class Guest:
@@ -54,11 +57,14 @@ class Guest:
             job.wait_for("ready")
         return job
 
+    def syscall_number(self, name: str) -> int:
+        return SYSCALL_NUMBERS[self.machine.kernel.architecture][name]
+
     def wait_in_syscall(self, job: Job, name: str) -> None:
         """Returns once the job's main thread is asleep in this system call."""
         self.run(
             f"until read -r number rest </proc/{job.pid}/syscall && "
-            f"[ $number = {SYSCALL_NUMBERS[name]} ]; do sleep 0.01; done",
+            f"[ $number = {self.syscall_number(name)} ]; do sleep 0.01; done",
             timeout=30,
         )
 

@@ -7,19 +7,21 @@ import tempfile
 from pathlib import Path
 
 from .kernels import Unpacked
-from .paths import IOTRAIL, TREE, WORKLOAD
+from .paths import TREE
 
 BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
 
 
-def build(archive: Path, kernel: Unpacked, out: Path) -> None:
+def build(
+    archive: Path, kernel: Unpacked, user_space: Path, programs: list[Path], out: Path
+) -> None:
+    """The programs' copies run from memory, and survive a rebuild on the host."""
     modules = kernel.module_files(BOOT_MODULES)
-    # Copies run from memory, and survive a rebuild on the host.
-    programs = [program for program in (IOTRAIL, WORKLOAD) if program.exists()]
     scripts = [Path(__file__).with_name(name) for name in ("init", "serve")]
     settings = {
         "TREE": str(TREE),
         "KERNEL": str(kernel.folder),
+        "USER_SPACE": str(user_space),
         "OUT": str(out),
         "PROGRAMS": " ".join(program.name for program in programs),
         "MODULES": " ".join(module.name for module in modules),
@@ -27,7 +29,7 @@ def build(archive: Path, kernel: Unpacked, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, archive.open("wb") as output:
         root = Path(scratch)
         (root / "bin").mkdir()
-        shutil.copy("/bin/busybox", root / "bin")
+        shutil.copy(user_space / "bin/busybox", root / "bin")
         for file in modules + programs + scripts:
             shutil.copy(file, root)
         (root / "settings").write_text(

@@ -13,12 +13,12 @@ from . import cache
 from .debian import Archive, output_of
 
 
-class Tests(Enum):
+class Coverage(Enum):
     """What a kernel gets by default."""
 
     ALL = "the whole suite"
     CONFORMANCE = "the conformance set"
-    REFUSAL = "refuses to trace, and reads traces"
+    REFUSAL = "refuses to trace, reads traces"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Kernel:
     name: str
     suite: str
     flavour: str
-    tests: Tests
+    coverage: Coverage
     boot_options: str = ""
 
     @property
@@ -42,11 +42,12 @@ class Kernel:
 KERNELS = {
     kernel.name: kernel
     for kernel in (
-        Kernel("5.10", "bullseye", "amd64", Tests.REFUSAL),
-        Kernel("6.1", "bookworm-security", "amd64", Tests.CONFORMANCE),
-        Kernel("6.12", "bookworm-security", "amd64", Tests.ALL),
-        Kernel("7.3", "trixie-backports", "amd64", Tests.CONFORMANCE, "preempt=full"),
-        Kernel("7.3-rt", "trixie-backports", "rt-amd64", Tests.CONFORMANCE),
+        Kernel("5.10", "bullseye", "amd64", Coverage.REFUSAL),
+        Kernel("6.1", "bookworm-security", "amd64", Coverage.CONFORMANCE),
+        Kernel("6.12", "bookworm-security", "amd64", Coverage.ALL),
+        Kernel("7.3", "trixie-backports", "amd64", Coverage.CONFORMANCE, "preempt=full"),
+        Kernel("7.3-rt", "trixie-backports", "rt-amd64", Coverage.CONFORMANCE),
+        Kernel("6.1-arm64", "bookworm-security", "arm64", Coverage.CONFORMANCE),
     )
 }
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, initramfs, kernels
+from . import cache, initramfs, kernels, programs
 
 BOOT_ATTEMPTS = 3
 BOOT_TIMEOUT = 90
@@ -17,7 +17,7 @@ COMMAND_TIMEOUT = 120
 NVME_BYTES = 1 << 30
 
 KERNEL_OPTIONS = (
-    "console=ttyS0 loglevel=5 panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests "
+    "loglevel=5 panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests "
     "nowatchdog scsi_mod.scan=sync rcupdate.rcu_expedited=1"
 )
 # These change what code costs, so a guest that counts instructions keeps Debian's defaults.
@@ -100,11 +100,15 @@ class Job:
 class Machine:
     """A guest that sees the host's files read-only, and `out` writable, at the same paths."""
 
-    def __init__(self, kernel: str, out: Path, cpus: int = 2, icount: bool = False) -> None:
+    def __init__(
+        self, kernel: str, out: Path, cpus: int = 2, icount: bool = False, static: bool = False
+    ) -> None:
         self.kernel = kernels.KERNELS[kernel]
         self.out = out.resolve()
         self.cpus = 1 if icount else cpus
         self._icount = icount
+        self._static = static
+        self._offline_cpus = 0
         self._console = self.out / "console.log"
         self._console_offset = 0
         self._numbers = itertools.count(1)
@@ -114,11 +118,13 @@ class Machine:
 
     def __enter__(self) -> "Machine":
         self._unpacked = kernels.fetch(self.kernel)
+        user_space = programs.root(self.kernel.architecture)
+        built = programs.built(self.kernel.architecture, self._static)
         self._turn = ExitStack()
         self._turn.enter_context(cache.turn())
         try:
             (self.out / "jobs").mkdir(parents=True, exist_ok=True)
-            initramfs.build(self.out / "initramfs", self._unpacked, self.out)
+            initramfs.build(self.out / "initramfs", self._unpacked, user_space, built, self.out)
             self.boot()
         except BaseException:
             self.__exit__()
@@ -135,8 +141,9 @@ class Machine:
     def alive(self) -> bool:
         return self._qemu is not None and self._qemu.poll() is None
 
-    def boot(self) -> None:
+    def boot(self, offline_cpus: int = 0) -> None:
         """Starts afresh. Retries, as an emulated boot now and then panics by itself."""
+        self._offline_cpus = offline_cpus
         for _ in range(BOOT_ATTEMPTS):
             self.power_off()
             self._launch()
@@ -219,10 +226,14 @@ class Machine:
 
     def _command_line(self, channel: int) -> list[str]:
         share = "security_model=none,multidevs=remap"
-        cpu = "max,la57=off" + ("" if self._icount else CPU_SHORTCUTS)
+        if self.kernel.architecture == "arm64":
+            emulator, console = "qemu-system-aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0"
+        else:
+            emulator, console = "qemu-system-x86_64 -cpu max,la57=off", "ttyS0"
+            emulator += "" if self._icount else CPU_SHORTCUTS
         # With a thread per CPU, QEMU 7.2 can run stale code while the kernel patches a tracepoint.
         options = f"""
-            -accel tcg,thread=single -cpu {cpu} -smp {self.cpus} -m 2G
+            {emulator} -accel tcg,thread=single -smp {self.cpus + self._offline_cpus} -m 2G
             -nodefaults -nic none -display none -no-reboot -serial stdio
             -initrd initramfs
             -virtfs local,path=/,mount_tag=host,readonly=on,{share}
@@ -239,8 +250,8 @@ class Machine:
         if self._icount:
             options += ["-icount", "shift=0,sleep=off"]
         kernel_options = KERNEL_OPTIONS if self._icount else f"{KERNEL_OPTIONS} {SHORTCUTS}"
-        kernel_options += f" {self.kernel.boot_options}"
+        kernel_options += f" console={console} maxcpus={self.cpus} {self.kernel.boot_options}"
         kernel = ["-kernel", str(self._unpacked.image), "-append", kernel_options]
         # An orphaned guest would run for ever.
         tied_to_us = ["setpriv", "--pdeathsig", "KILL"]
-        return tied_to_us + ["qemu-system-x86_64"] + options + kernel
+        return tied_to_us + options + kernel
