@@ -50,7 +50,7 @@ def test_preempted_probes_mix_nothing_up_and_lose_nothing_uncounted(guest, stora
         HOOKS, reads
     )
 
-    cgroups = {(io["comm"], io["cgroup"]) for io in where(trace.ios(), device=disk) if io["cgroup"]}
+    cgroups = {(e["comm"], e["args"]["cgroup"]) for e in where(events, event="queue", device=disk)}
     assert cgroups == {("chosen", "/chosen"), ("other", "/other")}
     entries = [e for e in where(events, event="call_enter") if e["args"]["call"] == "pread"]
     assert {entry["pid"] for entry in entries} == {runs["chosen"].pid}

@@ -17,7 +17,7 @@ PLAIN, DIRECT = "storage", "storage_direct"
 
 
 def offset_of(program, file):
-    listing = subprocess.check_output(["readelf", "-WSs", file], text=True)
+    listing = subprocess.check_output(["llvm-readelf", "-WSs", file], text=True)
     value, section = re.search(rf": (\w+) +\d+ FUNC .* (\d+) {program}\n", listing).groups()
     start = re.search(rf"\[ *{section}\] \S+ +PROGBITS +\w+ (\w+)", listing)[1]
     return int(start, 16) + int(value, 16)

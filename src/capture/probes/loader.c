@@ -16,7 +16,7 @@
 
 enum {
     LOG_BYTES = 16 << 20, /* before 6.4, a log that does not fit loses its end */
-    LOG_LINES_KEPT = 20,
+    LOG_LINES_KEPT = 60,
 };
 
 /* The loading of one object, which may take many attempts. */
