@@ -144,6 +144,7 @@ struct probe_config {
 
     /* What differs between kernels and has no relocation */
     bool direct_reads; /* bpf_rdonly_cast() is there */
+    bool preemptible;  /* tracepoints run under SRCU */
     bool status_is_errno;
     uint32_t flush_sequence_flag;
     uint32_t stamped_flag; /* a request without it has a stale start time; zero if none has */

@@ -1,7 +1,7 @@
 /* Writing events into this CPU's ring. abi.h describes the layout. */
 #pragma once
 
-#include "bpf/include/kernel.h"
+#include "bpf/include/preemption.h"
 
 /* Capture sets the sizes. */
 struct {

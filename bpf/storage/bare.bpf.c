@@ -9,6 +9,11 @@
 SEC("tp_btf/block_bio_queue")
 int block_queue_bare(u64 *context)
 {
+    struct ring *ring = this_ring();
+
+    /* Only a thread that is named in full can be told to be a selected one. */
+    if (disk_of_bio(ring, (const struct bio *)context[0]))
+        acting_thread(ring, context);
     return send_bio_event(context, EVENT_BLOCK_QUEUE);
 }
 

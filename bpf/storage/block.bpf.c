@@ -267,8 +267,7 @@ static __always_inline int notice_call(u64 file, u32 is_read)
     return 0;
 }
 
-SEC("tp_btf/block_bio_queue")
-int block_queue(u64 *context)
+UNPREEMPTED(block_bio_queue, block_queue)
 {
     const struct bio *bio = (const struct bio *)context[0];
     u64 pages = address_of(ONCE(bio->bi_io_vec)); /* before any branch: see POINTER_IN */
@@ -303,20 +302,17 @@ int block_queue(u64 *context)
     return 0;
 }
 
-SEC("tp_btf/block_getrq")
-int block_get_request(u64 *context)
+UNPREEMPTED(block_getrq, block_get_request)
 {
     return send_bio_event(context, EVENT_BLOCK_GET_REQUEST);
 }
 
-SEC("tp_btf/block_bio_backmerge")
-int block_back_merge(u64 *context)
+UNPREEMPTED(block_bio_backmerge, block_back_merge)
 {
     return send_bio_event(context, EVENT_BLOCK_BACK_MERGE);
 }
 
-SEC("tp_btf/block_bio_frontmerge")
-int block_front_merge(u64 *context)
+UNPREEMPTED(block_bio_frontmerge, block_front_merge)
 {
     return send_bio_event(context, EVENT_BLOCK_FRONT_MERGE);
 }
@@ -327,8 +323,7 @@ static __always_inline u64 chained_to(const struct bio *bio)
     return route_of(address_of(bio->bi_end_io))->role == ROUTE_CHAINED ? (u64)bio->bi_private : 0;
 }
 
-SEC("tp_btf/block_split")
-int block_split(u64 *context)
+UNPREEMPTED(block_split, block_split)
 {
     const struct bio *bio = (const struct bio *)context[0];
     u32 rest = (u32)context[1]; /* the kernel cuts it to 32 bits */
@@ -358,8 +353,7 @@ static __always_inline int finish_remap(struct event *event, const u64 *context,
     return 0;
 }
 
-SEC("tp_btf/block_bio_remap")
-int block_remap(u64 *context)
+UNPREEMPTED(block_bio_remap, block_remap)
 {
     struct event *event = begin_bio_event(context, EVENT_BLOCK_REMAP, (struct bio *)context[0]);
 
@@ -374,20 +368,17 @@ int block_request_remap(u64 *context)
     return finish_remap(event, context, EVENT_BLOCK_REQUEST_REMAP);
 }
 
-SEC("tp_btf/block_rq_merge")
-int block_request_merge(u64 *context)
+UNPREEMPTED(block_rq_merge, block_request_merge)
 {
     return send_request_event(context, EVENT_BLOCK_REQUEST_MERGE);
 }
 
-SEC("tp_btf/block_rq_insert")
-int block_insert(u64 *context)
+UNPREEMPTED(block_rq_insert, block_insert)
 {
     return send_request_event(context, EVENT_BLOCK_INSERT);
 }
 
-SEC("tp_btf/block_rq_issue")
-int block_issue(u64 *context)
+UNPREEMPTED(block_rq_issue, block_issue)
 {
     return send_request_event(context, EVENT_BLOCK_ISSUE);
 }
@@ -409,8 +400,7 @@ static __always_inline void recognise_spent_write(struct block_event *block, con
     }
 }
 
-SEC("tp_btf/block_rq_complete")
-int block_complete(u64 *context)
+UNPREEMPTED(block_rq_complete, block_complete)
 {
     const struct request *request = (const struct request *)context[0];
     struct ring *ring = this_ring();
@@ -441,8 +431,7 @@ int block_complete(u64 *context)
     return 0;
 }
 
-SEC("tp_btf/block_bio_complete")
-int block_bio_complete(u64 *context)
+UNPREEMPTED(block_bio_complete, block_bio_complete)
 {
     const struct bio *bio = (const struct bio *)context[1];
     struct ring *ring = this_ring();
@@ -480,14 +469,12 @@ static __always_inline int send_queue_event(const u64 *context, enum event_kind 
     return 0;
 }
 
-SEC("tp_btf/block_plug")
-int block_plug(u64 *context)
+UNPREEMPTED(block_plug, block_plug)
 {
     return send_queue_event(context, EVENT_BLOCK_PLUG, 0);
 }
 
-SEC("tp_btf/block_unplug")
-int block_unplug(u64 *context)
+UNPREEMPTED(block_unplug, block_unplug)
 {
     bool is_explicit = (bool)context[2];
 

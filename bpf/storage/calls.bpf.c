@@ -4,14 +4,12 @@
 #include "bpf/include/storage_syscalls.h"
 
 /* The syscalls layer does the work of these two in its own programs. */
-SEC("tp_btf/sys_enter")
-int call_enter(u64 *context)
+UNPREEMPTED(sys_enter, call_enter)
 {
     return enter_storage_call(bpf_get_current_task_btf(), context);
 }
 
-SEC("tp_btf/sys_exit")
-int call_exit(u64 *context)
+UNPREEMPTED(sys_exit, call_exit)
 {
     struct ring *ring = this_ring();
 

@@ -79,8 +79,7 @@ static __always_inline void enter_uring(const struct io_kiocb *request)
     send_enter(ring, name_current(ring, task), &call);
 }
 
-SEC("tp_btf/io_uring_submit_req")
-int uring_submit(u64 *context)
+UNPREEMPTED(io_uring_submit_req, uring_submit)
 {
     enter_uring((const struct io_kiocb *)context[0]);
     return 0;
@@ -95,8 +94,7 @@ int uring_submit_sqe(u64 *context)
 }
 
 /* The model ignores the exit of a request whose entry was not recorded. */
-SEC("tp_btf/io_uring_complete")
-int uring_complete(u64 *context)
+UNPREEMPTED(io_uring_complete, uring_complete)
 {
     const struct io_kiocb *request = (const struct io_kiocb *)context[1];
     struct task_struct *task = bpf_get_current_task_btf();

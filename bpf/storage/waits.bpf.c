@@ -262,8 +262,7 @@ static __always_inline u64 lock_owner(u64 lock, u32 kind)
 }
 
 /* A stack taken from outside leaves out the frames of locks, so these two tell them instead. */
-SEC("tp_btf/contention_begin")
-int wait_lock(u64 *context)
+UNPREEMPTED(contention_begin, wait_lock)
 {
     u64 lock = context[0];
     u32 kind = (u32)context[1];

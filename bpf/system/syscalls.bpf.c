@@ -14,8 +14,7 @@ static __always_inline bool is_in_storage_call(const struct ring *ring,
            ring->notes.running == (u32)task->pid;
 }
 
-SEC("tp_btf/sys_enter")
-int syscall_enter(u64 *context)
+UNPREEMPTED(sys_enter, syscall_enter)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct ring *ring = this_ring();
@@ -39,8 +38,7 @@ int syscall_enter(u64 *context)
     return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int syscall_exit(u64 *context)
+UNPREEMPTED(sys_exit, syscall_exit)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct ring *ring = this_ring();

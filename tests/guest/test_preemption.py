@@ -6,7 +6,7 @@ import pytest
 from lab.trace import where
 
 HOOKS = {"queue": "block_bio_queue", "issue": "block_rq_issue", "complete": "block_rq_complete"}
-READS = 1500
+READS = 3000
 
 
 @pytest.mark.conformance
@@ -38,7 +38,8 @@ def test_preempted_probes_mix_nothing_up_and_lose_nothing_uncounted(guest, stora
         guest.write(stop, "")
         intruder.wait()
 
-    events = trace.events()
+    everyone = ("--comm", "chosen", "--comm", "other", "--comm", "workload")
+    events = trace.events(*everyone)
     seen = Counter(event["event"] for event in events)
     skipped = Counter()
     for loss in where(events, event="lost"):
@@ -50,7 +51,9 @@ def test_preempted_probes_mix_nothing_up_and_lose_nothing_uncounted(guest, stora
         HOOKS, reads
     )
 
-    cgroups = {(e["comm"], e["args"]["cgroup"]) for e in where(events, event="queue", device=disk)}
+    ios = where(trace.ios(*everyone), device=disk)
+    owners = [owner for io in ios if io["completion"] == "done" for owner in io["owners"] or []]
+    cgroups = {(owner["comm"], owner["cgroup"]) for owner in owners}
     assert cgroups == {("chosen", "/chosen"), ("other", "/other")}
     entries = [e for e in where(events, event="call_enter") if e["args"]["call"] == "pread"]
     assert {entry["pid"] for entry in entries} == {runs["chosen"].pid}

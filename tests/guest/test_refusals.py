@@ -12,7 +12,6 @@ from lab.workload import workload
 
 SKIPPABLE_MAGIC = b"\x50\x2a\x4d\x18"
 READ_UNSET_REGISTER = bytes.fromhex("bf56000000000000")  # r6 = r5
-VERDICT = "R5 !read_ok"
 PLAIN, DIRECT = "storage", "storage_direct"
 
 
@@ -92,7 +91,7 @@ def test_doctor_gives_the_verifiers_reason_when_completions_are_refused(guest):
     (failed,) = where(parse_rows(result.stdout), result="failed")
     assert result.status == 1
     assert "cannot trace block_rq_complete" in failed["detail"]
-    assert VERDICT in failed["verifier_log"]
+    assert "R5 !read_ok" in failed["verifier_log"]
 
 
 @pytest.mark.too_old

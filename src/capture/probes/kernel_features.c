@@ -127,6 +127,11 @@ bool features_has_module(struct features *features, const char *module)
     return module_types(features, module) != &features->kernel;
 }
 
+bool features_has_typedef(struct features *features, const char *name)
+{
+    return find_type(features, &features->kernel, name, BTF_KIND_TYPEDEF) != NULL;
+}
+
 bool features_has_function(struct features *features, const char *module, const char *name)
 {
     return btf__find_by_name_kind(module_types(features, module)->btf, name, BTF_KIND_FUNC) > 0;
@@ -225,7 +230,7 @@ static bool has_capability(unsigned capability)
 int features_check_age(struct features *features, struct error *error)
 {
     /* The newest helper that every probe needs. Each helper has such a type. */
-    if (find_type(features, &features->kernel, "btf_bpf_task_pt_regs", BTF_KIND_TYPEDEF))
+    if (features_has_typedef(features, "btf_bpf_task_pt_regs"))
         return 0;
     return error_set(error, -ENOSYS,
                      "this kernel is too old to trace: the oldest known to work is Linux 6.1, and "

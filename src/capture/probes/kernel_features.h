@@ -21,6 +21,9 @@ bool features_has_module(struct features *features, const char *module);
 bool features_has_function(struct features *features, const char *module, const char *name);
 bool features_has_tracepoint(struct features *features, const char *module, const char *name);
 
+/* In the kernel proper. */
+bool features_has_typedef(struct features *features, const char *name);
+
 /* In bytes, or -1. Without a `field`, the size of the type. */
 int features_offset(struct features *features, const char *module, const char *type,
                     const char *field);
