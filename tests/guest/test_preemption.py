@@ -40,7 +40,7 @@ def test_preempted_probes_mix_nothing_up_and_lose_nothing_uncounted(guest, stora
 
     everyone = ("--comm", "chosen", "--comm", "other", "--comm", "workload")
     events = trace.events(*everyone)
-    seen = Counter(event["event"] for event in events)
+    seen = Counter(line.split()[0] for line in trace.dump().splitlines())
     skipped = Counter()
     for loss in where(events, event="lost"):
         assert loss["args"]["reason"] == "probe_skipped"
