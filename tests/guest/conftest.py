@@ -19,7 +19,7 @@ def pytest_addoption(parser):
         "--kernel",
         action="append",
         choices=list(KERNELS),
-        help="run the whole suite on this kernel; may be repeated (default: as lab/kernels.py says)",
+        help="run the whole suite on this kernel; may be repeated (default: see lab/kernels.py)",
     )
     parser.addoption(
         "--thorough",

@@ -238,7 +238,7 @@ uint64_t ring_reader_settle(const struct ring_reader *reader)
 
 bool ring_reader_is_held_back(const struct ring_reader *reader)
 {
-    return reader->heap_size && !reader->heap[0]->next_ns;
+    return reader->heap.count && !reader->heap.items[0].key;
 }
 
 bool ring_reader_is_behind(const struct ring_reader *reader)
