@@ -73,7 +73,8 @@ void probes_give_up(struct probes *probes, struct probe *probe, const char *prob
 
         if (needed->state == PROBE_MISSING) {
             other->state = PROBE_MISSING;
-            snprintf(other->problem, sizeof(other->problem), "it needs %s", needed->hook);
+            snprintf(other->problem, sizeof(other->problem), "it needs %s: %s", probe->hook,
+                     problem);
         }
     }
 }
