@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 from program import only, report, rows, run
-from story import KIB, MS, US, number, shop_story
+from story import CONTAINER, KIB, MS, US, number, shop_story
 
 DB, WORKER, BACKUP = {"db": 10}, {"worker": 3}, {"backup": 2}
 
@@ -44,6 +44,11 @@ def assert_selects(trace, options, expected):
 )
 def test_selection(shop, options, expected):
     assert_selects(shop, options.split(), expected)
+
+
+@pytest.mark.parametrize("name", [CONTAINER, CONTAINER[:12]])
+def test_a_container_without_a_name_is_selected_by_its_id(shop, name):
+    assert {io["owners"][0]["comm"] for io in rows("ios", "--container", name, shop)} == {"backup"}
 
 
 def test_recorded_selection_is_the_default_and_can_be_replaced(path):

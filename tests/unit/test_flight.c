@@ -300,6 +300,50 @@ static void give(struct name_table *table, struct event event)
     name_table_adopt(table, &found);
 }
 
+static struct event setting_of(enum setting_scope scope, const char *name, const char *value)
+{
+    return (struct event){.kind = EVENT_SETTING,
+                          .setting = {1, scope, blob_of(name), blob_of(value)}};
+}
+
+TEST(a_later_file_begins_with_each_settings_last_value)
+{
+    const struct event kept[] = {setting_of(SETTING_DEVICE, "fua", "1"),
+                                 setting_of(SETTING_CGROUP, "scheduler", "other"),
+                                 setting_of(SETTING_DEVICE, "scheduler", "none")};
+    struct name_table *table = name_table_new(MIB);
+    name_events names = {0};
+
+    give(table, setting_of(SETTING_DEVICE, "scheduler", "bfq"));
+    for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+        give(table, kept[i]);
+    name_table_list(table, &names);
+    assert_int_equal(names.count, ARRAY_SIZE(kept));
+    for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+        assert_true(events_equal(names.items[i], &kept[i]));
+    vec_free(&names);
+    name_table_free(table);
+}
+
+TEST(a_title_follows_its_process_and_goes_with_its_program)
+{
+    struct name_table *table = name_table_new(MIB);
+    name_events names = {0};
+
+    give(table, task_named(7, "postgres", 0));
+    give(table, (struct event){.kind = EVENT_TITLE, .text = {7, blob_of("postgres: walwriter")}});
+    give(table, task_named(7, "postgres", 0));
+    name_table_list(table, &names);
+    assert_int_equal(names.count, 2);
+    assert_int_equal(names.items[1]->kind, EVENT_TITLE);
+    vec_free(&names);
+    give(table, task_named(7, "sh", 0));
+    name_table_list(table, &names);
+    assert_int_equal(names.count, 1);
+    vec_free(&names);
+    name_table_free(table);
+}
+
 TEST(a_name_replaces_its_forerunner_and_selection_sticks)
 {
     struct name_table *table = name_table_new(MIB);
@@ -395,6 +439,8 @@ int main(void)
         cmocka_unit_test(a_snapshot_on_a_full_disk_fails),
         cmocka_unit_test(rotated_files_are_bounded_named_and_together_hold_everything),
         cmocka_unit_test(a_single_file_stops_near_its_limit),
+        cmocka_unit_test(a_later_file_begins_with_each_settings_last_value),
+        cmocka_unit_test(a_title_follows_its_process_and_goes_with_its_program),
         cmocka_unit_test(a_name_replaces_its_forerunner_and_selection_sticks),
         cmocka_unit_test(a_storm_of_files_spares_other_names_and_those_in_use),
         cmocka_unit_test(the_oldest_file_outlives_a_successor_that_fails_or_is_unfinished),

@@ -44,6 +44,14 @@ struct invocation {
     bool help;
 };
 
+/* The members that capture's options and a selection's have in common. */
+#define CHOSEN_TASKS(invocation)                                                         \
+    .pids = (invocation)->pids.items, .pid_count = (invocation)->pids.count,             \
+    .comms = (invocation)->comms.items, .comm_count = (invocation)->comms.count,         \
+    .cgroups = (invocation)->cgroups.items, .cgroup_count = (invocation)->cgroups.count, \
+    .containers = (invocation)->containers.items,                                        \
+    .container_count = (invocation)->containers.count
+
 static inline enum table_format invocation_format(const struct invocation *invocation)
 {
     return invocation->json ? FORMAT_JSON : invocation->csv ? FORMAT_CSV : FORMAT_TEXT;

@@ -24,14 +24,7 @@ static int open_live(struct input *input, bool stdout_is_data)
         .ring_bytes = invocation->ring_bytes,
         .devices = invocation->devices.items,
         .device_count = invocation->devices.count,
-        .pids = invocation->pids.items,
-        .pid_count = invocation->pids.count,
-        .comms = invocation->comms.items,
-        .comm_count = invocation->comms.count,
-        .cgroups = invocation->cgroups.items,
-        .cgroup_count = invocation->cgroups.count,
-        .containers = invocation->containers.items,
-        .container_count = invocation->containers.count,
+        CHOSEN_TASKS(invocation),
         .command = input->child.pid,
     };
 

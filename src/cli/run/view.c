@@ -35,14 +35,7 @@ static struct selection *select_from_model(struct view *view)
         options = (struct selection_options){
             .devices = view->device_names.items,
             .device_count = view->device_names.count,
-            .pids = invocation->pids.items,
-            .pid_count = invocation->pids.count,
-            .comms = invocation->comms.items,
-            .comm_count = invocation->comms.count,
-            .cgroups = invocation->cgroups.items,
-            .cgroup_count = invocation->cgroups.count,
-            .containers = invocation->containers.items,
-            .container_count = invocation->containers.count,
+            CHOSEN_TASKS(invocation),
         };
     }
     options.from_ns = invocation->from_ns;

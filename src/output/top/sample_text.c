@@ -4,7 +4,9 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "explain/phrases.h"
+#include "model/labels.h"
 #include "output/format/escape.h"
 #include "output/format/table_text.h"
 #include "output/format/terminal.h"
@@ -127,13 +129,25 @@ static void print_device(struct writer *out, const struct sample *sample,
                                   : format_brief((double)row->errors, 1000).text);
 }
 
+static void describe_process(char *text, size_t size, const struct process *process)
+{
+    const char *role = task_role(process, NULL);
+
+    if (role)
+        snprintf(text, size, "%s (%u)", role, process->pid);
+    else
+        snprintf(text, size, "%s", phrase_process(process).text);
+    if (cgroup_name(process->cgroup))
+        text_add_item(text, size, " in ", cgroup_name(process->cgroup));
+}
+
 static void print_owner(struct writer *out, const struct sample *sample,
                         const struct sample_row *row)
 {
     char name[PATH_MAX + 32];
 
     if (row->process)
-        snprintf(name, sizeof(name), "%s", phrase_process(row->process).text);
+        describe_process(name, sizeof(name), row->process);
     else if (*sample_row_name(row))
         snprintf(name, sizeof(name), "%s%s", sample_row_name(row),
                  row->file->flags & FILE_DELETED ? " (deleted)" : "");
