@@ -26,6 +26,22 @@ void histogram_add_row(struct histogram *histogram, unsigned row)
         histogram->min = UINT64_MAX;
 }
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other)
+{
+    if (!other->count)
+        return;
+    for (unsigned row = 0; row < HISTOGRAM_ROWS; row++) {
+        if (other->rows[row] && !histogram->rows[row])
+            histogram_add_row(histogram, row);
+        for (unsigned step = 0; other->rows[row] && step < HISTOGRAM_STEPS; step++)
+            histogram->rows[row][step] += other->rows[row][step];
+    }
+    histogram->count += other->count;
+    histogram->min = MIN(histogram->min, other->min);
+    histogram->max = MAX(histogram->max, other->max);
+    histogram->sum += other->sum;
+}
+
 uint64_t histogram_mean(const struct histogram *histogram)
 {
     if (!histogram->count)

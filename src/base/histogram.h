@@ -56,6 +56,9 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
     return true;
 }
 
+/* Adds the values of `other`. */
+void histogram_merge(struct histogram *histogram, const struct histogram *other);
+
 uint64_t histogram_mean(const struct histogram *histogram);
 
 /* The nearest-rank percentile, for `percent` in (0, 100]. Zero when empty. */

@@ -49,3 +49,17 @@ static inline uint64_t io_latency_ns(const struct io *io, uint64_t now_ns)
     return time_between(MIN(MIN(io->queue_ns, io->insert_ns), io->issue_ns),
                         io->completion == COMPLETION_PENDING ? now_ns : io->complete_ns);
 }
+
+/* An I/O's latency in every total and percentile. NO_TIME unless the trace has all of its life. */
+static inline uint64_t io_completed_latency_ns(const struct io *io)
+{
+    return io->spans_gap ? NO_TIME : io_latency_ns(io, io->complete_ns);
+}
+
+/* It was in flight from io_first_seen_ns() until this. Zero where that is not known. */
+static inline uint64_t io_in_flight_until_ns(const struct io *io, uint64_t now_ns)
+{
+    uint64_t end_ns = io->completion == COMPLETION_PENDING ? now_ns : io->complete_ns;
+
+    return io->spans_gap || end_ns == NO_TIME ? 0 : end_ns;
+}

@@ -351,11 +351,16 @@ uint64_t selection_end_ns(const struct selection *selection)
 
 /* All together */
 
+bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call)
+{
+    return selection_has_thread(selection, call->thread) &&
+           selection_has_call_place(selection, call);
+}
+
 bool selection_has_call(const struct selection *selection, const struct call *call)
 {
     return selection_has_time(selection, call->start_ns) &&
-           selection_has_thread(selection, call->thread) &&
-           selection_has_call_place(selection, call);
+           selection_has_call_at_any_time(selection, call);
 }
 
 static bool has_io_task(const struct selection *selection, const struct io *io)

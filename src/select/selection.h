@@ -45,6 +45,7 @@ bool selection_has_event(const struct selection *selection, const struct event *
 bool selection_has_time(const struct selection *selection, uint64_t time_ns);
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool selection_has_all_threads(const struct selection *selection);
+bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call);
 bool selection_has_call_place(const struct selection *selection, const struct call *call);
 
 /* Its starting time too. */

@@ -2,106 +2,133 @@
 
 #include <string.h>
 
-enum {
-    UNTIDY_CELLS = 1 << 16 /* allowed beyond twice the tidy count */
-};
-
-bool grid_append(struct grid *grid, struct grid_cell cell)
+static struct grid_row *reach_row(struct grid *grid, uint64_t row)
 {
-    if (grid->cells.count > 2 * grid->tidy_count + UNTIDY_CELLS)
-        grid_tidy(grid);
-    grid->recent[cell.row % GRID_RECENT_ROWS] = (uint32_t)grid->cells.count;
-    return vec_push(&grid->cells, cell);
-}
+    if (!grid->rows.count)
+        grid->first_row = row;
+    if (row < grid->first_row) {
+        /* With some to spare, or rows that come in falling order would each move all the others. */
+        size_t added = MIN(MAX(grid->first_row - row, grid->rows.count / 2), grid->first_row);
 
-static uint64_t place_of(const struct grid_cell *cell)
-{
-    return (uint64_t)cell->row << 32 | cell->column;
-}
-
-static int compare_places(const void *a, const void *b)
-{
-    return (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
-}
-
-void grid_tidy(struct grid *grid)
-{
-    struct grid_cell *cells = grid->cells.items;
-    size_t kept = 0;
-
-    vec_sort(&grid->cells, compare_places);
-    for (size_t i = 0; i < grid->cells.count; i++) {
-        if (kept && place_of(&cells[kept - 1]) == place_of(&cells[i]))
-            cells[kept - 1].amount += cells[i].amount;
-        else
-            cells[kept++] = cells[i];
+        vec_reserve(&grid->rows, grid->rows.count + added);
+        memmove(grid->rows.items + added, grid->rows.items,
+                grid->rows.count * sizeof(struct grid_row));
+        memset(grid->rows.items, 0, added * sizeof(struct grid_row));
+        grid->rows.count += added;
+        grid->first_row -= added;
     }
-    grid->cells.count = grid->tidy_count = kept;
+    while (grid->rows.count <= row - grid->first_row)
+        vec_push(&grid->rows, (struct grid_row){0});
+    return &grid->rows.items[row - grid->first_row];
+}
+
+void grid_insert(struct grid *grid, uint64_t number, unsigned column, uint64_t amount)
+{
+    struct grid_row *row = reach_row(grid, number);
+    size_t place = row->count;
+
+    if (row->dropped)
+        return;
+    while (place && row->cells[place - 1].column > column)
+        place--;
+    if (place && row->cells[place - 1].column == column) {
+        row->cells[place - 1].amount += amount;
+        return;
+    }
+    if (row->count == row->capacity) {
+        row->capacity = (uint16_t)MAX(2 * row->capacity, 2);
+        row->cells = xreallocarray(row->cells, row->capacity, sizeof(*row->cells));
+    }
+    for (size_t i = row->count++; i > place; i--)
+        row->cells[i] = row->cells[i - 1];
+    row->cells[place] = (struct grid_cell){column, amount};
+    grid->cell_count++;
+}
+
+void grid_add_row(struct grid *grid, uint64_t row, struct grid_row from)
+{
+    for (size_t i = 0; i < from.count; i++)
+        grid_add(grid, row, from.cells[i].column, from.cells[i].amount);
 }
 
 void grid_halve_rows(struct grid *grid)
 {
-    vec_for_each (cell, &grid->cells)
-        cell->row /= 2;
-    grid_tidy(grid);
+    struct grid halved = {0};
+
+    for (size_t i = 0; i < grid->rows.count; i++)
+        grid_add_row(&halved, (grid->first_row + i) / 2, grid->rows.items[i]);
+    grid_free(grid);
+    *grid = halved;
 }
 
 void grid_halve_columns(struct grid *grid)
 {
-    vec_for_each (cell, &grid->cells)
-        cell->column /= 2;
-    grid_tidy(grid);
-}
+    vec_for_each (row, &grid->rows) {
+        uint16_t kept = 0;
 
-static struct grid_row row_from(const struct grid *grid, size_t first, uint32_t number)
-{
-    struct grid_row row = {0};
+        for (size_t i = 0; i < row->count; i++) {
+            struct grid_cell cell = {row->cells[i].column / 2, row->cells[i].amount};
 
-    for (size_t i = first; i < grid->cells.count && grid->cells.items[i].row == number; i++) {
-        row.cells = &grid->cells.items[first];
-        row.count++;
-        row.sum += grid->cells.items[i].amount;
-    }
-    return row;
-}
-
-void grid_prune(struct grid *grid, uint64_t parts)
-{
-    uint64_t whole = 0;
-    size_t kept = 0;
-
-    grid_tidy(grid);
-    vec_for_each (cell, &grid->cells)
-        whole += cell->amount;
-    for (size_t first = 0; first < grid->cells.count;) {
-        struct grid_row row = row_from(grid, first, grid->cells.items[first].row);
-
-        if (row.sum > whole / parts) {
-            memmove(&grid->cells.items[kept], &grid->cells.items[first],
-                    row.count * sizeof(*row.cells));
-            kept += row.count;
+            if (kept && row->cells[kept - 1].column == cell.column)
+                row->cells[kept - 1].amount += cell.amount;
+            else
+                row->cells[kept++] = cell;
         }
-        first += row.count;
+        grid->cell_count -= row->count - kept;
+        row->count = kept;
     }
-    grid->cells.count = grid->tidy_count = kept;
 }
 
-struct grid_row grid_find_row(const struct grid *grid, uint32_t row)
+uint64_t grid_row_sum(struct grid_row row)
 {
-    size_t low = 0;
+    uint64_t sum = 0;
 
-    for (size_t high = grid->cells.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
+    for (size_t i = 0; i < row.count; i++)
+        sum += row.cells[i].amount;
+    return sum;
+}
 
-        if (grid->cells.items[middle].row < row)
-            low = middle + 1;
-        else
-            high = middle;
+struct weighed_row {
+    uint64_t sum;
+    struct grid_row *row;
+};
+
+static int compare_sums(const void *a, const void *b)
+{
+    const struct weighed_row *first = a;
+    const struct weighed_row *second = b;
+
+    return (first->sum > second->sum) - (first->sum < second->sum);
+}
+
+void grid_prune(struct grid *grid, size_t cell_count)
+{
+    VEC(struct weighed_row) weighed = {0};
+
+    vec_for_each (row, &grid->rows)
+        if (row->count)
+            vec_push(&weighed, (struct weighed_row){grid_row_sum(*row), row});
+    vec_sort(&weighed, compare_sums);
+    for (size_t i = 0; i < weighed.count && grid->cell_count > cell_count; i++) {
+        struct grid_row *row = weighed.items[i].row;
+
+        grid->cell_count -= row->count;
+        free(row->cells);
+        *row = (struct grid_row){.dropped = true};
     }
-    return row_from(grid, low, row);
+    vec_free(&weighed);
+}
+
+struct grid_row grid_find_row(const struct grid *grid, uint64_t row)
+{
+    return row - grid->first_row < grid->rows.count ? grid->rows.items[row - grid->first_row]
+                                                    : (struct grid_row){0};
 }
 
 void grid_free(struct grid *grid)
 {
-    vec_free(&grid->cells);
+    vec_for_each (row, &grid->rows)
+        free(row->cells);
+    vec_free(&grid->rows);
+    *grid = (struct grid){0};
 }

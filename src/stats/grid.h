@@ -6,54 +6,57 @@
 #include "base/vec.h"
 
 enum {
-    GRID_RECENT_ROWS = 512
+    GRID_COLUMN_BITS = 10
 };
 
 struct grid_cell {
-    uint32_t row;
-    uint32_t column;
-    uint64_t amount;
+    uint64_t column : GRID_COLUMN_BITS;
+    uint64_t amount : 64 - GRID_COLUMN_BITS;
 };
 
+struct grid_row {
+    struct grid_cell *cells; /* in order of column */
+    uint16_t count;
+    uint16_t capacity;
+    bool dropped; /* by grid_prune(); it takes nothing more */
+};
+
+/* It has every row between the lowest and the highest that were used, so keep those close. */
 struct grid {
-    VEC(struct grid_cell) cells; /* a place may have several, until grid_tidy() */
-
-    /* The grid's own */
-    uint32_t recent[GRID_RECENT_ROWS]; /* where a row's latest cell may be */
-    size_t tidy_count;
+    uint64_t first_row;
+    VEC(struct grid_row) rows;
+    size_t cell_count;
 };
 
-bool grid_append(struct grid *grid, struct grid_cell cell);
+/* For grid_add() alone. */
+void grid_insert(struct grid *grid, uint64_t row, unsigned column, uint64_t amount);
 
-/* Quick while columns do not decrease. False without memory. */
-static inline bool grid_add(struct grid *grid, uint32_t row, uint32_t column, uint64_t amount)
+/* Quickest in a row's last column. */
+static inline void grid_add(struct grid *grid, uint64_t row, unsigned column, uint64_t amount)
 {
-    uint32_t index = grid->recent[row % GRID_RECENT_ROWS];
+    if (row - grid->first_row < grid->rows.count) {
+        struct grid_row *found = &grid->rows.items[row - grid->first_row];
 
-    if (index >= grid->cells.count || grid->cells.items[index].row != row ||
-        grid->cells.items[index].column != column)
-        return grid_append(grid, (struct grid_cell){row, column, amount});
-    grid->cells.items[index].amount += amount;
-    return true;
+        if (found->count && found->cells[found->count - 1].column == column) {
+            found->cells[found->count - 1].amount += amount;
+            return;
+        }
+    }
+    grid_insert(grid, row, column, amount);
 }
 
-/* Leaves one cell for each place, in order of row and then of column. */
-void grid_tidy(struct grid *grid);
-
-/* Each joins neighbours in pairs, and tidies. */
+/* Each joins neighbours in pairs. */
 void grid_halve_rows(struct grid *grid);
 void grid_halve_columns(struct grid *grid);
 
-/* Removes the rows that hold less than one part in `parts` of the whole. */
-void grid_prune(struct grid *grid, uint64_t parts);
+/* Drops the rows with the smallest sums, until at most this many cells are left. */
+void grid_prune(struct grid *grid, size_t cell_count);
 
-/* The cells of one row of a tidy grid. */
-struct grid_row {
-    const struct grid_cell *cells;
-    size_t count;
-    uint64_t sum;
-};
+/* Without cells if the grid has no such row. */
+struct grid_row grid_find_row(const struct grid *grid, uint64_t row);
+uint64_t grid_row_sum(struct grid_row row);
 
-struct grid_row grid_find_row(const struct grid *grid, uint32_t row);
+/* Adds the cells of `from`, which is of another grid, to this row. */
+void grid_add_row(struct grid *grid, uint64_t row, struct grid_row from);
 
 void grid_free(struct grid *grid);

@@ -1,6 +1,7 @@
 /*
  * What happened when, in a bounded number of steps. The trace's length is not known ahead, so the
- * step doubles whenever the trace outgrows them. Things count in the step in which they ended.
+ * step doubles whenever the trace outgrows them. A thing counts in the step in which it began, so
+ * a run of steps holds just what --from and --to would select.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 #include "stats/usage.h"
 
 enum {
-    HISTORY_STEPS = 1024,
+    HISTORY_STEPS = 1 << GRID_COLUMN_BITS,
     LATENCY_ROWS_PER_DOUBLING = 4,
 };
 
@@ -20,15 +21,17 @@ enum measure {
     MEASURE_OTHERS,
     MEASURE_READ_BYTES,
     MEASURE_WRITE_BYTES,
-    MEASURE_ERRORS,
+    MEASURE_FAILED,
+    MEASURE_PENDING, /* at the end of the trace */
     MEASURE_SEEKS,
-    MEASURE_PREFLUSHES, /* writes that ask a device without requests for a flush */
+    MEASURE_CACHE_FLUSHES,
     MEASURE_COMMITS,
     MEASURE_JOURNAL_WRITES,
-    MEASURE_QUEUED_NS, /* this and the next are summed over all that is in flight */
-    MEASURE_ISSUED_NS,
     MEASURE_LATENCY_NS,
+    MEASURE_MIN_LATENCY_NS,
     MEASURE_MAX_LATENCY_NS,
+    MEASURE_QUEUED_NS, /* these two are summed over all that is in flight, whenever it began */
+    MEASURE_ISSUED_NS,
     MEASURE_COUNT
 };
 
@@ -43,11 +46,10 @@ enum activity {
 
 extern const struct names measure_names, activity_names;
 
-/* A device's I/Os, or the calls. */
-struct track {
-    const struct device *device; /* NULL for the calls */
-    uint64_t steps[HISTORY_STEPS][MEASURE_COUNT];
+struct history_step;
 
+/* A device's I/Os, or the calls. It takes room only for the steps in which something happened. */
+struct track {
     /* Row r counts latencies from 2^(r / LATENCY_ROWS_PER_DOUBLING) ns on. */
     struct grid latencies[ACTIVITY_COUNT];
 
@@ -57,6 +59,7 @@ struct track {
     unsigned offset_step_shift; /* a column of `offsets` is this many doublings of the step */
 
     /* The collector's own */
+    VEC(struct history_step) steps;
     uint64_t lowest_sector;
     uint64_t highest_sector;
     struct head_position position;
@@ -64,32 +67,38 @@ struct track {
 
 struct history {
     struct scope scope;
-    uint64_t step_ns;
     struct by_index devices; /* of struct track */
     struct track calls;
     uint64_t lost[HISTORY_STEPS]; /* events, where each gap began */
 
-    /* Bytes read, then written, with a row for each index. The smallest rows may lack some. */
+    /* Bytes read, then written, with a row for each index. The smallest rows may be dropped. */
     struct grid process_bytes[2];
     struct grid file_bytes[2];
 
     /* The collector's own */
+    unsigned doublings;
     uint64_t from_ns;
     uint64_t to_ns;
 };
 
-/* Observes the model and `usage`. NULL without memory. */
+/* Observes the model and `usage`. */
 struct history *history_new(struct usage *usage);
 
-/* After model_finish(). Tidies the grids. */
+/* After model_finish(). */
 void history_finish(struct history *history);
 void history_free(struct history *history);
+
+uint64_t history_step_ns(const struct history *history);
 
 /* How many steps the selected window has. */
 size_t history_length(const struct history *history);
 
 /* NULL for a device that did nothing. */
 struct track *history_track(const struct history *history, const struct device *disk);
+
+/* Gives a value for each of the history's steps. */
+void history_measure(const struct history *history, const struct track *track, enum measure measure,
+                     uint64_t values[HISTORY_STEPS]);
 
 /* Doubles the step. */
 void history_coarsen(struct history *history);

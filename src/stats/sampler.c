@@ -69,7 +69,7 @@ static struct sample_row device_row(const struct device_stats *stats, uint64_t l
     row.device = stats->device;
     row.reads = stats->ops[OP_READ].completed.count;
     row.writes = stats->ops[OP_WRITE].completed.count;
-    row.flushes = stats->ops[OP_FLUSH].completed.count;
+    row.flushes = stats->cache_flushes;
     row.read_bytes = stats->ops[OP_READ].completed.bytes;
     row.write_bytes = stats->ops[OP_WRITE].completed.bytes;
     row.errors = stats->failed.count;

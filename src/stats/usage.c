@@ -39,9 +39,10 @@ static inline void add_traffic(struct traffic *traffic, bool writes, uint64_t by
     *(writes ? &traffic->write_bytes : &traffic->read_bytes) += bytes;
 }
 
-static void charge_owner(struct usage *usage, const struct owner *owner, bool writes,
+static void charge_owner(struct usage *usage, const struct bio *bio, const struct owner *owner,
                          uint64_t bytes)
 {
+    bool writes = bio->op == OP_WRITE;
     struct process_usage *process = owner->process ? process_usage(usage, owner->process) : NULL;
     struct file_usage *file = owner->file ? file_usage(usage, owner->file) : NULL;
     struct cgroup_usage *cgroup = owner->cgroup ? cgroup_usage(usage, owner->cgroup) : NULL;
@@ -52,18 +53,16 @@ static void charge_owner(struct usage *usage, const struct owner *owner, bool wr
     if (cgroup)
         add_traffic(&cgroup->traffic, writes, bytes);
     if (usage->on_charge)
-        usage->on_charge(usage->charge_context, owner, writes, bytes);
+        usage->on_charge(usage->charge_context, bio, owner, bytes);
 }
 
 /* `bytes` of the bio reached the selected devices; its owners share them. */
 static void charge_owners(struct usage *usage, const struct bio *bio, uint64_t bytes)
 {
-    bool writes = bio->op == OP_WRITE;
-
     if (!bio->owner_count)
-        add_traffic(&usage->unowned, writes, bytes);
+        add_traffic(&usage->unowned, bio->op == OP_WRITE, bytes);
     for (const struct owner *owner = bio->owners; owner < bio->owners + bio->owner_count; owner++)
-        charge_owner(usage, owner, writes,
+        charge_owner(usage, bio, owner,
                      bytes == bio->bytes ? owner->bytes : owner->bytes * bytes / bio->bytes);
 }
 
@@ -211,11 +210,8 @@ static int compare_cgroup_paths(const void *a, const void *b)
 }
 
 /* Files without a path differ from each other, and come first. */
-static int compare_file_paths(const void *a, const void *b)
+static int compare_files(const struct file *left, const struct file *right)
 {
-    const struct file *left = (*(struct file_usage *const *)a)->file;
-    const struct file *right = (*(struct file_usage *const *)b)->file;
-
     if (left->path && right->path) {
         const char *left_home = file_container(left), *right_home = file_container(right);
         int order = strcmp(left->path, right->path);
@@ -226,6 +222,17 @@ static int compare_file_paths(const void *a, const void *b)
     if (left->path || right->path)
         return left->path ? 1 : -1;
     return (left->index > right->index) - (left->index < right->index);
+}
+
+static int compare_file_paths(const void *a, const void *b)
+{
+    return compare_files((*(struct file_usage *const *)a)->file,
+                         (*(struct file_usage *const *)b)->file);
+}
+
+bool usage_joins_files(const struct file *first, const struct file *second)
+{
+    return compare_files(first, second) == 0;
 }
 
 static void join_file(void *record, const void *repeat)

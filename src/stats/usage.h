@@ -51,7 +51,8 @@ struct usage {
     struct amplification amplification;
 
     /* Optional: told of each amount as it is charged. */
-    void (*on_charge)(void *context, const struct owner *owner, bool writes, uint64_t bytes);
+    void (*on_charge)(void *context, const struct bio *bio, const struct owner *owner,
+                      uint64_t bytes);
     void *charge_context;
 };
 
@@ -59,6 +60,9 @@ struct usage {
 bool usage_observe(struct usage *usage, struct scope scope);
 void usage_finish(struct usage *usage);
 void usage_free(struct usage *usage);
+
+/* Whether the two share a record once it is finished. */
+bool usage_joins_files(const struct file *first, const struct file *second);
 
 /* Bytes on the disks for each byte that was to be written; NAN without write calls. */
 double amplification_factor(const struct amplification *amplification);

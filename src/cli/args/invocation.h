@@ -35,6 +35,7 @@ struct invocation {
     word_list containers;
     uint32_t layers;
     uint32_t actions;
+    word_list selection; /* the options that set those above: a name, then its value */
     uint64_t from_ns;
     uint64_t to_ns;
 

@@ -52,7 +52,7 @@ static int reject_unknown(const struct parser *parser, const char *word,
 }
 
 /* Returns how many words it took. */
-static int apply_option(const struct option_spec *option, void *settings,
+static int apply_option(const struct option_spec *option, const struct option_group *group,
                         const struct typed_option *typed, const char *next_word,
                         struct error *error)
 {
@@ -65,7 +65,12 @@ static int apply_option(const struct option_spec *option, void *settings,
     if (!option->value && value)
         return error_set(error, -EINVAL, "%s takes no value", typed->name);
 
-    int status = option->parse(value, (char *)settings + option->offset, error);
+    if (group->given) {
+        vec_push(group->given, option->name);
+        vec_push(group->given, value);
+    }
+
+    int status = option->parse(value, (char *)group->settings + option->offset, error);
 
     return status ? error_wrap(error, status, "%s", typed->name) : 1 + takes_next;
 }
@@ -79,7 +84,7 @@ static int parse_option(const struct parser *parser, char **words)
 
         for (const struct option_spec *option = group->options; option->name; option++)
             if (option_is(option, &typed))
-                return apply_option(option, group->settings, &typed, words[1], parser->error);
+                return apply_option(option, group, &typed, words[1], parser->error);
     }
     return reject_unknown(parser, words[0], &typed);
 }

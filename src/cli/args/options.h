@@ -24,6 +24,7 @@ struct option_group {
     const char *title;
     const struct option_spec *options;
     void *settings;
+    word_list *given; /* optional: gets the name of each option that is given, then its value */
 };
 
 /* Parses `words` up to NULL or "--". `*rest` is what follows "--", or NULL without one. */

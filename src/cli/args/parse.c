@@ -127,13 +127,14 @@ size_t invocation_groups(const struct command *command, struct invocation *invoc
         unsigned taken_with; /* zero for always */
         const char *title;
         const struct option_spec *options;
+        bool selects;
     } shared[MAX_OPTION_GROUPS - 1] = {
         {TAKES_JSON, "Options", json_options},
         {TAKES_CSV, "Options", csv_options},
         {TAKES_SOURCE, "Options", strict_options},
         {0, "Options", help_options},
-        {TAKES_SOURCE | TAKES_DEVICES, "Selection", device_options},
-        {TAKES_SOURCE, "Selection", selection_options},
+        {TAKES_SOURCE | TAKES_DEVICES, "Selection", device_options, true},
+        {TAKES_SOURCE, "Selection", selection_options, true},
         {TAKES_FILE, "Selection", window_options},
         {TAKES_LIVE | TAKES_DEVICES, "Live tracing", duration_options},
         {TAKES_LIVE, "Live tracing", live_options},
@@ -144,7 +145,9 @@ size_t invocation_groups(const struct command *command, struct invocation *invoc
         groups[count++] = (struct option_group){"Options", command->options, settings};
     for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
         if (!shared[i].taken_with || (command->takes & shared[i].taken_with))
-            groups[count++] = (struct option_group){shared[i].title, shared[i].options, invocation};
+            groups[count++] = (struct option_group){
+                shared[i].title, shared[i].options, invocation,
+                shared[i].selects && invocation ? &invocation->selection : NULL};
     return count;
 }
 
@@ -234,4 +237,5 @@ void invocation_free(struct invocation *invocation)
     vec_free(&invocation->comms);
     vec_free(&invocation->cgroups);
     vec_free(&invocation->containers);
+    vec_free(&invocation->selection);
 }

@@ -44,17 +44,37 @@ static int read_report(struct view *view, struct report *report)
     return status;
 }
 
+/* As they would be typed again. Free the result. */
+static char *selection_words(const struct invocation *invocation)
+{
+    const word_list *given = &invocation->selection;
+    char *words = xstrdup("");
+
+    for (size_t i = 0; i < given->count; i += 2) {
+        char *longer = xasprintf("%s%s--%s %s", words, i ? " " : "", given->items[i],
+                                 shell_word(given->items[i + 1]).text);
+
+        free(words);
+        words = longer;
+    }
+    return words;
+}
+
 static int write_page(struct view *view, struct report *report, const struct output_file *file)
 {
     const struct report_settings *settings = view->context->settings;
     struct error *error = view->context->error;
     const char *path = view_trace_path(view);
     struct shell_word word = shell_word(path ? path : "");
+    char *selection = selection_words(view->context->invocation);
     struct html_report html = {.top = settings->top ? settings->top : TOP_IN_HTML,
-                               .trace_word = path ? word.text : NULL};
+                               .trace_word = path ? word.text : NULL,
+                               .selection_words = selection};
     struct writer out;
-    int status =
-        html_report_observe(&html, report) ? read_report(view, report) : error_no_memory(error);
+
+    html_report_observe(&html, report);
+
+    int status = read_report(view, report);
 
     writer_init(&out, file->fd);
     if (!status)
@@ -63,6 +83,7 @@ static int write_page(struct view *view, struct report *report, const struct out
         status =
             error_set(error, out.error, "cannot write '%s': %s", file->path, strerror(-out.error));
     html_report_free(&html);
+    free(selection);
     return status;
 }
 

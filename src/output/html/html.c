@@ -12,6 +12,13 @@ enum {
     KB = 1000,
 };
 
+static void part_selection(const struct part_job *job)
+{
+    json_string(job->json, "words", job->html->selection_words);
+    json_bool(job->json, "all_processes",
+              selection_has_all_threads(job->html->report->scope.selection));
+}
+
 /* With the script and styles, the limits add up to less than 5 MB. */
 static const struct page_part {
     const char *name;
@@ -20,10 +27,10 @@ static const struct page_part {
 } parts[] = {
     {"summary", part_summary, 400 * KB},  {"history", part_history, 1600 * KB},
     {"offsets", part_offsets, 900 * KB},  {"owners", part_owners, 600 * KB},
-    {"slowest", part_slowest, 1200 * KB},
+    {"slowest", part_slowest, 1200 * KB}, {"selection", part_selection, 100 * KB},
 };
 
-bool html_report_observe(struct html_report *html, struct report *report)
+void html_report_observe(struct html_report *html, struct report *report)
 {
     /* As many as the findings are drawn from, so that each call they name can be opened. */
     struct slowest_options options = {report->scope.selection, MAX_SLOW_CALLS};
@@ -31,8 +38,7 @@ bool html_report_observe(struct html_report *html, struct report *report)
     html->report = report;
     html->history = history_new(&report->usage);
     html->slowest = slowest_new(report->scope.model, &options);
-    return html->history && html->slowest &&
-           slow_ios_observe(&html->ios, report->scope, MAX_SLOW_CALLS, 0);
+    slow_ios_observe(&html->ios, report->scope, MAX_SLOW_CALLS, 0);
 }
 
 void html_report_free(struct html_report *html)
@@ -47,31 +53,32 @@ static uint64_t business(const struct device_stats *device)
     return device_stats_total(device).completed.count + device->pending.count;
 }
 
-/* The busiest, and first those on which something failed or is still pending. */
-static bool outranks(const struct device_stats *a, const struct device_stats *b)
+static bool is_troubled(const struct device_stats *device)
 {
-    bool a_troubled = a->failed.count || a->pending.age_ns >= STUCK_NS;
-    bool b_troubled = b->failed.count || b->pending.age_ns >= STUCK_NS;
-
-    if (a_troubled != b_troubled)
-        return a_troubled;
-    if (business(a) != business(b))
-        return business(a) > business(b);
-    return a->device->index < b->device->index;
+    return device->failed.count || device->pending.age_ns >= STUCK_NS;
 }
 
+/* The busiest, and first those on which something failed or is still pending. */
 static size_t choose_devices(const struct block_stats *stats, const struct device_stats **chosen)
 {
+    struct ranking ranking = {MAX_PAGE_DEVICES, sizeof(size_t)};
+    bool *is_chosen = xcalloc(stats->devices.records.count, sizeof(bool));
     size_t count = 0;
 
-    vec_for_each (device, &stats->devices.records) {
-        size_t rank = 0;
+    for (size_t i = 0; i < stats->devices.records.count; i++) {
+        const struct device_stats *device = stats->devices.records.items[i];
+        uint64_t key = (uint64_t)is_troubled(device) << 63 | business(device);
 
-        for (size_t i = 0; i < stats->devices.records.count && rank < MAX_PAGE_DEVICES; i++)
-            rank += outranks(stats->devices.records.items[i], *device);
-        if (rank < MAX_PAGE_DEVICES)
-            chosen[count++] = *device;
+        if (ranking_admits(&ranking, key))
+            *(size_t *)ranking_insert(&ranking, key) = i;
     }
+    vec_for_each (rank, &ranking.ranks)
+        is_chosen[*(size_t *)rank->item] = true;
+    for (size_t i = 0; i < stats->devices.records.count; i++)
+        if (is_chosen[i])
+            chosen[count++] = stats->devices.records.items[i];
+    ranking_free(&ranking);
+    free(is_chosen);
     return count;
 }
 

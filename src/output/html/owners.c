@@ -1,4 +1,5 @@
 /* The busiest processes and files, and when their data reached a device. */
+#include "model/labels.h"
 #include "output/html/parts.h"
 
 struct owner_list {
@@ -30,26 +31,30 @@ static void end_list(struct json *json)
     json_end_object(json);
 }
 
-/* `grids` may be NULL. Steps that do not add up to the total would mislead, and are left out. */
+/* Steps that do not add up to the total would mislead, and are left out. */
+static void write_direction(struct json *json, const char *key, uint64_t bytes, struct grid_row row)
+{
+    json_begin_object(json, key);
+    json_unsigned(json, "bytes", bytes);
+    if (grid_row_sum(row) == bytes) {
+        json_begin_array(json, "steps");
+        grid_row_write(json, row);
+        json_end_array(json);
+    } else {
+        json_null(json, "steps");
+    }
+    json_end_object(json);
+}
+
+/* `grids` may be NULL. */
 static void write_traffic(struct json *json, struct traffic traffic, const struct grid *grids,
                           uint32_t index)
 {
-    const uint64_t totals[] = {traffic.read_bytes, traffic.write_bytes};
+    static const struct grid none[2];
 
-    for (size_t writes = 0; writes < ARRAY_SIZE(totals); writes++) {
-        struct grid_row row = grids ? grid_find_row(&grids[writes], index) : (struct grid_row){0};
-
-        json_begin_object(json, name_of(&activity_names, writes));
-        json_unsigned(json, "bytes", totals[writes]);
-        if (row.sum == totals[writes]) {
-            json_begin_array(json, "steps");
-            grid_row_write(json, row);
-            json_end_array(json);
-        } else {
-            json_null(json, "steps");
-        }
-        json_end_object(json);
-    }
+    grids = grids ? grids : none;
+    write_direction(json, "read", traffic.read_bytes, grid_find_row(&grids[0], index));
+    write_direction(json, "write", traffic.write_bytes, grid_find_row(&grids[1], index));
 }
 
 static void write_process(struct json *json, const struct process_usage *usage,
@@ -60,21 +65,45 @@ static void write_process(struct json *json, const struct process_usage *usage,
     json_begin_object(json, NULL);
     json_observed(json, "pid", process->pid, process->pid);
     json_string(json, "comm", process->comm[0] ? process->comm : NULL);
-    json_string(json, "cgroup", process->cgroup ? process->cgroup->path : NULL);
+    json_string(json, "cgroup", process->cgroup ? cgroup_label(process->cgroup) : NULL);
+    json_string(json, "role", task_role(process, NULL));
+    json_unsigned(json, "bios", usage->latency.count);
+    json_observed(json, "max_ns", usage->latency.count, usage->latency.max);
     write_traffic(json, usage->traffic, grids, process->index);
     json_end_object(json);
 }
 
-static void write_file(struct json *json, const struct file_usage *usage, const struct grid *grids)
+/* A path that was removed and made again stands for all the files that had it. */
+static void gather_namesakes(struct grid joined[2], const struct catalog *catalog,
+                             const struct file *latest, const struct grid *grids)
+{
+    vec_for_each (file, &catalog->files)
+        if (usage_joins_files(*file, latest))
+            for (size_t writes = 0; writes < 2; writes++)
+                grid_add_row(&joined[writes], latest->index,
+                             grid_find_row(&grids[writes], (*file)->index));
+}
+
+static void write_file(const struct part_job *job, const struct file_usage *usage,
+                       const struct grid *grids)
 {
     const struct file *file = usage->file;
+    struct json *json = job->json;
+    struct grid joined[2] = {0};
 
+    if (grids && usage->earlier_files) {
+        gather_namesakes(joined, model_catalog(job->html->report->scope.model), file, grids);
+        grids = joined;
+    }
     json_begin_object(json, NULL);
     json_string(json, "path", file->path);
+    json_string(json, "container", file_container(file));
     json_observed(json, "inode", file->inode, file->inode);
     json_bool(json, "deleted", file->flags & FILE_DELETED);
     write_traffic(json, usage->traffic, grids, file->index);
     json_end_object(json);
+    grid_free(&joined[0]);
+    grid_free(&joined[1]);
 }
 
 void part_owners(const struct part_job *job)
@@ -89,7 +118,7 @@ void part_owners(const struct part_job *job)
     end_list(job->json);
     list = begin_list(job, "files", &usage->files);
     for (size_t i = 0; i < list.count; i++)
-        write_file(job->json, usage->files.records.items[i],
+        write_file(job, usage->files.records.items[i],
                    i < list.count_with_steps ? history->file_bytes : NULL);
     end_list(job->json);
     json_unsigned(job->json, "unowned_bytes",

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "output/format/json.h"
-#include "output/html/html.h"
+#include "output/html/content.h"
 
 enum {
     MAX_PAGE_DEVICES = 100

@@ -28,22 +28,31 @@ static void end_keyed_table(const struct page *page)
 
 static const struct column op_columns[] = {
     {NULL, "OP", -12},
-    {"queued", "QUEUED", 11},
+    {"queued", "QUEUED", 10},
     {"queued_bytes"},
-    {"merges", "MERGES", 10},
-    {"completed", "COMPLETED", 11},
+    {"merges", "MERGES", 8},
+    {"completed", "COMPLETED", 10},
     {"completed_bytes", "BYTES", 9},
     {NULL, "IOPS", 8},
     {NULL, "BYTES/S", 9},
-    {"mean_ns", "MEAN", 9},
+    {"min_ns"},
+    {"mean_ns", "MEAN", 8},
+    {"p50_ns"},
+    {"p99_ns"},
+    {"max_ns", "MAX", 8},
     {"requeues"},
     {"turned_away"},
     {"errors", "ERRORS", 7},
 };
 
-static void write_op(struct table *table, const struct report *report, const char *name,
-                     const struct op_stats *op)
+static void write_op(struct table *table, const struct report *report,
+                     const struct device_stats *device, enum block_op which)
 {
+    static const struct histogram untimed;
+    const struct histogram *latency =
+        device->op_latencies[which] ? device->op_latencies[which] : &untimed;
+    const struct op_stats *op = &device->ops[which];
+    const char *name = name_of(&block_op_names, which);
     bool queues = report_has_action(report, 'Q');
     bool completions = report_has_action(report, 'C');
     bool has_rate = completions && report->duration_ns;
@@ -58,7 +67,11 @@ static void write_op(struct table *table, const struct report *report, const cha
         cell_observed(CELL_SIZE, completions, op->completed.bytes),
         cell_real(has_rate ? per_second(op->completed.count, report->duration_ns) : NAN),
         cell_observed(CELL_SIZE, has_rate, (uint64_t)MIN(byte_rate, 0x1p63)),
+        cell_observed(CELL_DURATION, op->timed, latency->min),
         cell_observed(CELL_DURATION, op->timed, op->latency_ns / MAX(op->timed, 1)),
+        cell_observed(CELL_DURATION, op->timed, histogram_percentile(latency, 50)),
+        cell_observed(CELL_DURATION, op->timed, histogram_percentile(latency, 99)),
+        cell_observed(CELL_DURATION, op->timed, latency->max),
         cell_observed(CELL_COUNT, report_has_action(report, 'R'), op->requeues),
         cell_observed(CELL_COUNT, queues && completions, op->turned_away),
         cell_observed(CELL_COUNT, completions, op->errors),
@@ -78,7 +91,7 @@ void device_ops_write(const struct page *page, const struct device_stats *device
         bool always_shown = page->json && op >= OP_READ && op <= OP_DISCARD;
 
         if (always_shown || stats->queued.count || stats->completed.count)
-            write_op(&table, page->report, name_of(&block_op_names, op), stats);
+            write_op(&table, page->report, device, op);
     }
     end_keyed_table(page);
 }
@@ -185,6 +198,9 @@ void device_latency_text(const struct page *page, const struct device_stats *dev
     if (!device->intervals[widest].count)
         return;
     write_char(page->out, '\n');
+    print_styled(page->out, STYLE_DIM,
+                 "  As btt has them: a sample for each bio, and none for flushes or passthrough");
+    write_char(page->out, '\n');
     write_intervals(page, device);
     print_histograms(page->out, &device->intervals[widest], label,
                      &device->intervals[INTERVAL_D2C]);
@@ -206,6 +222,12 @@ static void write_buckets(struct json *json, const char *key, const struct histo
 
 void device_latency_json(const struct page *page, const struct device_stats *device)
 {
+    static const struct column columns[] = {LATENCY_COLUMNS("", NULL, NULL)};
+    struct table table;
+
+    table_init_within(&table, page->json, columns, ARRAY_SIZE(columns));
+    table.key = "io_latency";
+    table_write_row(&table, (struct cell[]){LATENCY_CELLS(&device->latency)});
     write_intervals(page, device);
     json_begin_object(page->json, "histograms");
     for (unsigned i = 0; i < INTERVAL_COUNT; i++)

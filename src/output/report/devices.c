@@ -55,6 +55,27 @@ static void begin_fact(struct writer *out, const char *label)
     pad_to(out, print_styled(out, STYLE_DIM, "  %s", label), FACT_COLUMN);
 }
 
+static void print_latency_and_flushes(const struct page *page, const struct device_stats *device)
+{
+    const struct histogram *latency = &device->latency;
+    uint64_t with_data = device->cache_flushes - device->ops[OP_FLUSH].completed.count;
+    struct writer *out = page->out;
+
+    if (latency->count) {
+        begin_fact(out, "Latency");
+        print_line(out, "of all I/Os, from queued to done: mean %s, median %s, p99 %s, max %s",
+                   format_duration(histogram_mean(latency)).text,
+                   format_duration(histogram_percentile(latency, 50)).text,
+                   format_duration(histogram_percentile(latency, 99)).text,
+                   format_duration(latency->max).text);
+    }
+    if (with_data) {
+        begin_fact(out, "Flushes");
+        print_line(out, "%s, of which %s came with a write, and count as that above",
+                   format_count(device->cache_flushes).text, format_count(with_data).text);
+    }
+}
+
 static void print_sizes_and_seeks(const struct page *page, const struct device_stats *device)
 {
     const struct histogram *sizes = &device->sizes;
@@ -84,9 +105,9 @@ static void print_queueing(const struct page *page, const struct device_stats *d
     struct op_stats total = device_stats_total(device);
     struct writer *out = page->out;
 
-    if (total.timed && report->duration_ns) {
+    if (device->in_flight_ns && report->duration_ns) {
         begin_fact(out, "Depth");
-        print(out, "mean %.2f in flight", ratio(total.latency_ns, report->duration_ns));
+        print(out, "mean %.2f in flight", ratio(device->in_flight_ns, report->duration_ns));
         if (depth_is_known(report, device))
             print(out, "; on the device: mean %.2f, most %s, busy %s of the time",
                   ratio(device->occupied_ns, report->duration_ns),
@@ -157,6 +178,7 @@ static void print_device(const struct page *page, const struct device_stats *dev
     } else {
         print_line(page->out, "  No I/O was queued or completed.");
     }
+    print_latency_and_flushes(page, device);
     print_sizes_and_seeks(page, device);
     print_queueing(page, device);
     if (device->pending.count) {
@@ -200,13 +222,13 @@ static void write_sizes_and_seeks(struct json *json, const struct device_stats *
 static void write_queueing(struct json *json, const struct report *report,
                            const struct device_stats *device)
 {
-    struct op_stats total = device_stats_total(device);
+    bool timed = device->in_flight_ns || device->latency.count;
     bool known = depth_is_known(report, device);
     bool unplugs = report_has_action(report, 'U');
 
     json_begin_object(json, "depth");
     json_real(json, "mean_in_flight",
-              total.timed ? ratio(total.latency_ns, report->duration_ns) : NAN);
+              timed ? ratio(device->in_flight_ns, report->duration_ns) : NAN);
     json_real(json, "mean_on_device",
               known ? ratio(device->occupied_ns, report->duration_ns) : NAN);
     json_observed(json, "max_on_device", known, device->max_depth);
@@ -253,6 +275,9 @@ void device_fields_json(const struct page *page, const struct device_stats *devi
         json_string(json, NULL, (*lower)->name);
     json_end_array(json);
     device_ops_write(page, device);
+    json_observed(json, "cache_flushes", report_has_action(page->report, 'C'),
+                  device->cache_flushes);
+    json_observed(json, "failed", report_has_action(page->report, 'C'), device->failed.count);
     json_unsigned(json, "pending", device->pending.count);
     device_latency_json(page, device);
     json_real(json, "merge_ratio", merge_ratio(device));

@@ -1,9 +1,8 @@
 #include "stats/devices/block_stats.h"
 
-#include <errno.h>
-
 #include "base/units.h"
 #include "event/schema.h"
+#include "select/io_outcome.h"
 #include "select/io_timing.h"
 
 static inline struct device_stats *stats_of(struct block_stats *stats, const struct device *disk)
@@ -171,7 +170,7 @@ static void add_to_series(struct block_stats *stats, struct device_stats *device
         amount->count++;
         amount->bytes += io->bytes;
     }
-    step->flushes += io->op == OP_FLUSH;
+    step->flushes += io_flushes_cache(io);
     step->discards += io->op == OP_DISCARD;
     if (latency_ns != NO_TIME) {
         step->timed++;
@@ -205,11 +204,27 @@ static bool add_intervals_of_request(struct device_stats *device, const struct i
            add_interval(device, INTERVAL_D2C, io->issue_ns, io->complete_ns);
 }
 
+static inline void add_op_latency(struct histogram **histogram, uint64_t ns)
+{
+    if (UNLIKELY(!*histogram))
+        *histogram = xcalloc(1, sizeof(**histogram));
+    histogram_add(*histogram, ns);
+}
+
+static inline uint64_t in_flight_within_window(const struct block_stats *stats, const struct io *io,
+                                               uint64_t now_ns)
+{
+    uint64_t from_ns = MAX(io_first_seen_ns(io), stats->from_ns);
+    uint64_t to_ns = MIN(io_in_flight_until_ns(io, now_ns), stats->to_ns);
+
+    return to_ns - MIN(from_ns, to_ns);
+}
+
 static void count_completed(struct block_stats *stats, struct device_stats *device,
                             const struct io *io)
 {
     struct op_stats *op = op_of(device, io->op);
-    uint64_t latency_ns = io->spans_gap ? NO_TIME : io_latency_ns(io, io->complete_ns);
+    uint64_t latency_ns = io_completed_latency_ns(io);
 
     op->completed.count++;
     op->completed.bytes += io->bytes;
@@ -217,9 +232,10 @@ static void count_completed(struct block_stats *stats, struct device_stats *devi
     if (latency_ns != NO_TIME) {
         op->timed++;
         op->latency_ns += latency_ns;
+        add_op_latency(&device->op_latencies[op - device->ops], latency_ns);
     }
-    /* Programs and filesystems find out what a device can do by trying it. */
-    if (io->error && io->op != OP_PASSTHROUGH && io->error != -EOPNOTSUPP)
+    device->cache_flushes += io_flushes_cache(io);
+    if (io_has_failed(io))
         note_mishap(&device->failed, io, 0);
     if (io->op == OP_READ || io->op == OP_WRITE)
         scope_check(&stats->scope, histogram_add(&device->sizes, io->bytes));
@@ -240,6 +256,7 @@ static void on_io(void *context, const struct io *io)
         return;
     if (io->issue_ns != NO_TIME)
         change_depth(stats, device, end_ns, -1);
+    device->in_flight_ns += in_flight_within_window(stats, io, end_ns);
     if (!in_window(stats, io_first_seen_ns(io)))
         return;
     if (io->complete_ns != NO_TIME)
@@ -276,6 +293,13 @@ static bool add_idle_devices(struct block_stats *stats)
     return true;
 }
 
+static void sum_op_latencies(struct device_stats *device)
+{
+    for (unsigned op = 0; op < OP_COUNT; op++)
+        if (device->op_latencies[op])
+            histogram_merge(&device->latency, device->op_latencies[op]);
+}
+
 bool block_stats_finish(struct block_stats *stats)
 {
     const struct selection *selection = stats->scope.selection;
@@ -284,6 +308,8 @@ bool block_stats_finish(struct block_stats *stats)
     if (!selection_has_all_devices(selection) && !add_idle_devices(stats))
         return false;
     vec_sort(&stats->devices.records, compare_names);
+    vec_for_each (device, &stats->devices.records)
+        sum_op_latencies(*device);
     vec_for_each (device, &stats->devices.records)
         if (stats->step_ns &&
             !extend_series(stats, *device, (duration_ns + stats->step_ns - 1) / stats->step_ns))
@@ -295,6 +321,12 @@ static void free_device(struct device_stats *device)
 {
     for (unsigned interval = 0; interval < INTERVAL_COUNT; interval++)
         histogram_free(&device->intervals[interval]);
+    for (unsigned op = 0; op < OP_COUNT; op++) {
+        if (device->op_latencies[op])
+            histogram_free(device->op_latencies[op]);
+        free(device->op_latencies[op]);
+    }
+    histogram_free(&device->latency);
     histogram_free(&device->sizes);
     histogram_free(&device->seeks);
     vec_free(&device->series);

@@ -58,6 +58,13 @@ struct device_stats {
     const struct device *device;
     struct op_stats ops[OP_COUNT];
     uint64_t empty_flushes; /* completed bios that only asked for a flush */
+    uint64_t cache_flushes; /* completed I/Os that were a flush, or began with one */
+
+    /* A sample per I/O. An operation's is NULL without any; that of all is made at the finish. */
+    struct histogram *op_latencies[OP_COUNT];
+    struct histogram latency;
+
+    /* As btt has them: a sample per bio, without flushes and passthrough commands. */
     struct histogram intervals[INTERVAL_COUNT];
     struct histogram sizes; /* of completed reads and writes */
     struct histogram seeks; /* in sectors, from the end of one read or write to the next */
@@ -65,8 +72,9 @@ struct device_stats {
     uint64_t unplugs;
     uint64_t unplugs_on_sleep;
     uint64_t unplugged_requests;
-    uint64_t busy_ns;     /* with a request on the device */
-    uint64_t occupied_ns; /* the same, times their number */
+    uint64_t in_flight_ns; /* within the window, summed over the I/Os, whenever they began */
+    uint64_t busy_ns;      /* with a request on the device */
+    uint64_t occupied_ns;  /* the same, times their number */
     uint64_t max_depth;
     struct mishap failed;
     struct mishap pending;

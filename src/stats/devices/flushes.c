@@ -5,6 +5,7 @@
 #include "event/schema.h"
 #include "explain/bio_search.h"
 #include "explain/timeline.h"
+#include "select/io_outcome.h"
 #include "select/io_timing.h"
 
 /* By then a snapshot has shown what a call that is still open is waiting for. */
@@ -277,16 +278,6 @@ static bool follow_down(const struct flushes *flushes, struct flush *flush, cons
     return !shared || add_members(flush, shared, now_ns(flushes));
 }
 
-/* The model reports a bio as an I/O if its device has no requests, or it never got to one. */
-static const struct bio *flush_bio_of(const struct io *io)
-{
-    const struct bio *bio = io->bio_count == 1 ? io->bios[0] : NULL;
-
-    if (!bio || bio->io || bio->id != io->id || !bio_wants_flush(bio) || bio->flushes[0].io_id)
-        return NULL;
-    return bio->is_piece && bio->bytes ? NULL : bio;
-}
-
 static uint64_t take_entry_ns(struct flushes *flushes, const struct bio *bio)
 {
     uint64_t *kept = bio ? map_remove(&flushes->entries, bio->id) : NULL;
@@ -299,10 +290,10 @@ static uint64_t take_entry_ns(struct flushes *flushes, const struct bio *bio)
 static void on_io(void *context, const struct io *io)
 {
     struct flushes *flushes = context;
-    const struct bio *bio = flush_bio_of(io);
+    const struct bio *bio = io_flush_bio(io);
     uint64_t entry_ns = take_entry_ns(flushes, bio);
 
-    if ((!bio && io->op != OP_FLUSH) || !selection_has_io(flushes->scope.selection, io))
+    if (!io_flushes_cache(io) || !selection_has_io(flushes->scope.selection, io))
         return;
 
     const struct thread *asker = io->bio_count ? io->bios[0]->root->submitter : NULL;

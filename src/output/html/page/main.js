@@ -18,17 +18,20 @@ function main() {
         ['timeline', sources.length, showTimeline],
     ];
 
+    readAddress();
     for (const [id, hasContent, show] of sections) {
         if (hasContent)
             show();
         else
             byId(id).remove();
     }
+    fitWidths();
+    followAddress();
 
     let width = document.body.clientWidth;
     new ResizeObserver(() => {
         if (width !== document.body.clientWidth)
-            requestAnimationFrame(() => changeView({}));
+            requestAnimationFrame(drawView);
         width = document.body.clientWidth;
     }).observe(document.body);
 }

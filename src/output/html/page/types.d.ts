@@ -4,8 +4,9 @@ type Stage = 'cpu'|'runqueue'|'lock'|'journal'|'memory'|'peer'|'throttle'|'stack
     'device'|'flush'|'sleep'|'unknown';
 type Direction = 'read'|'write';
 type Activity = Direction|'flush'|'other';
-type Measure = Activity|'read_bytes'|'write_bytes'|'errors'|'seeks'|'preflushes'|'commits'|
-    'journal_writes'|'queued_ns'|'issued_ns'|'latency_ns'|'max_latency_ns';
+type Measure = Activity|'read_bytes'|'write_bytes'|'failed'|'pending'|'seeks'|'cache_flushes'|
+    'commits'|'journal_writes'|'latency_ns'|'min_latency_ns'|'max_latency_ns'|'queued_ns'|
+    'issued_ns'|'timed';
 
 /** Pairs of a step's distance from the one before and its amount. */
 type Steps = number[];
@@ -47,7 +48,8 @@ interface Device {
     bytes: number|null;
     mounts: {path: string, type: string, device: string}[];
     beneath: string[];
-    pending: number;
+    ops: Record<string, Omit<Latency, 'count'>&{completed: number | null}>;
+    io_latency: Latency;
     latency: Record<string, Latency>;
 }
 
@@ -95,13 +97,14 @@ interface Summary {
     devices: Device[];
 }
 
-/** A measure has a value for each step, without the zeros at its end. */
+/** A measure has a value for each step, without the zeros at its end. data.js adds `timed`. */
 interface Track {
     measures: Record<Measure, number[]>;
     latencies: Record<Activity, Grid>;
 }
 
 interface Offsets extends Record<Direction, Grid> {
+    first_sector: string;
     sectors_per_row: number;
     steps_per_column: number;
 }
@@ -112,10 +115,14 @@ interface ProcessRow extends Traffic {
     pid: number|null;
     comm: string|null;
     cgroup: string|null;
+    role: string|null;
+    bios: number;
+    max_ns: number|null;
 }
 
 interface FileRow extends Traffic {
     path: string|null;
+    container: string|null;
     inode: number|null;
     deleted: boolean;
 }
@@ -156,6 +163,7 @@ interface SlowIo {
     start_ns: number;
     latency_ns: number;
     row: {
+        id: number,
         device: string,
         op: string,
         sector: number|null,
@@ -185,5 +193,6 @@ interface PageData {
         files: {count: number, rows: FileRow[]},
         unowned_bytes: number,
     };
+    selection: {words: string, all_processes: boolean};
     slowest: {seen: number, unbroken: number, calls: SlowCall[], ios: SlowIo[]};
 }

@@ -46,7 +46,8 @@ function slowCallLane() {
     /** @type {Stretch[]} */
     let bins = [];
     const callIn = (/** @type {number} */ bin) =>
-        calls.find(({row}) => overlaps(row.time_ns, row.total_ns, bins[bin]));
+        calls.find(({row}) => stepAt(row.time_ns) < bins[bin].to &&
+                       stepAt(row.time_ns + row.total_ns) >= bins[bin].from);
 
     /** @type {Plot['draw']} */
     const draw = frame => {
@@ -102,9 +103,10 @@ function lanesOf(source) {
     return [
         slowCallLane(),
         lane('lost events', 'bad', ({from, to}) => sum(data.history.lost.slice(from, to))),
-        lane('errors', 'bad', counter(disks, 'errors')),
+        lane('failed', 'bad', counter([source], 'failed')),
+        lane('never ended', 'bad', counter([source], 'pending')),
         lane('journal commits', 'stage-journal', counter(withFilesystems, 'commits')) ??
             lane('journal writes', 'stage-journal', counter(disks, 'journal_writes')),
-        lane('flushes', 'stage-flush', counter(lowest, 'flush', 'preflushes')),
+        lane('flushes', 'stage-flush', counter(lowest, 'cache_flushes')),
     ];
 }

@@ -9,7 +9,7 @@ function themeButton() {
     function apply(dark) {
         root.dataset.theme = dark ? 'dark' : 'light';
         fill(element, dark ? 'Light theme' : 'Dark theme');
-        changeView({});
+        drawView();
     }
 
     system.addEventListener('change', () => apply(system.matches));
@@ -22,10 +22,11 @@ function showHeader() {
     const lengthNs = window.to_ns - window.from_ns;
     const hasHost = trace.host && trace.host !== '(none)';  // the kernel's word for no name
     const title = `${formatDuration(lengthNs)} of I/O${hasHost ? ` on ${trace.host}` : ''}`;
-    const started = wallClock(window.from_ns)?.split('.')[0];
+    const started = clock && formatDate(window.from_ns);
     const facts = [
         started && `${started} ${zone ?? ''}`,
         lengthNs < trace.duration_ns && `part of a trace of ${formatDuration(trace.duration_ns)}`,
+        data.selection.words && `selected with ${data.selection.words}`,
         trace.kernel && `Linux ${trace.kernel}`,
         `${plural(trace.events, 'event')} in ${trace.format} format`,
         `${trace.lost.total ? formatCount(trace.lost.total) : 'none'} lost`,
@@ -54,7 +55,7 @@ function findingKey(kind) {
  */
 function findingItem(finding, index, all) {
     const firstSentenceEnd = finding.text.search(/(?<=\.) (?=[A-Z])|$/);
-    const call = data.slowest.calls.find(({row}) => row.id === finding.calls[0]);
+    const call = findCall(finding.calls[0]);
     const adviceIsNew = all.findIndex(other => other.advice === finding.advice) === index;
 
     return make('li', '', findingKey(finding.kind),
@@ -69,7 +70,7 @@ function showFindings() {
     const {findings, warnings} = data.summary;
     const none = 'None: the selection holds no calls, and no I/O that could be timed.';
 
-    fill(byId('findings'), heading('Findings', !findings.length && none),
+    fill(byId('findings'), heading('Findings', findings.length ? wholePageRemark(true) : none),
          ...warnings.map(({text, remedy}) => make('p', 'warning', make('b', '', 'Incomplete: '),
                                                   `${text}; ${remedy}.`)),
          make('ol', '', ...findings.map(findingItem)));

@@ -5,13 +5,7 @@
  * @param {Traffic[Direction]} traffic
  */
 function bytesInView({bytes, steps}) {
-    let inView = 0;
-    if (!isNarrowed())
-        return bytes;
-    forEachStep(steps ?? [], (step, amount) => {
-        inView += step >= view.stretch.from && step < view.stretch.to ? amount : 0;
-    });
-    return steps && inView;
+    return isNarrowed() ? steps && sumOfSteps(steps, view.stretch) : bytes;
 }
 
 /** @param {Traffic} owner */
@@ -38,40 +32,57 @@ function showOwners(section, top, {count, rows}, columns, remark = '') {
         ...columns,
         numberColumn('Read', owner => bytesInView(owner.read), formatSize),
         numberColumn('Written', owner => bytesInView(owner.write), formatSize),
-        {title: 'Both', className: 'bars short', value: owner => -trafficInView(owner), show: bars},
-    ]);
+        {title: 'Both', className: 'bars short', value: trafficInView, show: bars},
+    ], {sortedBy: 'Both'});
     const cut = count > rows.length ? `The ${rows.length} busiest of ${formatCount(count)}. ` : '';
+    const note = make('p', 'remark note');
     const mayBeInView = (/** @type {Row} */ owner) =>
-        DIRECTIONS.some(direction => bytesInView(owner[direction]) !== 0);
+        !isNarrowed() || DIRECTIONS.some(direction => bytesInView(owner[direction]) !== 0);
 
     top.append(make('span', 'legend', key('read', 'read'), key('write', 'written')));
-    fill(section, top, table.element, make('p', 'remark note', cut, remark));
+    fill(section, top, table.element, note);
     followView(() => {
         most = largest(rows.map(trafficInView));
-        table.show(rows.filter(mayBeInView).sort((a, b) => trafficInView(b) - trafficInView(a)));
+        table.show(rows.filter(mayBeInView));
+        fill(note, cut,
+             !table.rows.length && 'None of these had data reach a device in this stretch. ',
+             !isNarrowed() && remark);
     });
+}
+
+/** @param {ProcessRow} process */
+function processChoice(process) {
+    const {pid, role, cgroup} = process;
+    const more = [role, cgroup !== '/' && cgroup].filter(Boolean).join(' · ');
+    const name = wrapped(`${formatProcess(process)} ${more}`, formatProcess(process),
+                         more && make('span', 'faint', ` ${more}`));
+    const choose = () => changeView({pid: view.pid === pid ? null : pid});
+    return pid === null ? name : choiceButton(`process ${pid}`, view.pid === pid, choose, name);
 }
 
 function showProcesses() {
     const {processes, unowned_bytes} = data.owners;
-    /** @param {ProcessRow} process */
-    const show = process =>
-        clipped(`${formatProcess(process)} ${process.cgroup ?? ''}`, formatProcess(process),
-                process.cgroup !== '/' && make('span', 'remark', ' ', process.cgroup));
-    const unowned =
-        unowned_bytes ? `The trace shows no owner for ${formatSize(unowned_bytes)}.` : '';
+    const unowned = unowned_bytes ? `Of no known process: ${formatSize(unowned_bytes)}.` : '';
+    const isShown = () => !isNarrowed();
+    /** @type {Column<ProcessRow>[]} */
+    const columns = [
+        {...nameColumn('Process', formatProcess), show: processChoice},
+        {...numberColumn('Bios', process => process.bios, formatCount), isShown},
+        {...numberColumn('Slowest', process => process.max_ns, formatDuration), isShown},
+    ];
 
-    showOwners(byId('processes'), heading('Processes', 'Whose data reached a device.'), processes,
-               [{...nameColumn('Process', formatProcess), show}], unowned);
+    showOwners(byId('processes'), heading('Processes', 'Choose one to follow it above.'), processes,
+               columns, unowned);
 }
 
 function showFiles() {
     /** @param {FileRow} file */
     const name = file =>
         (file.path ?? (file.inode ? `inode ${file.inode}` : 'a file without a name')) +
-        (file.deleted ? ' (deleted)' : '');
+        (file.container ? ` in ${file.container}` : '') + (file.deleted ? ' (deleted)' : '');
 
-    showOwners(byId('files'), heading('Files'), data.owners.files, [nameColumn('File', name)]);
+    showOwners(byId('files'), heading('Files', 'Data that reached a device.'), data.owners.files,
+               [nameColumn('File', name)]);
 }
 
 function showCallTypes() {
@@ -82,14 +93,14 @@ function showCallTypes() {
         numberColumn('Failed', type => type.failed, formatCount),
         ...latencyColumns((/** @type {CallType} */ type) => type.latency),
     ]);
-    fill(byId('call-types'), heading('Calls by type', 'Over the whole trace.'),
+    fill(byId('call-types'), heading('Calls by type', wholePageRemark(true)),
          table.show(data.summary.calls));
 }
 
 function showAmplification() {
     const written = data.summary.amplification;
     const asked = `Writing ${formatSize(written.asked_bytes)} put ${
-        formatSize(written.disk_bytes)} on the disks.`;
+        formatSize(written.disk_bytes)} on the disks. `;
     /** @type {[string, number][]} */
     const parts = [
         ['data', written.data_bytes],
@@ -105,6 +116,6 @@ function showAmplification() {
         numberColumn('Share', ([, bytes]) => bytes / written.disk_bytes, formatShare),
     ]);
     fill(byId('amplification'),
-         heading('Write amplification', written.asked_bytes ? asked : 'Over the whole trace.'),
+         heading('Write amplification', !!written.asked_bytes && asked, wholePageRemark()),
          table.show(parts.filter(([, bytes]) => bytes)));
 }

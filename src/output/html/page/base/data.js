@@ -1,4 +1,4 @@
-// The build joins these files into one script, in the order of ../meson.build.
+// The build joins these files into one script, in the order of ../../meson.build.
 'use strict';
 
 /** @type {PageData} */
@@ -18,13 +18,15 @@ const NS_PER_S = 1e9;
  * @typedef {{name: string, device: Device|null, track: Track|null, offsets: Offsets|null}} Source
  */
 
-/** @type {(Source & {device: Device})[]} */
+/** @typedef {Source & {device: Device}} Disk */
+
+/** @type {Disk[]} */
 const deviceSources = data.summary.devices.map((device, i) => ({
-                                                   name: device.name,
-                                                   device,
-                                                   track: data.history.devices[i],
-                                                   offsets: data.offsets.devices[i],
-                                               }));
+    name: device.name,
+    device,
+    track: data.history.devices[i],
+    offsets: data.offsets.devices[i],
+}));
 
 /** @type {Source[]} */
 const sources = [...deviceSources];
@@ -37,15 +39,34 @@ if (data.history.calls)
  */
 
 /** @type {Stretch} */
-const WHOLE = {
-    from: 0,
-    to: data.history.length
-};
+const WHOLE = {from: 0, to: data.history.length};
 
 /** @param {number} step */
 function timeAt(step) {
     const {from_ns, to_ns} = data.summary.window;
     return Math.min(from_ns + step * data.history.step_ns, to_ns);
+}
+
+/**
+ * The step that holds a moment.
+ * @param {number} ns
+ */
+function stepAt(ns) {
+    return Math.floor((ns - data.summary.window.from_ns) / data.history.step_ns);
+}
+
+/**
+ * The one rule for what a stretch holds, which is that of --from and --to.
+ * @param {number} startNs
+ * @param {Stretch} stretch
+ */
+function beganIn(startNs, stretch) {
+    return stepAt(startNs) >= stretch.from && stepAt(startNs) < stretch.to;
+}
+
+/** @param {Stretch} stretch */
+function isWhole(stretch) {
+    return stretch.from === WHOLE.from && stretch.to === WHOLE.to;
 }
 
 /** @param {Stretch} stretch */
@@ -69,9 +90,8 @@ function largest(numbers) {
  * @param {Stretch} stretch
  */
 function total(track, measures, stretch) {
-    return track ? sum(measures.map(
-                       name => sum(track.measures[name].slice(stretch.from, stretch.to)))) :
-                   0;
+    return sum(
+        measures.map(name => sum(track?.measures[name].slice(stretch.from, stretch.to) ?? [])));
 }
 
 /**
@@ -104,6 +124,16 @@ function forEachStep(steps, visit, first = 0) {
 }
 
 /**
+ * @param {Steps} steps
+ * @param {Stretch} stretch
+ */
+function sumOfSteps(steps, {from, to}) {
+    let within = 0;
+    forEachStep(steps, (step, amount) => within += step >= from && step < to ? amount : 0);
+    return within;
+}
+
+/**
  * @param {Grid} grid
  * @param {(row: number, column: number, amount: number) => void} visit
  */
@@ -120,32 +150,78 @@ function latencyAt(row) {
     return 2 ** (row / data.history.rows_per_doubling);
 }
 
+for (const {track} of sources) {
+    if (!track)
+        continue;
+
+    const timed = track.measures.timed = Array(WHOLE.to).fill(0);
+    for (const grid of Object.values(track.latencies))
+        forEachCell(grid, (_, step, amount) => timed[step] += amount);
+}
+
 /**
- * The percentiles are the middles of their rows; the rest is exact. Null if nothing was timed.
+ * Null if nothing was timed.
  * @param {Track|null} track
  * @param {Stretch} stretch
  */
-function latencyOf(track, stretch) {
+function meanLatency(track, stretch) {
+    const count = total(track, ['timed'], stretch);
+    return count ? Math.round(total(track, ['latency_ns'], stretch) / count) : null;
+}
+
+/**
+ * For a device over the whole page, these are the report's own figures. Otherwise the percentiles
+ * are `rough`: the middles of the heat map's rows. Null if nothing was timed.
+ * @param {Source} source
+ * @param {Stretch} stretch
+ * @return {Latency & {rough: boolean}|null}
+ */
+function latencyOf({device, track}, stretch) {
+    const count = total(track, ['timed'], stretch);
+    if (!track || !count)
+        return null;
+    if (device && isWhole(stretch))
+        return {...device.io_latency, rough: false};
+
     /** @type {number[]} */
     const counts = [];
-    for (const grid of Object.values(track?.latencies ?? {})) {
+    for (const grid of Object.values(track.latencies)) {
         forEachCell(grid, (row, step, amount) => {
             if (step >= stretch.from && step < stretch.to)
                 counts[row] = (counts[row] ?? 0) + amount;
         });
     }
-    const count = sum(counts);
-    if (!track || !count)
-        return null;
 
-    const max = largest(track.measures.max_latency_ns.slice(stretch.from, stretch.to));
+    let [min, max] = [Infinity, 0];
+    for (let step = stretch.from; step < stretch.to; step++) {
+        if (track.measures.timed[step]) {
+            min = Math.min(min, track.measures.min_latency_ns[step] ?? 0);
+            max = Math.max(max, track.measures.max_latency_ns[step] ?? 0);
+        }
+    }
+
     const percentile = (/** @type {number} */ share) => {
         let below = 0;
         const row = counts.findIndex(amount => (below += amount ?? 0) >= share * count);
-        return Math.min(latencyAt(row + 0.5), max);
+        return Math.min(Math.max(latencyAt(row + 0.5), min), max);
     };
-    const mean = total(track, ['latency_ns'], stretch) / count;
-    return {mean, p50: percentile(0.5), p99: percentile(0.99), max};
+    return {
+        count,
+        min_ns: min,
+        mean_ns: meanLatency(track, stretch),
+        p50_ns: percentile(0.5),
+        p99_ns: percentile(0.99),
+        max_ns: max,
+        rough: min < max,
+    };
+}
+
+/**
+ * Whose it is: the owner of its data, or else whoever submitted it.
+ * @param {SlowIo} io
+ */
+function ioProcess({row}) {
+    return row.owners[0]?.pid ? row.owners[0] : row.submitter;
 }
 
 /** @param {Source} source */

@@ -59,14 +59,23 @@ function heading(title, ...remarks) {
 }
 
 /**
- * Cut short where it does not fit, and whole in a tooltip.
+ * A name from the trace, which wraps. Only one of many lines is cut, and whole in a tooltip.
  * @param {string} text
  * @param {Child[]} children
  */
-function clipped(text, ...children) {
-    const element = make('span', 'clipped', ...(children.length ? children : [text]));
+function wrapped(text, ...children) {
+    const element = make('span', 'wrapped', ...(children.length ? children : [text]));
     element.title = visible(text);
     return element;
+}
+
+/** Whatever is marked "fits" and is too wide for its place takes its narrow form. */
+function fitWidths() {
+    const elements = [...document.querySelectorAll('.fits')];
+
+    elements.forEach(element => element.classList.remove('narrow'));
+    elements.filter(element => element.scrollWidth > element.clientWidth)
+        .forEach(element => element.classList.add('narrow'));
 }
 
 /**
@@ -111,8 +120,14 @@ function chooser(label, options, choose) {
     element.setAttribute('aria-label', label);
     return {
         element,
-        /** @param {T} chosen */
-        show(chosen) {
+        /**
+         * @param {T} chosen
+         * @param {(value: T) => boolean} isOffered
+         */
+        show(chosen, isOffered = () => true) {
+            group.querySelectorAll('label').forEach((option, i) => option.hidden =
+                                                        options[i][1] !== chosen &&
+                                                        !isOffered(options[i][1]));
             menu.selectedIndex = options.findIndex(([, value]) => value === chosen);
             radios.forEach((radio, i) => radio.checked = i === menu.selectedIndex);
         },

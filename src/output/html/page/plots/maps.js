@@ -76,11 +76,13 @@ class Rows {
      * @param {Frame} frame
      * @param {number} bin
      * @param {number} row
+     * @param {number} from This and `to` are shares of the cell's width.
      */
-    paint(frame, bin, row) {
+    paint(frame, bin, row, from = 0, to = 1) {
         const [left, width] = edgesOf(frame, frame.bins[bin]);
         const top = snap(this.y(row + 1));
-        frame.pen.fillRect(left, top, width, Math.max(snap(this.y(row)) - top, 2));
+        const [start, end] = [snap(left + from * width), snap(left + to * width)];
+        frame.pen.fillRect(start, top, end - start, Math.max(snap(this.y(row)) - top, 3));
     }
 }
 
@@ -90,20 +92,19 @@ class Rows {
  */
 function latencyLevels(rows) {
     const rowOf = (/** @type {number} */ ns) => Math.log2(ns) * data.history.rows_per_doubling;
-    const factors = latencyAt(rows.high - rows.low) > 1000 ? [1] : [1, 2, 5];
-
-    return multiplesBetween(0, 18, 1)
-        .flatMap(power => factors.map(factor => factor * 10 ** power))
-        .filter(ns => rowOf(ns) >= rows.low && rowOf(ns) <= rows.high)
-        .map(ns => [rows.y(rowOf(ns)), formatRoundDuration(ns)]);
+    return latencyTicks(latencyAt(rows.low), latencyAt(rows.high))
+        .map(({value, label}) => [rows.y(rowOf(value)), label]);
 }
 
 /**
  * @param {Source} source
  * @return {Plot|null}
  */
-function heatMap({device, track}) {
+function heatMap(source) {
+    const {device, track} = source;
+    const activities = view.activity ? [view.activity] : ACTIVITIES;
     const SPARE_ROWS = 3;
+    const FEWEST_AT_THE_TOP = 4;  // or a cell with two would look as hot as any can
     const [low, high] = rowSpan(Object.values(track?.latencies ?? {}));
     const rows = new Rows(low - SPARE_ROWS, high + SPARE_ROWS, 220);
     const unit = device ? 'I/O' : 'call';
@@ -117,18 +118,19 @@ function heatMap({device, track}) {
     /** @type {Plot['draw']} */
     const draw = frame => {
         bins = frame.bins;
-        counts = amountsByBin(view.activities.map(activity => track.latencies[activity]), bins);
+        counts = amountsByBin(activities.map(activity => track.latencies[activity]), bins);
 
-        const most = largest(counts.map(largest));
+        const peak = largest(counts.map(largest));
+        const most = Math.max(peak, FEWEST_AT_THE_TOP);
         const colours = heatColours();
 
         drawGround(frame, latencyLevels(rows));
         counts.forEach((column, bin) => column.forEach((count, row) => {
-            const heat = Math.log(2 * count) / Math.log(2 * most);
+            const heat = Math.log(count) / Math.log(most);
             frame.pen.fillStyle = colours[Math.round(heat * (colours.length - 1))];
             rows.paint(frame, bin, row);
         }));
-        return [most > 0 && make('span', 'key', '1', make('i', 'swatch heat'),
+        return [peak > 0 && make('span', 'key', '1', make('i', 'swatch heat'),
                                  `${plural(most, unit)} in a cell`)];
     };
 
@@ -136,15 +138,15 @@ function heatMap({device, track}) {
     const describe = (bin, y) => {
         const row = rows.at(y ?? 0);
         const band = `${formatDuration(latencyAt(row))} to ${formatDuration(latencyAt(row + 1))}`;
-        const latency = view.activities === ACTIVITIES && latencyOf(track, bins[bin]);
+        const latency = !view.activity && latencyOf(source, bins[bin]);
         /** @type {Fact[]} */
         const facts = [['all latencies', plural(sum(counts[bin]), unit)]];
 
         if (y !== null)
             facts.unshift([band, plural(counts[bin][row] ?? 0, unit)]);
         if (latency)
-            facts.push(['mean', formatDuration(latency.mean)],
-                       ['slowest', formatDuration(latency.max)]);
+            facts.push(['mean', formatDuration(latency.mean_ns)],
+                       ['slowest', formatDuration(latency.max_ns)]);
         return facts;
     };
     return {name: 'heat', height: rows.height, draw, describe};
@@ -156,59 +158,59 @@ function heatMap({device, track}) {
  */
 function offsetMap({offsets}) {
     const FEWEST_ROWS = 32;
-    const FAINTEST = 0.45;
+    const FAINTEST = 0.45;  // as in .shaded, in page.css
     if (!offsets)
         return null;
 
-    const [low, high] = rowSpan([offsets.read, offsets.write]);
-    const rows = new Rows(low, Math.max(high, low + FEWEST_ROWS), 160);
+    const [, high] = rowSpan([offsets.read, offsets.write]);
+    const rows = new Rows(0, Math.max(high, FEWEST_ROWS), 160);
     const rowBytes = offsets.sectors_per_row * SECTOR_BYTES;
-    const spacing = roundSizeUp((rows.high - low) * rowBytes / 5);
-    const present = DIRECTIONS.filter(direction => offsets[direction].length);
-    const keyOf = (/** @type {Direction} */ direction) => key(direction, `${direction}s`);
-    /** @type {number[][][]} */
+    const sectorAt = (/** @type {number} */ row) =>
+        (BigInt(offsets.first_sector) + BigInt(row) * BigInt(offsets.sectors_per_row))
+            .toLocaleString('en-US');
+    const {isRelative, ticks} = offsetTicks(BigInt(offsets.first_sector), rows.high * rowBytes);
+    /** @type {number[][][]} By direction, bin and row. */
     let counts = [];
-
-    // Far into a disk, round offsets would all be written alike.
-    const base = low * rowBytes > 50 * spacing ? Math.floor(low * rowBytes / spacing) * spacing : 0;
-    const formatOffset = (/** @type {number} */ bytes) =>
-        `${base ? '+' : ''}${formatSize(bytes - base)}`;
 
     /** @type {Plot['draw']} */
     const draw = frame => {
-        const levels = multiplesBetween(low * rowBytes, rows.high * rowBytes, spacing);
-
-        counts = present.map(
+        counts = DIRECTIONS.map(
             direction => amountsByBin([offsets[direction]], frame.bins, offsets.steps_per_column));
-        drawGround(frame, levels.map(bytes => [rows.y(bytes / rowBytes), formatOffset(bytes)]));
+        drawGround(frame, ticks.map(({value, label}) => [rows.y(value / rowBytes), label]));
 
-        const most = largest(counts.flat().map(largest));
-        present.forEach((direction, i) => {
+        const peaks = counts.map(bins => largest(bins.map(largest)));
+        const most = Math.max(...peaks);
+        const isShaded = most > 1;
+
+        DIRECTIONS.forEach((direction, i) => {
             frame.pen.fillStyle = colour(direction);
             counts[i].forEach((column, bin) => column.forEach((count, row) => {
-                // Where there are both, the one on top covers by its share.
-                const beneath = i ? counts[0][bin][row] ?? 0 : 0;
-                const strength = FAINTEST + (1 - FAINTEST) * Math.log1p(count) / Math.log1p(most);
-                frame.pen.globalAlpha = strength * count / (count + beneath);
-                rows.paint(frame, bin, row);
+                // A cell with both is split, since a blend would be a colour of neither.
+                const hasBoth = counts[1 - i][bin][row] > 0;
+                const heat = isShaded ? Math.log(Math.max(count, 1)) / Math.log(most) : 1;
+                frame.pen.globalAlpha = FAINTEST + (1 - FAINTEST) * heat;
+                rows.paint(frame, bin, row, hasBoth ? i / 2 : 0, hasBoth ? (i + 1) / 2 : 1);
             }));
         });
         return [
-            base > 0 && `from sector ${formatCount(base / SECTOR_BYTES)}`, ...present.map(keyOf)
+            isRelative && make('span', '', `counted from sector ${sectorAt(0)}`),
+            ...DIRECTIONS.map((direction, i) => peaks[i] > 0 &&
+                                  key(`${direction}${isShaded ? ' shaded' : ''}`, `${direction}s`)),
+            isShaded && make('span', '', `1 to ${formatCount(most)} in a cell`),
         ];
     };
 
     /** @type {Plot['describe']} */
     const describe = (bin, y) => {
-        const row = Math.max(rows.at(y ?? 0), low);
+        const row = Math.max(rows.at(y ?? 0), 0);
         const about = offsets.steps_per_column > 1 ? 'about ' : '';
-        const sectors = [row, row + 1].map(edge => formatCount(edge * offsets.sectors_per_row));
         /** @type {Fact[]} */
-        const facts = present.map((direction, i) => {
+        const facts = DIRECTIONS.map((direction, i) => {
             const count = y === null ? sum(counts[i][bin]) : counts[i][bin][row] ?? 0;
-            return [keyOf(direction), about + plural(count, 'I/O')];
+            return [key(direction, `${direction}s`), about + plural(count, 'I/O')];
         });
-        return y === null ? facts : [['sectors', sectors.join(' to ')], ...facts];
+        return y === null ? facts :
+                            [['sectors', `${sectorAt(row)} to ${sectorAt(row + 1)}`], ...facts];
     };
     return {name: 'offsets', title: 'Offsets', height: rows.height, draw, describe};
 }

@@ -19,15 +19,22 @@ class Cursor {
         area.addEventListener('pointermove', event => this.move(event));
         area.addEventListener('pointerup', () => this.release());
         area.addEventListener('keydown', event => this.type(event));
-        for (const type of ['pointerleave', 'pointercancel', 'blur'])
+        // A finger leaves as soon as it is lifted, which is when its owner can read the tooltip.
+        area.addEventListener('pointerleave',
+                              event => event.pointerType === 'touch' || this.hide());
+        for (const type of ['pointercancel', 'blur'])
             area.addEventListener(type, () => this.hide());
     }
 
     /** @param {DrawnPlot[]} plots */
     attach(plots) {
+        const earlier = this.plots[this.plot];
+        const name = earlier?.plot.name ?? 'heat';
+
         this.plots = plots.filter(({plot}) => plot.name !== 'axis');
-        this.plot = Math.max(this.plots.findIndex(({plot}) => plot.name === 'heat'), 0);
-        this.bin = 0;
+        this.plot = Math.max(this.plots.findIndex(({plot}) => plot.name === name), 0);
+        this.bin = Math.max(binOf(plots[0].frame.bins, earlier?.frame.bins[this.bin].from ?? 0), 0);
+        this.area.hidden = !this.plots.length;
         this.area.append(this.band);
         this.hide();
     }
@@ -55,7 +62,6 @@ class Cursor {
         const stretch = this.stretch();
         const [left, width] = edgesOf(frame, stretch);
         const box = canvas.getBoundingClientRect();
-        const clock = wallClock(timeAt(stretch.from))?.split(' ')[1];
         const x = box.left + GUTTER + (this.bin < (this.anchor ?? 0) ? left : left + width);
         /** @type {Fact[]} */
         const facts = this.isChoosing() ? [['length', formatDuration(lengthOf(stretch))]] :
@@ -63,8 +69,7 @@ class Cursor {
 
         Object.assign(this.band.style, {left: `${GUTTER + left}px`, width: `${width}px`});
         this.band.hidden = false;
-        showTooltip(x, box.top + (y ?? 0), formatStretch(stretch) + (clock ? ` · ${clock}` : ''),
-                    facts);
+        showTooltip(x, box.top + (y ?? 0), formatStretch(stretch), facts);
     }
 
     /** @param {PointerEvent} event */

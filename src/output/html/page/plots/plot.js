@@ -7,6 +7,7 @@
  * @property {number} width
  * @property {number} height
  * @property {Stretch[]} bins
+ * @property {Tick[]} ticks
  * @property {(ns: number) => number} x
  */
 
@@ -102,52 +103,9 @@ function makeFrame(canvas, width, height, bins) {
     pen.translate(snap(GUTTER), snap(PLOT_MARGIN));
     pen.font = `11px ${getComputedStyle(document.body).fontFamily}`;
     pen.textBaseline = 'middle';
-    return {pen, width, height, bins, x: ns => (ns - startNs) / lengthNs * width};
-}
 
-/**
- * The least of 1, 2, 5, 10, 20 and so on that is at least `value`.
- * @param {number} value
- */
-function roundUp(value) {
-    const decade = 10 ** Math.floor(Math.log10(value));
-    return decade * ([1, 2, 5].find(factor => decade * factor >= value) ?? 10);
-}
-
-/**
- * The same for bytes, in the unit in which they will be written.
- * @param {number} bytes
- */
-function roundSizeUp(bytes) {
-    const unit = 1024 ** Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
-    const rounded = roundUp(bytes / unit);
-    return (rounded < 1000 ? rounded : 1024) * unit;
-}
-
-/**
- * @param {number} from
- * @param {number} to
- * @param {number} spacing
- */
-function multiplesBetween(from, to, spacing) {
-    const first = Math.ceil(from / spacing);
-    const count = Math.floor(to / spacing + 1e-9) - first + 1;
-    return Array.from({length: count}, (_, i) => (first + i) * spacing);
-}
-
-/**
- * @param {number} fromNs
- * @param {number} toNs
- * @param {number} count At most about this many.
- */
-function timeTicks(fromNs, toNs, count) {
-    return multiplesBetween(fromNs, toNs, roundUp(Math.max((toNs - fromNs) / count, 1)));
-}
-
-/** @param {Frame} frame */
-function frameTicks(frame) {
-    const SPACING = 80;
-    return timeTicks(timeAt(view.stretch.from), timeAt(view.stretch.to), frame.width / SPACING);
+    const ticks = momentTicks(startNs, startNs + lengthNs, width);
+    return {pen, width, height, bins, ticks, x: ns => (ns - startNs) / lengthNs * width};
 }
 
 /**
@@ -172,8 +130,8 @@ function drawGround(frame, levels) {
     pen.fillStyle = colour('ground');
     pen.fillRect(0, 0, width, height);
     pen.fillStyle = colour('rule');
-    for (const ns of frameTicks(frame))
-        pen.fillRect(Math.min(Math.round(frame.x(ns)), width - 1), 0, 1, height);
+    for (const {value} of frame.ticks)
+        pen.fillRect(Math.min(Math.round(frame.x(value)), width - 1), 0, 1, height);
     for (const [y] of levels)
         pen.fillRect(0, Math.min(Math.round(y), height - 1), width, 1);
     for (const [y, label] of levels)
@@ -190,10 +148,9 @@ function timeAxis() {
             const {pen, width} = frame;
             pen.fillStyle = colour('muted');
             pen.textAlign = 'center';
-            for (const ns of frameTicks(frame)) {
-                const label = formatRoundDuration(ns, timeAt(view.stretch.to));
-                pen.fillText(label, Math.min(frame.x(ns), width - pen.measureText(label).width / 2),
-                             11);
+            for (const {value, label} of frame.ticks) {
+                const rightmost = width - pen.measureText(label).width / 2;
+                pen.fillText(label, Math.min(frame.x(value), rightmost), 11);
             }
             return [];
         },

@@ -3,13 +3,6 @@
 /** @typedef {{label: string, colour: string, value: (bin: Stretch) => number}} Layer */
 
 /**
- * @typedef {object} Scale
- * @property {(value: number) => string} format
- * @property {(value: number) => string} [formatRound]
- * @property {(value: number) => number} [roundUp]
- */
-
-/**
  * Layers stacked on each other. Null if all is zero, throughout the trace.
  * @param {string} name
  * @param {string} title
@@ -22,21 +15,18 @@ function stackedChart(name, title, scale, allLayers) {
     const keyOf = (/** @type {Layer} */ layer) => key(layer.colour, layer.label);
     /** @type {number[][]} */
     let values = [];
+    const isDrawn = (/** @type {Layer} */ _, /** @type {number} */ i) => values.some(bin => bin[i]);
 
     /** @param {Frame} frame */
     function draw(frame) {
         const {pen, height, bins} = frame;
-        const formatRound = scale.formatRound ?? scale.format;
 
         values = bins.map(bin => layers.map(layer => layer.value(bin)));
 
         const peak = largest(values.map(sum)) || 1;
-        const spacing = (scale.roundUp ?? roundUp)(peak / 3);
-        const y = (/** @type {number} */ value) =>
-            height - value / Math.max(peak, spacing) * height;
+        const y = (/** @type {number} */ value) => height - value / peak * height;
 
-        drawGround(frame, multiplesBetween(0, peak, spacing)
-                              .map(value => [y(value), value ? formatRound(value) : '0']));
+        drawGround(frame, valueTicks(scale, peak, 3).map(({value, label}) => [y(value), label]));
         layers.forEach((layer, i) => {
             pen.fillStyle = colour(layer.colour);
             bins.forEach((bin, j) => {
@@ -46,7 +36,7 @@ function stackedChart(name, title, scale, allLayers) {
                 pen.fillRect(left, bottom - thickness, width, thickness);
             });
         });
-        return allLayers.length > 1 ? layers.map(keyOf) : [];
+        return allLayers.length > 1 ? layers.filter(isDrawn).map(keyOf) : [];
     }
 
     /** @type {Plot['describe']} */
@@ -72,6 +62,22 @@ function depthLayers({device, track}) {
     ];
 }
 
+/** The chosen process's data, on whichever device. */
+function processChart() {
+    const process = data.owners.processes.rows.find(({pid}) => pid !== null && pid === view.pid);
+    if (!process)
+        return null;
+
+    const layers = DIRECTIONS.map(direction => ({
+        label: direction === 'read' ? 'read' : 'written',
+        colour: direction,
+        value: (/** @type {Stretch} */ bin) =>
+            sumOfSteps(process[direction].steps ?? [], bin) / lengthOf(bin) * NS_PER_S,
+    }));
+    return stackedChart('process', `Data of ${formatProcess(process)}, on any device`,
+                        SCALES.throughput, layers);
+}
+
 /** @param {Source} source */
 function chartsOf(source) {
     const {device, track} = source;
@@ -83,25 +89,22 @@ function chartsOf(source) {
      */
     const rate = (label, colour, measure) =>
         ({label, colour, value: bin => perSecond(track, [measure], bin)});
-    const rates = {format: (/** @type {number} */ value) => `${formatNumber(value)}/s`};
-    const sizes = {format: formatThroughput, roundUp: roundSizeUp};
-    const durations = {format: formatDuration, formatRound: formatRoundDuration};
-    const meanLatency = (/** @type {Stretch} */ bin) => latencyOf(track, bin)?.mean ?? 0;
-
     return [
-        stackedChart('throughput', 'Throughput', sizes,
+        processChart(),
+        stackedChart('throughput', 'Throughput', SCALES.throughput,
                      [rate('read', 'read', 'read_bytes'), rate('written', 'write', 'write_bytes')]),
-        stackedChart('iops', device ? 'IOPS' : 'Calls per second', rates,
+        stackedChart('iops', device ? 'IOPS' : 'Calls per second', SCALES.rate,
                      [
                          rate('reads', 'read', 'read'),
                          rate('writes', 'write', 'write'),
                          rate(device ? 'flushes' : 'syncs', 'stage-flush', 'flush'),
                          rate('others', 'plain', 'other'),
                      ]),
-        stackedChart('depth', device ? 'Queue depth' : 'Calls in progress', {format: formatNumber},
+        stackedChart('depth', device ? 'Queue depth' : 'Calls in progress', SCALES.number,
                      depthLayers(source)),
-        stackedChart('latency', 'Mean latency', durations,
-                     [{label: 'mean', colour: 'plain', value: meanLatency}]),
-        stackedChart('seeks', 'Seeks', rates, [rate('seeks', 'plain', 'seeks')]),
+        stackedChart(
+            'latency', 'Mean latency', SCALES.duration,
+            [{label: 'mean', colour: 'plain', value: bin => meanLatency(track, bin) ?? 0}]),
+        stackedChart('seeks', 'Seeks', SCALES.rate, [rate('seeks', 'plain', 'seeks')]),
     ];
 }

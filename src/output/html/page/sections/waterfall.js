@@ -28,7 +28,7 @@ function chainLinks({row}) {
  * @param {number} lengthNs
  */
 function waterfallLine([depth, label, trouble, isFlush, from, issue, to], startNs, lengthNs) {
-    const name = make('span', 'name', clipped(label), trouble && make('span', 'trouble', trouble));
+    const name = make('span', 'name', wrapped(label), trouble && make('span', 'trouble', trouble));
 
     name.style.setProperty('--depth', String(depth));
     if (from === null || to === null)
@@ -63,17 +63,15 @@ function waterfallLine([depth, label, trouble, isFlush, from, issue, to], startN
 function foldedSection(lines) {
     const FIRST_LINES = 16;
     const rest = lines.length > FIRST_LINES + 2 ? lines.slice(FIRST_LINES) : [];
-    const more =
-        button('more', () => more.replaceWith(...rest), `Show ${plural(rest.length, 'more line')}`);
-    return [...lines.slice(0, lines.length - rest.length), rest.length > 0 && more];
+    return [...lines, foldButton(rest, 'more line')];
 }
 
 /** @param {SlowCall} call */
 function waterfall({row, tree, lines_left_out}) {
     const lengthNs = Math.max(largest(tree.map(line => line[6] ?? 0)) - row.time_ns, 1);
-    const ticks = timeTicks(0, lengthNs * 0.93, 6).map(ns => {
-        const tick = make('span', '', formatRoundDuration(ns, lengthNs));
-        tick.style.left = `${ns / lengthNs * 100}%`;
+    const ticks = valueTicks(SCALES.duration, lengthNs * 0.85, 4).map(({value, label}) => {
+        const tick = make('span', '', label);
+        tick.style.left = `${value / lengthNs * 100}%`;
         return tick;
     });
     const legend = make('span', 'legend', key('stage-queue', 'waiting'),
@@ -100,6 +98,7 @@ function waterfall({row, tree, lines_left_out}) {
 /** @param {SlowCall} call */
 function circumstances({row}) {
     return [
+        `Call ${row.id}`,
         row.path,
         row.bytes !== null && formatSize(row.bytes),
         row.offset !== null && `at offset ${formatCount(row.offset)}`,
@@ -120,9 +119,14 @@ function callDetail(call) {
     const chain = row.chain.length > 0 && make('div', '', make('h3', '', 'Wait chain'),
                                                make('ol', 'chain', ...chainLinks(call)));
 
+    const alone = row.pid !== null &&
+        named(button('more', () => changeView({pid: row.pid}), `Only ${formatProcess(row)}`),
+              `process of ${row.id}`);
+
     return make('div', 'call', make('p', 'verdict', row.verdict),
                 make('p', 'remark', circumstances(call)), make('div', 'pair', stages, chain),
-                waterfall(call), advice(row.advice), command(`why --call ${row.id}`));
+                waterfall(call), advice(row.advice),
+                make('p', 'actions', command(`why --call ${row.id}`), alone));
 }
 
 /** @param {string|null} text */

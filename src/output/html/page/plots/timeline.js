@@ -1,11 +1,12 @@
-// The section that plots one source over time, and the toolbar that chooses source and stretch.
+// The section that plots one source over time.
 
 /** @param {Source} source */
-function tilesOf({device, track}) {
+function tilesOf(source) {
+    const {device, track} = source;
     const {stretch} = view;
-    const latency = latencyOf(track, stretch);
-    const errors = total(track, ['errors'], stretch);
-    const about = (/** @type {number|undefined} */ ns) => ns ? `≈ ${formatDuration(ns)}` : UNKNOWN;
+    const latency = latencyOf(source, stretch);
+    const [failed, pending] =
+        [total(track, ['failed'], stretch), total(track, ['pending'], stretch)];
     /**
      * @param {string} label
      * @param {string} value
@@ -20,12 +21,25 @@ function tilesOf({device, track}) {
         tile('Throughput',
              formatThroughput(perSecond(track, ['read_bytes', 'write_bytes'], stretch))),
         tile('Mean in flight', formatNumber(meanDepth(track, stretch))),
-        tile('Median latency', about(latency?.p50)),
-        tile('99th percentile', about(latency?.p99)),
-        tile('Slowest', formatDuration(latency?.max ?? null)),
-        errors > 0 && tile('Failed', formatCount(errors), 'trouble'),
-        !!device?.pending && stretch.to === WHOLE.to &&
-            tile('Pending at the end', formatCount(device.pending)),
+        tile('Median latency', formatPercentile(latency, 'p50_ns')),
+        tile('99th percentile', formatPercentile(latency, 'p99_ns')),
+        tile('Slowest', formatDuration(latency?.max_ns ?? null)),
+        failed > 0 && tile('Failed', formatCount(failed), 'trouble'),
+        pending > 0 && tile('Never ended', formatCount(pending), 'trouble'),
+    ];
+}
+
+/** @param {Source} source */
+function tileDefinitions(source) {
+    const {device} = source;
+    const unit = device?.flags.includes('bio_based') ? 'Bios' : 'Requests';
+    const what = device ? `${unit} that completed, flushes included, timed from queueing.` :
+                          'Calls of every kind; those that returned are timed.';
+
+    return [
+        `${what} Each counts where it began. `,
+        latencyOf(source, view.stretch)?.rough && '≈ is within 10%. ',
+        isNarrowed() && commandFor('report', view.stretch),
     ];
 }
 
@@ -77,16 +91,16 @@ function showTimeline() {
     const keys = make(
         'p', 'keys remark',
         'Arrows move. Shift and arrows choose a stretch, Enter narrows to it, and Escape widens again.');
-    /** @type {[string, Activity[]][]} */
-    const filters =
-        [['All', ACTIVITIES], ['Reads', ['read']], ['Writes', ['write']], ['Flushes', ['flush']]];
+    /** @type {[string, Activity|null][]} */
+    const filters = [['All', null], ['Reads', 'read'], ['Writes', 'write'], ['Flushes', 'flush']];
     const filter =
-        chooser('Operations in the heat map', filters, activities => changeView({activities}));
+        chooser('Operations in the heat map', filters, activity => changeView({activity}));
     const caption = make('div', 'caption', make('h3', '', 'Latency'), filter.element, heatLegend);
+    const definitions = make('p', 'remark definitions');
 
     area.setAttribute('role', 'application');
     area.setAttribute('aria-label', `Plots over time. ${keys.textContent}`);
-    fill(byId('timeline'), make('div', 'heading', title), tiles, caption, area, keys);
+    fill(byId('timeline'), make('div', 'heading', title), tiles, definitions, caption, area, keys);
     followView(() => {
         const {source} = view;
         if (!source)
@@ -94,28 +108,11 @@ function showTimeline() {
 
         fill(title, source.device ? `${source.name} over time` : 'Calls over time');
         fill(tiles, ...tilesOf(source));
-        filter.show(view.activities);
-        caption.hidden = area.hidden = !source.track;
-        if (source.track)
-            cursor.attach(drawPlots(source, area, heatLegend));
-    });
-}
-
-function showToolbar() {
-    const choice = chooser('Source', sources.map(source => [source.name, source]),
-                           source => changeView({source}));
-    const stretch = make('output');
-    const hint = make('span', 'remark', 'Drag across a plot to narrow the views');
-    const widen = () => changeView({stretch: WHOLE});
-    const reset = button('push', widen, 'Show the whole trace');
-
-    fill(byId('toolbar'), choice.element, stretch, hint, reset);
-    document.addEventListener('keydown', event => event.key === 'Escape' && widen());
-    followView(() => {
-        if (view.source)
-            choice.show(view.source);
-        fill(stretch, formatStretch(view.stretch));
-        hint.hidden = isNarrowed();
-        reset.hidden = !isNarrowed();
+        fill(definitions, ...tileDefinitions(source));
+        filter.show(view.activity,
+                    activity => !activity || !!source.track?.latencies[activity].length);
+        caption.hidden = !total(source.track, ['timed'], WHOLE);
+        area.hidden = false;
+        cursor.attach(drawPlots(source, area, heatLegend));
     });
 }

@@ -1,0 +1,17 @@
+/* What a page is made from. */
+#pragma once
+
+#include "stats/history.h"
+#include "stats/report.h"
+#include "stats/slow_ios.h"
+#include "stats/slowest.h"
+
+struct html_report {
+    const struct report *report;
+    struct history *history;
+    struct slowest *slowest;
+    struct slow_ios ios;
+    size_t top;                  /* how many processes and files it lists */
+    const char *trace_word;      /* the trace as a shell word, or NULL if it cannot be read again */
+    const char *selection_words; /* the options that chose what it shows, but for the window */
+};
