@@ -1,4 +1,4 @@
-capture_uses = [event_dep, dependency('libxxhash'), dependency('jansson', include_type: 'system')]
+capture_uses = [event_dep, dependency('libxxhash'), dependency('json-c', include_type: 'system')]
 
 capture_dep = declare_dependency(
   dependencies: capture_uses,

@@ -20,6 +20,7 @@ def make_pod(guest, storage, folder, pod, digit):
     identity = digit * 64
     names = {"sandbox-namespace": "prod", "sandbox-name": pod, "container-name": "db"}
     config = {"annotations": {f"io.kubernetes.cri.{key}": name for key, name in names.items()}}
+    config["process"] = {"oomScoreAdj": -997, "capabilities": None, "terminal": False}
     cgroup = storage.cgroup(f"cri-containerd-{identity}.scope")
     guest.run(
         f"""

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <jansson.h>
+#include <json.h>
 
 #include "base/memory.h"
 #include "base/units.h"
@@ -27,26 +27,39 @@ struct container_search {
 };
 
 /* NULL unless it is a plain file of JSON. A user's own could as well be a pipe, or endless. */
-static json_t *read_json(const char *path)
+static json_object *read_json(const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-    FILE *file = fd >= 0 ? must_allocate(fdopen(fd, "r")) : NULL;
-    json_t *document = NULL;
+    json_object *document = NULL;
     struct stat status;
 
-    if (!file)
+    if (fd < 0)
         return NULL;
-    /* Docker writes limits that are too large for a signed integer. */
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         (uint64_t)status.st_size <= MAX_FILE_BYTES)
-        document = json_loadf(file, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    fclose(file);
+        document = json_object_from_fd(fd);
+    close(fd);
     return document;
 }
 
-static const char *as_name(const json_t *value)
+/* These three give NULL for NULL, and for a value of another type. */
+static json_object *member(const json_object *object, const char *key)
 {
-    return json_string_length(value) <= MAX_NAME_BYTES ? json_string_value(value) : NULL;
+    return json_object_object_get(object, key);
+}
+
+static json_object *element(const json_object *array, size_t index)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index)
+                                                       : NULL;
+}
+
+static const char *as_name(json_object *value)
+{
+    return json_object_is_type(value, json_type_string) &&
+                   json_object_get_string_len(value) <= MAX_NAME_BYTES
+               ? json_object_get_string(value)
+               : NULL;
 }
 
 static bool take_name(struct cgroup_names *names, enum container_runtime runtime, const char *name)
@@ -72,7 +85,7 @@ static bool take_pod(struct cgroup_names *names, const char *namespace, const ch
     return true;
 }
 
-static bool take_pod_labels(struct cgroup_names *names, const json_t *labels)
+static bool take_pod_labels(struct cgroup_names *names, const json_object *labels)
 {
     static const char *const spellings[][3] = {
         {"io.kubernetes.cri.sandbox-namespace", "io.kubernetes.cri.sandbox-name",
@@ -81,40 +94,38 @@ static bool take_pod_labels(struct cgroup_names *names, const json_t *labels)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-        if (take_pod(names, as_name(json_object_get(labels, spellings[i][0])),
-                     as_name(json_object_get(labels, spellings[i][1])),
-                     as_name(json_object_get(labels, spellings[i][2]))))
+        if (take_pod(names, as_name(member(labels, spellings[i][0])),
+                     as_name(member(labels, spellings[i][1])),
+                     as_name(member(labels, spellings[i][2]))))
             return true;
     return false;
 }
 
 /* Each of these takes the names from one kind of document, and says whether it had any. */
-static bool take_docker_config(struct cgroup_names *names, const json_t *config)
+static bool take_docker_config(struct cgroup_names *names, const json_object *config)
 {
-    const char *name = as_name(json_object_get(config, "Name"));
+    const char *name = as_name(member(config, "Name"));
 
-    return take_pod_labels(names, json_object_get(json_object_get(config, "Config"), "Labels")) ||
+    return take_pod_labels(names, member(member(config, "Config"), "Labels")) ||
            take_name(names, RUNTIME_DOCKER, name ? name + (*name == '/') : NULL);
 }
 
-static bool take_oci_config(struct cgroup_names *names, const json_t *config)
+static bool take_oci_config(struct cgroup_names *names, const json_object *config)
 {
-    const json_t *annotations = json_object_get(config, "annotations");
+    const json_object *annotations = member(config, "annotations");
 
     return take_pod_labels(names, annotations) ||
-           take_name(names, RUNTIME_CONTAINERD,
-                     as_name(json_object_get(annotations, "nerdctl/name")));
+           take_name(names, RUNTIME_CONTAINERD, as_name(member(annotations, "nerdctl/name")));
 }
 
-static bool take_podman_list(struct cgroup_names *names, const json_t *list)
+static bool take_podman_list(struct cgroup_names *names, const json_object *list)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *entry = json_array_get(list, i);
-        const char *id = as_name(json_object_get(entry, "id"));
+    for (size_t i = 0; element(list, i); i++) {
+        const json_object *entry = element(list, i);
+        const char *id = as_name(member(entry, "id"));
 
         if (id && strcmp(id, names->container_id) == 0)
-            return take_name(names, RUNTIME_PODMAN,
-                             as_name(json_array_get(json_object_get(entry, "names"), 0)));
+            return take_name(names, RUNTIME_PODMAN, as_name(element(member(entry, "names"), 0)));
     }
     return false;
 }
@@ -133,17 +144,17 @@ static void list_files(const struct container_search *search, const char *folder
 
 static bool search_files(const struct container_search *search, const char *folder,
                          const char *before, const char *after,
-                         bool (*take)(struct cgroup_names *names, const json_t *document))
+                         bool (*take)(struct cgroup_names *names, const json_object *document))
 {
     bool found = false;
     glob_t files;
 
     list_files(search, folder, before, after, &files);
     for (size_t i = 0; i < files.gl_pathc && !found; i++) {
-        json_t *document = read_json(files.gl_pathv[i]);
+        json_object *document = read_json(files.gl_pathv[i]);
 
         found = take(search->names, document);
-        json_decref(document);
+        json_object_put(document);
     }
     globfree(&files);
     return found;
@@ -175,10 +186,10 @@ static bool search_podman(const struct container_search *search, const char *fol
 static bool search_moved_docker(const struct container_search *search)
 {
     char *path = xasprintf("%s/etc/docker/daemon.json", search->root);
-    json_t *settings = read_json(path);
-    bool found = search_docker(search, json_string_value(json_object_get(settings, "data-root")));
+    json_object *settings = read_json(path);
+    bool found = search_docker(search, as_name(member(settings, "data-root")));
 
-    json_decref(settings);
+    json_object_put(settings);
     free(path);
     return found;
 }
