@@ -113,6 +113,15 @@ struct short_text format_count(uint64_t count)
     return result;
 }
 
+struct counted_text format_counted(uint64_t count, const char *singular, const char *plural)
+{
+    struct counted_text result;
+
+    snprintf(result.text, sizeof(result.text), "%s %s", format_count(count).text,
+             count == 1 ? singular : plural);
+    return result;
+}
+
 uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now;

@@ -29,4 +29,11 @@ struct short_text format_duration(uint64_t ns); /* "212.4 ms" */
 struct short_text format_size(uint64_t bytes);  /* "48 MiB" */
 struct short_text format_count(uint64_t count); /* "1,024,000" */
 
+struct counted_text {
+    char text[96];
+};
+
+/* "1 line was", "1,024 lines were" */
+struct counted_text format_counted(uint64_t count, const char *singular, const char *plural);
+
 uint64_t clock_ns(clockid_t clock);

@@ -11,6 +11,7 @@
 #include "import/blktrace/blktrace_sort.h"
 #include "import/blktrace/cpu_files.h"
 #include "import/ftrace/trace_dat.h"
+#include "import/input/wrappers.h"
 #include "import/join/linker.h"
 #include "import/native.h"
 #include "import/text.h"
@@ -23,64 +24,70 @@ enum {
 
 #define STARTS_WITH(stream, literal) stream_starts_with(stream, literal, sizeof(literal) - 1)
 
+/* Latin letters in UTF-16 or UTF-32 have zeros at every other place. */
+static bool is_wide_text(const char *start, size_t size)
+{
+    size_t zeros[2] = {0};
+
+    for (size_t i = 0; i < size; i++)
+        zeros[i % 2] += !start[i];
+    return MAX(zeros[0], zeros[1]) >= size / 2 - 1 && zeros[0] + zeros[1] <= size * 3 / 4 + 1 &&
+           size >= MAGIC_BYTES;
+}
+
 /* What to do about a file that is none of the formats, or NULL if it may be text. */
 static const char *remedy_for(const struct stream *stream)
 {
-    const size_t tar_magic_offset = 257;
-    size_t size = MIN(stream_available(stream), SNIFF_BYTES);
+    size_t size = MIN(stream_available(stream), MAGIC_BYTES);
 
     if (stream->damage && !size)
         return "its compressed data is damaged; get a whole copy";
     if (!size)
         return "it is empty; check that the tracer ran";
-    if (STARTS_WITH(stream, "PERFILE2") || STARTS_WITH(stream, "2ELIFREP"))
-        return "it is perf's binary file; give its text: perf script -i FILE | iotrail report -";
-    if (STARTS_WITH(stream, "\xfd"
-                            "7zXZ") ||
-        STARTS_WITH(stream, "BZh") || STARTS_WITH(stream, "\x04\x22\x4d\x18"))
-        return "only gzip and zstd are undone; decompress it first";
-    if (STARTS_WITH(stream, "PK\x03\x04") ||
-        (size == SNIFF_BYTES && memcmp(stream->next + tar_magic_offset, "ustar", 5) == 0))
-        return "it is an archive; unpack it, and give the file or folder within";
-    if (memchr(stream->next, 0, MIN(size, MAGIC_BYTES)))
-        return "not a trace; iotrail reads its own files, blktrace's, trace.dat, and the text of "
-               "blkparse, ftrace, `trace-cmd report` and `perf script`";
+    if (is_wide_text(stream->next, size))
+        return "it is UTF-32, or UTF-16 with no byte order mark; convert it, as with "
+               "`iconv -f UTF-16LE -t UTF-8 FILE`";
+    if (memchr(stream->next, 0, size))
+        return "not a trace; " IMPORTED_FORMATS;
     return NULL;
 }
 
-/* Takes `streams`. */
-static int read_blktrace(struct stream_list *streams, int status, struct import_reader **reader,
+/* Takes the set's streams. */
+static int read_blktrace(struct cpu_set *set, int status, struct import_reader **reader,
                          struct error *error)
 {
-    if (status == 0 && !streams->count)
+    if (status == 0 && !set->streams.count)
         status = error_set(error, -ENODATA, "the files are empty; check that blktrace ran");
-    if (status < 0) {
-        stream_list_close(streams);
-        return status;
-    }
-    status = blktrace_open(streams->items, streams->count, reader, error);
-    vec_free(streams);
+    if (status < 0)
+        stream_list_close(&set->streams);
+    else
+        *reader = blktrace_open(set);
     return status;
 }
 
 /* Takes `stream`. */
 static int read_foreign(struct stream *stream, struct import_reader **reader, struct error *error)
 {
-    struct stream_list sorted = {0};
+    struct cpu_set sorted = {0};
+    const char *format = NULL;
     int status;
 
     if (record_is_recognised(stream->next, stream_available(stream)))
-        return read_blktrace(&sorted, blktrace_sort(stream, &sorted, error), reader, error);
+        return read_blktrace(&sorted, blktrace_sort(stream, &sorted.streams, error), reader, error);
     if (STARTS_WITH(stream, "\x17\x08\x44tracing")) {
+        format = "trace.dat";
         status = trace_dat_as_text(stream, &stream, error);
-        return status < 0 ? status : text_open(stream, "trace.dat", reader, error);
+    } else {
+        status = stream_fill(stream, SNIFF_BYTES, error);
+        if (status == 0)
+            status = wrapper_refuse(stream, error);
+        if (status == 0 && remedy_for(stream))
+            status = error_set(error, -EINVAL, "%s", remedy_for(stream));
+        if (status < 0)
+            stream_close(stream);
     }
-    status = stream_fill(stream, SNIFF_BYTES, error);
-    if (status == 0 && remedy_for(stream))
-        status = error_set(error, -EINVAL, "%s", remedy_for(stream));
     if (status == 0)
-        return text_open(stream, NULL, reader, error);
-    stream_close(stream);
+        *reader = text_open(stream, format);
     return status;
 }
 
@@ -88,8 +95,8 @@ static int open_sets(const char *const *paths, size_t count, struct source **sou
                      struct error *error)
 {
     struct path_list found = {0};
-    struct stream_list streams = {0};
-    struct import_reader *reader;
+    struct cpu_set set = {0};
+    struct import_reader *reader = NULL;
     const char *path = paths[0];
     struct stat file;
     int status = 1;
@@ -99,7 +106,7 @@ static int open_sets(const char *const *paths, size_t count, struct source **sou
         status = cpu_files_find(path, &found);
     }
     if (status > 0)
-        status = cpu_files_open(&found, &streams, error);
+        status = cpu_files_open(&found, &set, error);
     else if (status == 0 && stat(path, &file) != 0)
         status = error_set(error, -errno, "%s", strerror(errno));
     else if (status == 0)
@@ -109,7 +116,7 @@ static int open_sets(const char *const *paths, size_t count, struct source **sou
                                : "only blktrace's NAME.blktrace.N files can be read together; "
                                  "give one trace at a time");
     path_list_free(&found);
-    status = read_blktrace(&streams, status, &reader, error);
+    status = read_blktrace(&set, status, &reader, error);
     return status < 0 ? error_wrap(error, status, "%s", path)
                       : linker_open(reader, path, source, error);
 }
@@ -161,4 +168,50 @@ int import_open(const char *const *paths, size_t path_count, const struct native
     if (status < 0)
         return error_wrap(error, status, "%s", name);
     return reader ? linker_open(reader, name, source, error) : 0;
+}
+
+struct file_identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
+typedef VEC(struct file_identity) file_list;
+
+/* With the rest of its set, where it is a member, the prefix or the folder of one. */
+static void add_files(const char *path, bool as_set, file_list *files)
+{
+    struct path_list members = {0};
+    struct stat file;
+
+    if (as_set)
+        cpu_files_find(path, &members);
+    vec_push(&members, xstrdup(strcmp(path, "-") == 0 ? "/dev/stdin" : path));
+    vec_for_each (member, &members)
+        if (stat(*member, &file) == 0 && S_ISREG(file.st_mode))
+            vec_push(files, (struct file_identity){file.st_dev, file.st_ino});
+    path_list_free(&members);
+}
+
+static int compare_identities(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct file_identity));
+}
+
+bool import_reads(const char *const *paths, size_t path_count, const char *other, bool as_set)
+{
+    file_list inputs = {0}, others = {0};
+    bool found = false;
+
+    add_files(other, as_set, &others);
+    vec_sort(&others, compare_identities);
+    for (size_t i = 0; i < path_count && others.count && !found; i++) {
+        inputs.count = 0;
+        add_files(paths[i], names_no_file(paths[i]) || is_cpu_file_name(paths[i]), &inputs);
+        vec_for_each (input, &inputs)
+            found |= bsearch(input, others.items, others.count, sizeof(*input),
+                             compare_identities) != NULL;
+    }
+    vec_free(&inputs);
+    vec_free(&others);
+    return found;
 }

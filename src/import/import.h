@@ -10,3 +10,9 @@
  */
 int import_open(const char *const *paths, size_t path_count, const struct native_format *native,
                 struct source **source, struct error *error);
+
+/*
+ * Whether `other` is a file that import_open() would read, under whatever name. With `as_set`, it
+ * stands for the blktrace files that it is the prefix or the folder of, too.
+ */
+bool import_reads(const char *const *paths, size_t path_count, const char *other, bool as_set);

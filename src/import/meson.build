@@ -1,4 +1,4 @@
-import_libraries = [event_dep, dependency('zlib'), dependency('libzstd')]
+import_libraries = [event_dep, dependency('zlib'), dependency('libzstd'), dependency('libxxhash')]
 import_arguments = []
 trace_dat_sources = []
 
@@ -24,6 +24,8 @@ import_dep = declare_dependency(
       'ftrace/block_tracepoint.c',
       'ftrace/command_line.c',
       'ftrace/commands.c',
+      'ftrace/function_graph.c',
+      'ftrace/perf_trace.c',
       'ftrace/syscall_ids.c',
       'ftrace/syscalls.c',
       'ftrace/timeline.c',
@@ -36,6 +38,7 @@ import_dep = declare_dependency(
       'input/producer.c',
       'input/scan.c',
       'input/stream.c',
+      'input/wrappers.c',
       'join/in_flight.c',
       'join/link.c',
       'join/link_bio.c',
@@ -47,6 +50,13 @@ import_dep = declare_dependency(
       'join/window.c',
       'native.c',
       'text.c',
+      'text/asides.c',
+      'text/causes.c',
+      'text/event_line.c',
+      'text/order.c',
+      'text/parser.c',
+      'text/survey.c',
+      'text/wrapped.c',
     ),
     trace_dat_sources,
     c_args: import_arguments,

@@ -5,5 +5,8 @@
 #include "import/join/window.h"
 
 /* Takes `stream`, also when it fails. `format` is NULL to name the format after its lines. */
-int text_open(struct stream *stream, const char *format, struct import_reader **reader,
-              struct error *error);
+struct import_reader *text_open(struct stream *stream, const char *format);
+
+#define IMPORTED_FORMATS                                                                          \
+    "iotrail reads its own files, blktrace's, trace.dat, and the text of blkparse (without -f), " \
+    "ftrace, `trace-cmd report`, `perf script` and `perf trace`"

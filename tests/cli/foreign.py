@@ -1,9 +1,13 @@
 """Writes other tools' traces from a few words per event."""
 
 import struct
+import subprocess
+import tarfile
 from collections import Counter
+from functools import cache
+from io import BytesIO
 
-from program import rows
+from program import FOREIGN, rows
 
 SDA = 8 << 20
 CODES = {"Q": 1, "M": 2, "F": 3, "G": 4, "S": 5, "R": 6, "D": 7, "C": 8, "P": 9, "I": 12}
@@ -72,3 +76,20 @@ def lives(path, *words):
         (io["op"], io["sector"], io["bytes"] // 512, latency_us(io), io["completion"])
         for io in found
     ]
+
+
+@cache
+def recorded(name):
+    return subprocess.check_output(["zstd", "-dcf", FOREIGN / name], text=True)
+
+
+@cache
+def layouts():
+    """What tests/foreign/record-layouts.sh recorded, by name."""
+    archive = subprocess.check_output(["zstd", "-dc", FOREIGN / "layouts.tar.zst"])
+    with tarfile.open(fileobj=BytesIO(archive)) as tar:
+        return {file.name[2:]: tar.extractfile(file).read() for file in tar if file.isfile()}
+
+
+def layout(name):
+    return layouts()[name].decode()

@@ -1,10 +1,13 @@
 """blktrace's binary files, in every shape that they are kept in."""
 
+import bz2
 import gzip
 import json
+import lzma
 import shutil
 import struct
 import subprocess
+import tarfile
 
 import pytest
 from foreign import NOTE, SDA, ZONE_RESET, lives, record, writes
@@ -38,6 +41,81 @@ def test_members_may_be_compressed_missing_or_there_twice(tmp_path):
     (tmp_path / "a.blktrace.5.zst").write_bytes(zstd(cpu5))
     (tmp_path / "ab.blktrace.0").write_bytes(b"".join(writes(1, device=SDA + 16)))
     assert [life[1] for life in lives(tmp_path / "a.blktrace.2")] == [0, 800, 8, 808, 16]
+
+
+@pytest.fixture
+def three_cpus(tmp_path):
+    """CPU 1 completes what CPU 2 issues, and CPU 0 goes on for long after."""
+    files = [
+        writes(1) + [record(4, 40 * 10**9, "D", 64), record(5, 40 * 10**9 + 5000, "C", 64)],
+        [record(1, 9000, "C", 800, cpu=1)],
+        [record(1, 5000, "D", 800, cpu=2)],
+    ]
+    for cpu, records in enumerate(files):
+        (tmp_path / f"sda.blktrace.{cpu}").write_bytes(b"".join(records))
+    assert run("report", "--strict", tmp_path).returncode == 0
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "cpus, message",
+    [([1], "sda.blktrace.1 is missing"), ([0, 1], "sda.blktrace.0 and 1 more file are missing")],
+)
+def test_a_missing_member_is_named_and_leaves_nothing_stuck(three_cpus, cpus, message):
+    for cpu in cpus:
+        (three_cpus / f"sda.blktrace.{cpu}").unlink()
+    result = run("report", "--strict", three_cpus / "sda.blktrace.2")
+    assert result.returncode == 3 and message in result.stderr
+    assert ("write", 800, 8, None, "lost") in lives(three_cpus)
+    assert "pending" not in [finding["kind"] for finding in report(three_cpus)["findings"]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "._sda.blktrace.0",
+        ".DS_Store",
+        "sda.blktrace.0.bak",
+        "sda.blktrace.0 (1)",
+        "sda.blktrace.0.bz2",
+    ],
+)
+def test_other_files_beside_a_set_change_nothing(three_cpus, name):
+    clean = run("events", three_cpus)
+    (three_cpus / name).write_bytes(b"\0\5\x16\7" + b"Mac OS X" * 20)
+    result = run("events", three_cpus)
+    assert (result.stdout, result.stderr) == (clean.stdout, clean.stderr)
+
+
+def test_a_copy_under_another_name_counts_once(three_cpus):
+    clean = lives(three_cpus)
+    shutil.copy(three_cpus / "sda.blktrace.0", three_cpus / "copy of sda.blktrace.0")
+    assert lives(three_cpus) == clean
+    assert "5 records came twice" in run("report", three_cpus).stderr
+
+
+@pytest.mark.parametrize("suffix, compress", [("xz", lzma.compress), ("bz2", bz2.compress)])
+def test_a_member_that_is_not_undone_is_named_with_its_command(three_cpus, suffix, compress):
+    plain = three_cpus / "sda.blktrace.2"
+    plain.with_name(f"{plain.name}.{suffix}").write_bytes(compress(plain.read_bytes()))
+    plain.unlink()
+    result = run("report", three_cpus / "sda")
+    assert result.returncode == 1 and f"sda.blktrace.2.{suffix}: it is compressed" in result.stderr
+
+
+def test_a_damaged_member_is_named_and_blames_no_buffer(three_cpus):
+    records = writes(3, 10**9, 8000, cpu=3)
+    (three_cpus / "sda.blktrace.3").write_bytes(b"".join([*records[:4], b"x" * 48, *records[5:]]))
+    notes = run("report", three_cpus).stderr
+    assert "no blktrace record in sda.blktrace.3" in notes and "buffer" not in notes
+
+
+def test_two_recordings_joined_with_cat_come_one_after_the_other(tmp_path):
+    for file in RECORDED.glob("sda.*"):
+        (tmp_path / file.name).write_bytes(file.read_bytes() * 2)
+    assert lives(tmp_path) == lives(RECORDED / "sda") * 2
+    once = report(RECORDED / "sda")["trace"]["duration_ns"]
+    assert report(tmp_path)["trace"]["duration_ns"] == 2 * once + 1
 
 
 def test_a_dump_tells_the_same_story_as_its_set(tmp_path):
@@ -133,8 +211,15 @@ def test_too_many_devices_are_refused(path):
     [
         (b"", "it is empty"),
         (b"PERFILE2" + bytes(100), "perf script"),
-        (b"\xfd7zXZ" + bytes(100), "decompress it first"),
-        (b"PK\x03\x04" + bytes(100), "unpack it"),
+        (lzma.compress(b"trace"), "xz -d"),
+        (lzma.compress(b"trace", lzma.FORMAT_ALONE), "xz -d"),
+        (bz2.compress(b"trace"), "bzip2 -d"),
+        (b"\x04\x22\x4d\x18" + bytes(100), "lz4 -d"),
+        (gzip.compress(gzip.compress(gzip.compress(b"trace"))), "more than twice"),
+        (gzip.compress(tarfile.TarInfo("sda.blktrace.0").tobuf()), "tar xf"),
+        (b"PK\x03\x04" + bytes(100), "unzip"),
+        (b"7z\xbc\xaf\x27\x1c" + bytes(100), "7z x"),
+        (b"{\\rtf1\\ansi 8,0", "plain text"),
         (b"\x7fELF" + bytes(100), "not a trace"),
         (b"\x1f\x8b" + b"junk" * 20, "get a whole copy"),
         (b"\x17\x08Dtracing6\0" + b"junk" * 20, "trace.dat is damaged"),

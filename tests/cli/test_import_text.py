@@ -7,7 +7,7 @@ import textwrap
 from collections import Counter
 
 import pytest
-from foreign import blkparse, lives
+from foreign import blkparse, lives, recorded
 from program import FOREIGN, only, report, rows, run, text
 
 TRACEPOINTS = ["ftrace.txt.zst", "trace-cmd.txt.zst", "perf.txt.zst", "trace.dat"]
@@ -29,10 +29,6 @@ WORKLOAD = {
     ("7,0", "write", 4096): 2,
     ("7,0", "flush", 0): 4,
 }
-
-
-def recorded(name):
-    return subprocess.check_output(["zstd", "-dcf", FOREIGN / name], text=True)
 
 
 @pytest.mark.parametrize("name", FORMATS)

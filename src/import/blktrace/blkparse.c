@@ -2,55 +2,59 @@
 
 #include "import/blktrace/block_line.h"
 #include "import/blktrace/sequence.h"
-#include "import/input/lines.h"
 
 enum {
     MAX_PREFIX_BYTES = 128
 };
 
-struct blkparse_line {
-    uint32_t cpu;
-    uint32_t number; /* zero for a message, and in the kernel's imitation of the format */
-    uint64_t time_ns;
-    uint32_t thread;
-    struct block_line action;
-};
-
-static bool scan_kind(struct scan *text, enum event_kind *kind)
+static bool find_action(struct scan word, enum event_kind *kind)
 {
+    /* The names are those of ftrace's blk tracer with the option `verbose`. */
     static const struct {
         char letters[3];
+        const char *name;
         enum event_kind kind;
     } actions[] = {
-        {"Q", EVENT_BLOCK_QUEUE},
-        {"G", EVENT_BLOCK_GET_REQUEST},
-        {"D", EVENT_BLOCK_ISSUE},
-        {"C", EVENT_BLOCK_COMPLETE},
-        {"I", EVENT_BLOCK_INSERT},
-        {"P", EVENT_BLOCK_PLUG},
-        {"U", EVENT_BLOCK_UNPLUG},
-        {"A", EVENT_BLOCK_REMAP},
-        {"M", EVENT_BLOCK_BACK_MERGE},
-        {"F", EVENT_BLOCK_FRONT_MERGE},
-        {"X", EVENT_BLOCK_SPLIT},
-        {"R", EVENT_BLOCK_REQUEUE},
-        {"UT", EVENT_BLOCK_UNPLUG_ON_SLEEP},
-        {"T", EVENT_BLOCK_UNPLUG_ON_SLEEP},
-        {"m", EVENT_NONE},
-        {"S", EVENT_NONE},
-        {"B", EVENT_NONE},
-        {"ZP", EVENT_NONE},
-        {"ZU", EVENT_NONE},
+        {"Q", "queue", EVENT_BLOCK_QUEUE},
+        {"G", "getrq", EVENT_BLOCK_GET_REQUEST},
+        {"D", "issue", EVENT_BLOCK_ISSUE},
+        {"C", "complete", EVENT_BLOCK_COMPLETE},
+        {"I", "insert", EVENT_BLOCK_INSERT},
+        {"P", "plug", EVENT_BLOCK_PLUG},
+        {"U", "unplug_io", EVENT_BLOCK_UNPLUG},
+        {"A", "remap", EVENT_BLOCK_REMAP},
+        {"M", "backmerge", EVENT_BLOCK_BACK_MERGE},
+        {"F", "frontmerge", EVENT_BLOCK_FRONT_MERGE},
+        {"X", "split", EVENT_BLOCK_SPLIT},
+        {"R", "requeue", EVENT_BLOCK_REQUEUE},
+        {"UT", "unplug_timer", EVENT_BLOCK_UNPLUG_ON_SLEEP},
+        {"T", "T", EVENT_BLOCK_UNPLUG_ON_SLEEP},
+        {"m", "message", EVENT_NONE},
+        {"S", "sleeprq", EVENT_NONE},
+        {"B", "bounce", EVENT_NONE},
+        {"ZP", "ZP", EVENT_NONE},
+        {"ZU", "ZU", EVENT_NONE},
     };
-    struct scan word = scan_word(text);
 
     for (size_t i = 0; i < ARRAY_SIZE(actions) && scan_size(word); i++) {
-        if (*word.next == actions[i].letters[0] && scan_is(word, actions[i].letters)) {
+        if (scan_size(word) > 2
+                ? scan_is(word, actions[i].name)
+                : *word.next == actions[i].letters[0] && scan_is(word, actions[i].letters)) {
             *kind = actions[i].kind;
             return true;
         }
     }
     return false;
+}
+
+/* A cgroup may come first, as "1,0" or as a path. */
+static bool scan_kind(struct scan *text, enum event_kind *kind)
+{
+    struct scan word = scan_word(text);
+
+    if (scan_size(word) && (memchr("/<", *word.next, 2) || memchr(word.next, ',', scan_size(word))))
+        word = scan_word(text);
+    return find_action(word, kind);
 }
 
 /* `blkparse -t` adds the time since the step before, as "(  1234)". A command is "(12 00 ..)". */
@@ -109,11 +113,11 @@ static bool scan_details(struct scan *text, struct block_line *line)
 
 /*
  * People annotate the lines that they paste, after a blank and anything but a digit, and
- * emphasise them in Markdown.
+ * emphasise them in Markdown or HTML.
  */
 static bool is_remark(struct scan text)
 {
-    if (scan_done(text) || *text.next == '*' || *text.next == '`')
+    if (scan_done(text) || memchr("*`<", *text.next, 3))
         return true;
     return is_blank(*text.next) && !is_digit(*scan_word(&text).next);
 }
@@ -125,114 +129,116 @@ bool blkparse_scan_action(struct scan text, struct block_line *line)
     return line->kind == EVENT_NONE || (scan_details(&text, line) && is_remark(text));
 }
 
-static bool scan_header(struct scan *text, struct blkparse_line *line)
+bool blkparse_scan_start(struct scan text, struct blkparse_line *line)
 {
-    *line = (struct blkparse_line){0};
-    return scan_device(text, &line->action.block.device) && scan_u32(text, &line->cpu) &&
-           line->cpu < MAX_IMPORTED_CPUS &&
-           (scan_seconds(text, &line->time_ns) ||
-            (scan_u32(text, &line->number) && scan_seconds(text, &line->time_ns))) &&
-           scan_u32(text, &line->thread);
+    line->number = 0;
+    if (!scan_device(&text, &line->device) || !scan_u32(&text, &line->cpu) ||
+        line->cpu >= MAX_IMPORTED_CPUS ||
+        !(scan_seconds(&text, &line->time_ns) ||
+          (scan_u32(&text, &line->number) && scan_seconds(&text, &line->time_ns))) ||
+        !scan_u32(&text, &line->thread))
+        return false;
+    line->rest = text;
+    return true;
 }
 
-bool blkparse_find_line(struct scan *text)
+bool blkparse_find_start(struct scan text, struct blkparse_line *line)
 {
-    const char *limit = text->next + MIN(scan_size(*text), MAX_PREFIX_BYTES);
-    struct blkparse_line line;
+    const char *limit = text.next + MIN(scan_size(text), MAX_PREFIX_BYTES);
 
-    for (const char *comma = text->next; (comma = memchr(comma, ',', (size_t)(limit - comma)));
+    for (const char *comma = text.next; (comma = memchr(comma, ',', (size_t)(limit - comma)));
          comma++) {
-        struct scan found = {comma, text->end};
+        struct scan found = {comma, text.end};
 
-        while (found.next > text->next && is_digit(found.next[-1]))
+        while (found.next > text.next && is_digit(found.next[-1]))
             found.next--;
-
-        struct scan rest = found;
-
-        if (scan_header(&rest, &line)) {
-            *text = found;
+        if (blkparse_scan_start(found, line))
             return true;
-        }
     }
     return false;
 }
 
+struct jump {
+    uint32_t skipped;
+    uint64_t since_ns;
+    bool interrupted;
+};
+
 /*
- * How many numbers the line skips. Two things look like a jump and are none: a remap is numbered
- * with its disk but may be shown under a partition, and the first kernels numbered all CPUs as one.
+ * Two things look like a jump and are none: a remap is numbered with its disk but may be shown
+ * under a partition, and the first kernels numbered all CPUs as one. False when there are too many
+ * sequences.
  */
-static uint32_t follow_numbers(struct map *sequences, const struct blkparse_line *line,
-                               struct window *window, uint64_t *since_ns)
+static bool follow_numbers(struct map *sequences, const struct blkparse_line *line,
+                           enum event_kind kind, uint64_t interruptions, struct jump *jump)
 {
-    uint32_t device = line->action.block.device;
-    struct sequence *own = sequence_find(sequences, window, sequence_key(device, line->cpu));
-    struct sequence *of_device = sequence_find(sequences, window, sequence_key(device, UINT32_MAX));
-    struct sequence *remaps = sequence_find(sequences, window, sequence_key(UINT32_MAX, line->cpu));
+    struct sequence *own = sequence_find(sequences, sequence_key(line->device, line->cpu));
+    struct sequence *of_device = sequence_find(sequences, sequence_key(line->device, UINT32_MAX));
+    struct sequence *remaps = sequence_find(sequences, sequence_key(UINT32_MAX, line->cpu));
 
-    if (!own || !of_device || !remaps || !line->number)
-        return 0;
-    if (line->action.kind == EVENT_BLOCK_REMAP) {
-        remaps->number++;
-        return 0;
-    }
-
-    uint32_t skipped = sequence_skipped(own, line->number);
-
-    skipped -= MIN(skipped, remaps->number - own->excused);
+    *jump = (struct jump){0};
+    if (!own || !of_device || !remaps)
+        return false;
+    remaps->number += line->number && kind == EVENT_BLOCK_REMAP;
+    if (!line->number || kind == EVENT_BLOCK_REMAP)
+        return true;
+    *jump = (struct jump){sequence_skipped(own, line->number), own->time_ns,
+                          own->interruptions != interruptions};
+    jump->skipped -= MIN(jump->skipped, remaps->number - own->excused);
     if (of_device->number + 1 == line->number)
-        skipped = 0;
-    *since_ns = own->time_ns;
+        jump->skipped = 0;
     own->number = of_device->number = line->number;
     own->time_ns = line->time_ns;
     own->excused = remaps->number;
-    return skipped;
+    own->interruptions = interruptions;
+    return true;
 }
 
-void blkparse_survey(struct blkparse *blkparse, const struct stream *stream, struct window *window)
+void blkparse_survey_add(struct blkparse_survey *survey, const struct blkparse_line *line)
+{
+    struct scan rest = line->rest;
+    enum event_kind kind;
+    struct jump jump;
+
+    /* The rest may be on the next line. */
+    if (!scan_kind(&rest, &kind) || !follow_numbers(&survey->sequences, line, kind, 0, &jump))
+        return;
+    survey->events++;
+    survey->jumps += jump.skipped > 0;
+    survey->queues |= kind == EVENT_BLOCK_QUEUE;
+}
+
+bool blkparse_survey_finish(struct blkparse_survey *survey)
 {
     const unsigned lines_per_loss = 50;
-    struct stream sample = {.next = stream->next, .end = stream->end, .ended = true};
-    struct lines lines = {.stream = &sample};
-    struct map sequences = {0};
-    struct blkparse_line line;
-    struct error ignored;
-    uint64_t events = 0, jumps = 0, since_ns;
-    bool queues = false;
+    uint64_t jumps = survey->jumps;
 
-    for (struct scan text; lines_next(&lines, &text, &ignored) > 0;) {
-        /* The rest may be on the next line. */
-        if (!blkparse_find_line(&text) || !scan_header(&text, &line) ||
-            !scan_kind(&text, &line.action.kind))
-            continue;
-        events++;
-        jumps += follow_numbers(&sequences, &line, window, &since_ns) > 0;
-        queues |= line.action.kind == EVENT_BLOCK_QUEUE;
-    }
-    blkparse->filtered = jumps && (!queues || (jumps > 1 && jumps * lines_per_loss > events));
-    map_free_with_values(&sequences);
-    lines_free(&lines);
+    map_free_with_values(&survey->sequences);
+    return jumps && (!survey->queues || (jumps > 1 && jumps * lines_per_loss > survey->events));
 }
 
-bool blkparse_read_line(struct blkparse *blkparse, struct scan text, struct window *window)
+bool blkparse_add(struct blkparse *blkparse, const struct blkparse_line *line,
+                  struct window *window)
 {
-    struct blkparse_line line;
-    uint64_t since_ns = 0;
+    struct block_line action = {.block.device = line->device};
+    struct jump jump;
 
-    if (!scan_header(&text, &line) || !blkparse_scan_action(text, &line.action))
+    if (!blkparse_scan_action(line->rest, &action))
         return false;
-
-    uint32_t skipped = follow_numbers(&blkparse->sequences, &line, window, &since_ns);
-
-    window->marks_gaps = line.number && !blkparse->filtered;
-    if (skipped && !blkparse->filtered)
-        window_gap(window, LOSS_RING_FULL, since_ns, line.time_ns, skipped, "blktrace events");
-    if (line.action.kind == EVENT_NONE) {
-        blkparse->passed_over += line.number != 0;
+    if (!follow_numbers(&blkparse->sequences, line, action.kind, blkparse->interruptions, &jump))
+        sequence_refuse(window);
+    window->marks_gaps = line->number && !blkparse->filtered;
+    if (jump.skipped && !blkparse->filtered)
+        window_gap(window, jump.interrupted ? LOSS_DAMAGE : LOSS_RING_FULL, jump.since_ns,
+                   line->time_ns, jump.skipped,
+                   jump.interrupted ? LINES_ARE_MISSING : "or lines were deleted from the text");
+    if (action.kind == EVENT_NONE) {
+        blkparse->passed_over += line->number != 0;
         return true;
     }
     blkparse->events++;
-    blkparse->cpus = MAX(blkparse->cpus, line.cpu + 1);
-    block_line_add(&line.action, window, line.time_ns, line.thread, line.cpu);
+    blkparse->cpus = MAX(blkparse->cpus, line->cpu + 1);
+    block_line_add(&action, window, line->time_ns, line->thread, line->cpu);
     return true;
 }
 
@@ -271,11 +277,8 @@ void blkparse_finish(const struct blkparse *blkparse, struct window *window)
         window_notice(window, "the lines' sequence numbers jump so often that they were taken to "
                               "be filtered, and dropped events cannot be counted");
     if (blkparse->passed_over)
-        window_notice(window,
-                      "%s %s passed over: sleeps for a request (S), bounces (B) "
-                      "or zone plugs",
-                      format_count(blkparse->passed_over).text,
-                      blkparse->passed_over == 1 ? "line was" : "lines were");
+        window_notice(window, "%s passed over: sleeps for a request (S), bounces (B) or zone plugs",
+                      format_counted(blkparse->passed_over, "line was", "lines were").text);
 }
 
 void blkparse_free(struct blkparse *blkparse)

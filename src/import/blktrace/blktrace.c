@@ -18,13 +18,17 @@ struct sorted_run {
 
 struct blktrace_reader {
     struct import_reader reader;
+    struct cpu_set set;
     struct sorted_run *runs;
     size_t run_count;
+    VEC(struct sorted_run *)
+    waiting; /* have come to another recording, which waits for this one's end */
     size_t started;
     struct heap heap; /* of the runs, by the time of their next record */
     struct map sequences;
     uint32_t cpus;
     uint64_t passed_over;
+    uint64_t repeats;
 };
 
 static void read_note(const struct record *record, struct blob payload, struct window *window)
@@ -168,53 +172,135 @@ static inline void add_event(const struct record *record, const char *start, enu
         read_remap(record_payload(record, start), block);
 }
 
-static inline void check_sequence(struct blktrace_reader *blktrace, struct sorted_run *run,
-                                  struct window *window)
+/* NULL when the import has failed. */
+static inline struct sequence *sequence_of(struct blktrace_reader *blktrace, struct sorted_run *run,
+                                           struct window *window)
 {
     const struct blktrace_record *fields = &run->record.fields;
     uint64_t key = sequence_key(fields->device, fields->cpu);
 
     if (UNLIKELY(!run->sequence || run->sequence->key != key)) {
-        run->sequence = sequence_find(&blktrace->sequences, window, key);
+        run->sequence = sequence_find(&blktrace->sequences, key);
         blktrace->cpus = MAX(blktrace->cpus, fields->cpu + 1);
         if (!run->sequence)
-            return;
+            sequence_refuse(window);
     }
+    return run->sequence;
+}
 
-    struct sequence *sequence = run->sequence;
+static inline bool has_been_passed(const struct sequence *sequence,
+                                   const struct blktrace_record *fields)
+{
+    return fields->sequence && fields->sequence <= sequence->number;
+}
+
+/* False for a record that has come before, as from a copy of its file under another name. */
+static inline bool follow_sequence(struct sequence *sequence, const struct blktrace_record *fields,
+                                   struct window *window)
+{
     uint32_t skipped = sequence_skipped(sequence, fields->sequence);
+    bool after_damage = sequence->interruptions != window->damages;
 
+    if (UNLIKELY(fields->time_ns == sequence->time_ns && has_been_passed(sequence, fields)))
+        return false;
     if (UNLIKELY(skipped))
-        window_gap(window, LOSS_RING_FULL, sequence->time_ns, fields->time_ns, skipped,
-                   "blktrace events");
+        window_gap(window, after_damage ? LOSS_DAMAGE : LOSS_RING_FULL, sequence->time_ns,
+                   fields->time_ns, skipped,
+                   after_damage ? "records are missing at the unreadable bytes"
+                                : "blktrace events");
     sequence->number = fields->sequence;
     sequence->time_ns = fields->time_ns;
+    sequence->interruptions = window->damages;
+    return true;
 }
 
 static inline void take_record(struct blktrace_reader *blktrace, struct sorted_run *run,
                                struct window *window)
 {
     const struct record *record = &run->record;
+    struct sequence *sequence = sequence_of(blktrace, run, window);
     enum event_kind kind = kind_of(record);
 
-    check_sequence(blktrace, run, window);
-    if (LIKELY(kind != EVENT_NONE))
+    if (UNLIKELY(!sequence || !follow_sequence(sequence, &record->fields, window)))
+        blktrace->repeats++;
+    else if (LIKELY(kind != EVENT_NONE))
         add_event(record, run->stream->next, kind, window);
     else
         blktrace->passed_over++;
     run->stream->next += record->size;
 }
 
+static void push_run(struct blktrace_reader *blktrace, struct sorted_run *run)
+{
+    heap_push(&blktrace->heap, (struct heap_entry){run->record.fields.time_ns,
+                                                   (uint64_t)(run - blktrace->runs), run});
+}
+
 static void start_runs(struct blktrace_reader *blktrace, struct window *window)
 {
-    window->marks_gaps = true;
+    window->marks_gaps = !blktrace->set.missing[0];
     while (blktrace->started < blktrace->run_count && window_has_room(window)) {
         struct sorted_run *run = &blktrace->runs[blktrace->started++];
 
         if (run_peek(run, window))
-            heap_push(&blktrace->heap,
-                      (struct heap_entry){run->record.fields.time_ns, blktrace->started, run});
+            push_run(blktrace, run);
     }
+}
+
+/* Where two recordings were joined with `cat`, both the time and the numbers go back. */
+static bool starts_over(struct blktrace_reader *blktrace, struct sorted_run *run,
+                        struct window *window)
+{
+    const struct sequence *sequence = sequence_of(blktrace, run, window);
+
+    return sequence && run->record.fields.time_ns < sequence->time_ns &&
+           has_been_passed(sequence, &run->record.fields);
+}
+
+static void start_next_recording(struct blktrace_reader *blktrace, struct window *window)
+{
+    map_free_with_values(&blktrace->sequences);
+    vec_for_each (run, &blktrace->waiting) {
+        (*run)->sequence = NULL;
+        push_run(blktrace, *run);
+    }
+    blktrace->waiting.count = 0;
+    window_start_over(window, blktrace->heap.items[0].key);
+}
+
+static void tell_what_is_missing(const struct blktrace_reader *blktrace, struct window *window)
+{
+    /* As a gap at the end, it makes what is still in flight there lost, and not stuck. */
+    if (blktrace->set.missing[0])
+        window_damage(window, blktrace->set.missing);
+    if (blktrace->passed_over)
+        window_notice(
+            window,
+            "%s passed over: sleeps for a request (S), bounces (B), zone plugs or driver data",
+            format_counted(blktrace->passed_over, "record was", "records were").text);
+    if (blktrace->repeats)
+        window_notice(window, "%s twice, as from a copy of a file, and counted once",
+                      format_counted(blktrace->repeats, "record came", "records came").text);
+}
+
+static inline void take_earliest(struct blktrace_reader *blktrace, struct window *window)
+{
+    struct heap_entry earliest = blktrace->heap.items[0];
+    struct sorted_run *run = earliest.item;
+
+    take_record(blktrace, run, window);
+
+    bool goes_on = run_peek(run, window);
+
+    if (goes_on && UNLIKELY(run->record.fields.time_ns < earliest.key) &&
+        starts_over(blktrace, run, window)) {
+        vec_push(&blktrace->waiting, run);
+        goes_on = false;
+    }
+    if (LIKELY(goes_on))
+        heap_rekey_first(&blktrace->heap, run->record.fields.time_ns);
+    else
+        heap_drop_first(&blktrace->heap);
 }
 
 static bool blktrace_fill(struct import_reader *reader, struct window *window)
@@ -223,23 +309,14 @@ static bool blktrace_fill(struct import_reader *reader, struct window *window)
 
     start_runs(blktrace, window);
     while (window_has_room(window)) {
-        if (!blktrace->heap.count) {
-            if (blktrace->passed_over)
-                window_notice(window,
-                              "%s %s passed over: sleeps for a request (S), "
-                              "bounces (B), zone plugs or driver data",
-                              format_count(blktrace->passed_over).text,
-                              blktrace->passed_over == 1 ? "record was" : "records were");
+        if (LIKELY(blktrace->heap.count)) {
+            take_earliest(blktrace, window);
+        } else if (blktrace->waiting.count) {
+            start_next_recording(blktrace, window);
+        } else {
+            tell_what_is_missing(blktrace, window);
             return false;
         }
-
-        struct sorted_run *run = blktrace->heap.items[0].item;
-
-        take_record(blktrace, run, window);
-        if (LIKELY(run_peek(run, window)))
-            heap_rekey_first(&blktrace->heap, run->record.fields.time_ns);
-        else
-            heap_drop_first(&blktrace->heap);
     }
     return true;
 }
@@ -268,27 +345,27 @@ static void blktrace_close(struct import_reader *reader)
 {
     struct blktrace_reader *blktrace = CONTAINER_OF(reader, struct blktrace_reader, reader);
 
-    for (size_t i = 0; i < blktrace->run_count; i++)
-        stream_close(blktrace->runs[i].stream);
+    stream_list_close(&blktrace->set.streams);
+    vec_free(&blktrace->waiting);
     map_free_with_values(&blktrace->sequences);
     free(blktrace->runs);
     vec_free(&blktrace->heap);
     free(blktrace);
 }
 
-int blktrace_open(struct stream *const *streams, size_t count, struct import_reader **reader,
-                  UNUSED struct error *error)
+struct import_reader *blktrace_open(const struct cpu_set *set)
 {
+    size_t count = set->streams.count;
     struct blktrace_reader *blktrace = xmalloc(sizeof(*blktrace));
     struct sorted_run *runs = xcalloc(count + 1, sizeof(*runs));
 
     for (size_t i = 0; i < count; i++)
-        runs[i].stream = streams[i];
+        runs[i].stream = set->streams.items[i];
     *blktrace = (struct blktrace_reader){
         .reader = {blktrace_fill, blktrace_describe, blktrace_progress, blktrace_close},
+        .set = *set,
         .runs = runs,
         .run_count = count,
     };
-    *reader = &blktrace->reader;
-    return 0;
+    return &blktrace->reader;
 }

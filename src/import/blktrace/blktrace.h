@@ -1,9 +1,8 @@
 /* Reads blktrace's binary files, merged by time. */
 #pragma once
 
-#include "import/input/stream.h"
+#include "import/blktrace/cpu_files.h"
 #include "import/join/window.h"
 
-/* Each of `streams` must be in time order. Takes them, also when it fails, but not their array. */
-int blktrace_open(struct stream *const *streams, size_t count, struct import_reader **reader,
-                  struct error *error);
+/* Takes the set's streams, each of which must be in time order. */
+struct import_reader *blktrace_open(const struct cpu_set *set);

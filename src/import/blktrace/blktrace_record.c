@@ -1,6 +1,7 @@
 #include "import/blktrace/blktrace_record.h"
 
 #include <byteswap.h>
+#include <stdio.h>
 
 static uint32_t magic_at(const char *start, bool *swapped)
 {
@@ -95,24 +96,36 @@ static bool buffer(struct stream *stream, size_t wanted, struct window *window)
     return !window->failure;
 }
 
+static void tell_of_damage(const struct stream *stream, struct window *window, const char *what)
+{
+    char text[512];
+
+    snprintf(text, sizeof(text), "%s%s%s", what, stream->name ? " in " : "",
+             stream->name ? stream->name : "");
+    window_damage(window, text);
+}
+
 bool record_seek(struct stream *stream, struct record *record, struct window *window)
 {
-    bool skipped = false;
+    const size_t longest_cut = 2 * sizeof(struct blktrace_wide_record);
+    size_t skipped = 0;
 
     while (buffer(stream, sizeof(struct blktrace_wide_record), window) &&
            stream_available(stream)) {
         if (record_decode(stream->next, stream_available(stream), record) &&
             buffer(stream, record->size, window) && record->size <= stream_available(stream)) {
             if (skipped)
-                window_damage(window, "bytes that are no blktrace record");
+                tell_of_damage(stream, window, "some bytes are no blktrace record");
             return true;
         }
         /* A blktrace that is killed leaves zeros at the end of its files. */
-        skipped |= *stream->next != 0;
+        skipped += *stream->next != 0;
         stream->next += record_distance(stream->next, stream_available(stream));
     }
     if (stream->damage || skipped)
-        window_damage(window,
-                      stream->damage ? stream->damage : "the last blktrace record is cut short");
+        tell_of_damage(stream, window,
+                       stream->damage          ? stream->damage
+                       : skipped > longest_cut ? "the last bytes are no blktrace record"
+                                               : "the last blktrace record is cut short");
     return false;
 }

@@ -19,8 +19,13 @@ bool is_cpu_file_name(const char *path);
 /* Adds the set that `path` is a member, the prefix or the folder of. Returns how many match. */
 int cpu_files_find(const char *path, struct path_list *found);
 
+struct cpu_set {
+    struct stream_list streams;
+    char missing[256]; /* a clause on the files that the others' numbers show to be, or empty */
+};
+
 /* Leaves out repeats, and empty files. */
-int cpu_files_open(struct path_list *paths, struct stream_list *streams, struct error *error);
+int cpu_files_open(struct path_list *paths, struct cpu_set *set, struct error *error);
 
 void path_list_free(struct path_list *list);
 

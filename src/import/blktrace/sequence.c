@@ -5,17 +5,18 @@
 
 #include "base/memory.h"
 
-struct sequence *sequence_find(struct map *sequences, struct window *window, uint64_t key)
+void sequence_refuse(struct window *window)
+{
+    window_fail(window, -E2BIG, "it has over %d pairs of device and CPU; split it by device",
+                MAX_SEQUENCES);
+}
+
+struct sequence *sequence_find(struct map *sequences, uint64_t key)
 {
     struct sequence *sequence = map_get(sequences, key);
 
-    if (sequence)
+    if (sequence || sequences->count == MAX_SEQUENCES)
         return sequence;
-    if (sequences->count == MAX_SEQUENCES) {
-        window_fail(window, -E2BIG, "it has over %d pairs of device and CPU; split it by device",
-                    MAX_SEQUENCES);
-        return NULL;
-    }
     sequence = xcalloc(1, sizeof(*sequence));
     map_put(sequences, key, sequence);
     sequence->key = key;

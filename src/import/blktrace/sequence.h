@@ -10,8 +10,9 @@ enum {
 struct sequence {
     uint64_t key;
     uint64_t time_ns;
-    uint32_t number;  /* zero before the first */
-    uint32_t excused; /* for a reader that cannot give every number to its own sequence */
+    uint32_t number;        /* zero before the first */
+    uint32_t excused;       /* for a reader that cannot give every number to its own sequence */
+    uint64_t interruptions; /* unreadable parts of the input, as of its latest event */
 };
 
 static inline uint64_t sequence_key(uint32_t device, uint32_t cpu)
@@ -19,8 +20,11 @@ static inline uint64_t sequence_key(uint32_t device, uint32_t cpu)
     return (uint64_t)device << 32 | cpu;
 }
 
-/* NULL when the import has failed. Free `sequences` with map_free_with_values(). */
-struct sequence *sequence_find(struct map *sequences, struct window *window, uint64_t key);
+/* NULL beyond MAX_SEQUENCES. Free `sequences` with map_free_with_values(). */
+struct sequence *sequence_find(struct map *sequences, uint64_t key);
+
+/* Ends the import for that reason. */
+void sequence_refuse(struct window *window);
 
 /* How many numbers were skipped. One that goes back starts another recording. */
 static inline uint32_t sequence_skipped(const struct sequence *sequence, uint32_t number)

@@ -127,7 +127,7 @@ static bool field_device(struct scan fields, const char *name, uint32_t *device)
            (scan_device(&value, device) || field_u32(fields, name, device));
 }
 
-static bool scan_raw_transfer(struct scan fields, struct block_line *line)
+static bool scan_raw_transfer(struct scan fields, struct scan after_comm, struct block_line *line)
 {
     struct block_event *block = &line->block;
     struct scan command = {0};
@@ -143,7 +143,7 @@ static bool scan_raw_transfer(struct scan fields, struct block_line *line)
     if (field_integer(fields, "error", &error) || field_integer(fields, "errors", &error))
         block->error = imported_error((int32_t)error);
     field_u32(fields, "bytes", &bytes);
-    field_text(fields, "cmd", &command);
+    field_text(after_comm, "cmd", &command);
     note_passthrough(line, bytes, scan_size(command) > 0);
     return true;
 }
@@ -151,9 +151,10 @@ static bool scan_raw_transfer(struct scan fields, struct block_line *line)
 static bool scan_raw(struct scan fields, struct block_line *line)
 {
     struct block_event *block = &line->block;
+    struct scan after_comm = fields;
     struct scan operation;
 
-    field_text(fields, "comm", &line->comm);
+    field_comm(&after_comm, "comm", " cmd=", &line->comm);
     if (line->kind == EVENT_BLOCK_PLUG)
         return true;
     if (line->kind == EVENT_BLOCK_UNPLUG || line->kind == EVENT_BLOCK_UNPLUG_ON_SLEEP)
@@ -165,7 +166,7 @@ static bool scan_raw(struct scan fields, struct block_line *line)
         return false;
     if (line->kind == EVENT_BLOCK_SPLIT)
         return field_sector(fields, "new_sector", &block->rest_sector);
-    return scan_raw_transfer(fields, line);
+    return scan_raw_transfer(fields, after_comm, line);
 }
 
 bool block_tracepoint_scan(struct scan text, struct block_line *line)

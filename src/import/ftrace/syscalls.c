@@ -52,11 +52,27 @@ static void scan_named_values(struct scan text, struct syscall_line *line)
         int64_t *value = &line->values[line->value_count];
 
         scan_blanks(&name);
+        /* With the option `fields`, the value before comes again in decimal. */
+        scan_until(&name, ") ", NULL);
         if (!(raw ? scan_integer(&text, value) : scan_hex(&text, &hex)))
             return;
         if (!raw)
             *value = (int64_t)hex;
         line->value_count += !scan_is(name, "__syscall_nr") && !scan_is(name, "nr");
+    }
+}
+
+/* `perf trace` leaves out an argument that is zero, so only their names tell them apart. */
+static void scan_values_by_name(struct scan text, struct syscall_line *line)
+{
+    static const char *const sizes[] = {"count", "len", "nbytes"};
+    static const char *const offsets[] = {"pos", "pos_l", "offset"};
+    const struct syscall *syscall = &syscalls[line->id];
+
+    line->value_count = MAX_ARGUMENTS;
+    for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+        field_integer(text, sizes[i], &line->values[syscall->bytes_argument]);
+        field_integer(text, offsets[i], &line->values[syscall->offset_argument]);
     }
 }
 
@@ -135,7 +151,9 @@ static enum verdict scan_syscall(struct timeline *timeline, const struct tracepo
         valid = scan_numbered(timeline, text, line);
     } else {
         line->id = syscall_id_by_name(name);
-        if (line->enters)
+        if (line->enters && tracepoint->style == STYLE_PERF_TRACE)
+            scan_values_by_name(text, line);
+        else if (line->enters)
             scan_named_values(text, line);
         else
             valid = scan_result(text, line);

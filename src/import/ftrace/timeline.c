@@ -6,6 +6,10 @@ struct thread_state *timeline_thread(struct timeline *timeline, uint32_t thread)
 {
     struct thread_state *state = thread ? map_get(&timeline->threads, thread) : NULL;
 
+    /* What it was doing in an earlier recording does not go on in this one. */
+    if (state && UNLIKELY(state->part != timeline->window->restarts))
+        *state = (struct thread_state){
+            .thread = thread, .part = timeline->window->restarts, .stack = state->stack};
     if (state || !thread)
         return state;
     /* This holds the number of threads to the window's limit. */
@@ -15,6 +19,7 @@ struct thread_state *timeline_thread(struct timeline *timeline, uint32_t thread)
     state = xcalloc(1, sizeof(*state));
     map_put(&timeline->threads, thread, state);
     state->thread = thread;
+    state->part = timeline->window->restarts;
     return state;
 }
 
@@ -66,8 +71,6 @@ static void add_block(struct timeline *timeline, const struct tracepoint *tracep
 {
     struct thread_state *thread = timeline_thread(timeline, tracepoint->thread);
     struct cpu_state *cpu = &timeline->cpus.items[tracepoint->cpu];
-    bool is_plug = line->kind == EVENT_BLOCK_PLUG || line->kind == EVENT_BLOCK_UNPLUG ||
-                   line->kind == EVENT_BLOCK_UNPLUG_ON_SLEEP;
 
     waits_note_running(timeline, thread, tracepoint);
     if (!scan_is(line->comm, "<...>"))
@@ -75,7 +78,7 @@ static void add_block(struct timeline *timeline, const struct tracepoint *tracep
     if (line->kind == EVENT_BLOCK_COMPLETE || line->kind == EVENT_BLOCK_BIO_COMPLETE) {
         cpu->completed_ns = tracepoint->time_ns;
         cpu->completer = tracepoint->thread;
-    } else if (thread && is_plug && !line->block.device) {
+    } else if (thread && is_about_plug(line->kind) && !line->block.device) {
         place_plug(thread, line);
     } else if (thread && tracepoint->context != CONTEXT_INTERRUPT) {
         thread->last_device = line->block.device;
@@ -125,9 +128,10 @@ enum verdict timeline_add(struct timeline *timeline, const struct tracepoint *tr
     if (verdict == VERDICT_USED) {
         timeline->events++;
         timeline->time_has_no_unit |= tracepoint->time_has_no_unit;
+        timeline->lacks_threads |= tracepoint->has_no_thread;
     }
     /* perf prints a stack straight after its event. */
-    if (tracepoint->style == STYLE_PERF)
+    if (tracepoint->style >= STYLE_PERF)
         timeline->stack_owner = cpu->switched_out;
     return verdict;
 }
@@ -154,8 +158,7 @@ void timeline_add_loss(struct timeline *timeline, uint32_t cpu, uint64_t count)
     struct window *window = timeline->window;
     uint64_t since_ns = cpu < timeline->cpus.count ? timeline->cpus.items[cpu].latest_ns : 0;
 
-    window_gap(window, LOSS_RING_FULL, since_ns, window->latest_ns - window->shift_ns, count,
-               "tracepoints");
+    window_gap(window, LOSS_RING_FULL, since_ns, window_input_ns(window), count, "tracepoints");
 }
 
 static void tell_what_is_missing(const struct timeline *timeline)
@@ -163,7 +166,11 @@ static void tell_what_is_missing(const struct timeline *timeline)
     struct window *window = timeline->window;
 
     if (timeline->time_has_no_unit)
-        window_notice(window, "the trace's times have no unit, and were taken as nanoseconds");
+        window_notice(window, "the trace's times have no unit, and were taken as nanoseconds; they "
+                              "are wrong if trace_clock was counter, uptime or x86-tsc");
+    if (timeline->lacks_threads)
+        window_notice(window, "the lines do not say which thread ran, so I/O and calls are not "
+                              "told apart by process");
     if (timeline->numbering.x86_votes)
         window_notice(window, "system calls are given by number, and were taken as those of %s",
                       timeline->numbering.x86_votes > 0 ? "x86-64" : "arm64");
@@ -186,8 +193,8 @@ bool timeline_finish(struct timeline *timeline)
 
         if (!window_has_room(window))
             return false;
-        if (thread)
-            waits_finish(timeline, thread, window->latest_ns - window->shift_ns);
+        if (thread && thread->part == window->restarts)
+            waits_finish(timeline, thread, window_input_ns(window));
     }
     tell_what_is_missing(timeline);
     return true;

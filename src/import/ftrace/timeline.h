@@ -14,6 +14,7 @@ struct syscall;
 
 struct thread_state {
     uint32_t thread;
+    uint64_t part;       /* of the input, by the window's restarts */
     bool has_exact_name; /* from an event's fields; the start of a line may be stale or cut */
     uint32_t last_device;
     uint32_t plugged_device;
@@ -61,6 +62,7 @@ struct timeline {
     bool has_switches;
     bool has_calls;
     bool time_has_no_unit;
+    bool lacks_threads;
     bool has_wakings;
     struct syscall_numbering numbering;
 };

@@ -80,13 +80,14 @@ static bool scan_switch(struct scan text, struct party *previous, enum run_state
     struct scan before;
 
     /* The last field shows that the line is whole. */
-    if (field_integer(text, "next_prio", &next->priority))
+    if (scan_has(text, " next_prio=") &&
+        field_comm(&text, "prev_comm", " prev_pid=", &previous->comm))
         return field_integer(text, "prev_prio", &previous->priority) &&
                field_u32(text, "prev_pid", &previous->thread) &&
-               field_text(text, "prev_comm", &previous->comm) &&
                field_text(text, "prev_state", &before) && scan_state(before, state) &&
+               field_comm(&text, "next_comm", " next_pid=", &next->comm) &&
                field_u32(text, "next_pid", &next->thread) &&
-               field_text(text, "next_comm", &next->comm);
+               field_integer(text, "next_prio", &next->priority);
     return scan_until(&text, "==>", &before) && scan_party(&before, previous) &&
            scan_state(before, state) && scan_party(&text, next);
 }
@@ -203,7 +204,7 @@ static bool is_in_interrupt(const struct timeline *timeline, const struct tracep
 
 static bool scan_fields_of_party(struct scan text, struct party *party)
 {
-    field_text(text, "comm", &party->comm);
+    field_comm(&text, "comm", " pid=", &party->comm);
     return field_integer(text, "prio", &party->priority) && field_u32(text, "pid", &party->thread);
 }
 

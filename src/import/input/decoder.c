@@ -1,5 +1,7 @@
 #include "import/input/decoder.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <string.h>
 #include <zstd.h>
@@ -103,47 +105,38 @@ static struct stream_decoder *zstd_new(void)
 /* PowerShell saves redirected output as UTF-16. */
 struct utf16_decoder {
     struct stream_decoder decoder;
-    bool big_endian;
+    iconv_t converter;
 };
-
-static size_t put_utf8(char *to, unsigned unit)
-{
-    if (unit < 0x80) {
-        to[0] = (char)unit;
-        return 1;
-    }
-    if (unit < 0x800) {
-        to[0] = (char)(0xc0 | unit >> 6);
-        to[1] = (char)(0x80 | (unit & 0x3f));
-        return 2;
-    }
-    to[0] = (char)(0xe0 | unit >> 12);
-    to[1] = (char)(0x80 | (unit >> 6 & 0x3f));
-    to[2] = (char)(0x80 | (unit & 0x3f));
-    return 3;
-}
 
 static size_t utf16_decode(struct stream_decoder *decoder, struct encoded_bytes *from, char *to,
                            size_t room)
 {
-    unsigned high = !CONTAINER_OF(decoder, struct utf16_decoder, decoder)->big_endian;
-    size_t size = 0;
+    iconv_t converter = CONTAINER_OF(decoder, struct utf16_decoder, decoder)->converter;
+    size_t size = (size_t)(from->end - from->next), left = room;
 
-    for (; from->end - from->next >= 2 && size + 3 <= room; from->next += 2)
-        size += put_utf8(to + size, (uint8_t)from->next[high] << 8 | (uint8_t)from->next[!high]);
-    return size;
+    /* Half of a surrogate pair is an emoji or the like, which is in no event. */
+    if (iconv(converter, (char **)&from->next, &size, &to, &left) == (size_t)-1 && errno == EILSEQ)
+        from->next += 2;
+    return room - left;
 }
 
 static void utf16_free(struct stream_decoder *decoder)
 {
-    free(CONTAINER_OF(decoder, struct utf16_decoder, decoder));
+    struct utf16_decoder *utf16 = CONTAINER_OF(decoder, struct utf16_decoder, decoder);
+
+    iconv_close(utf16->converter);
+    free(utf16);
 }
 
 static struct stream_decoder *utf16_new(bool big_endian)
 {
     struct utf16_decoder *utf16 = xmalloc(sizeof(*utf16));
 
-    *utf16 = (struct utf16_decoder){{utf16_decode, utf16_free}, big_endian};
+    /* Unlike UTF-16, these are built into glibc, so a static program has them too. */
+    *utf16 = (struct utf16_decoder){{utf16_decode, utf16_free},
+                                    iconv_open("UTF-8", big_endian ? "UCS-2BE" : "UCS-2LE")};
+    if ((intptr_t)utf16->converter == -1)
+        out_of_memory();
     return &utf16->decoder;
 }
 

@@ -54,42 +54,50 @@ static bool is_plain(struct scan line)
     unsigned char odd = 0;
 
     for (const char *c = line.next; c < line.end; c++)
-        odd |= (unsigned char)*c >= 0x80 || *c == ESCAPE || *c == '&';
+        odd |= (unsigned char)*c >= 0x80 || *c == ESCAPE || *c == '&' || *c == '\\' || *c == '\f';
     return !odd;
 }
 
 static bool skip_bytes(struct scan *line, const char *bytes)
 {
-    return *line->next == *bytes && scan_text(line, bytes);
+    return line->next < line->end && *line->next == *bytes && scan_text(line, bytes);
 }
 
-static bool skip_colour(struct scan *line)
+/* Colours and cursor moves, a window's title, and the choice of a character set. */
+static bool skip_escape(struct scan *line)
 {
-    if (!skip_bytes(line, "\x1b["))
-        return false;
-    while (line->next < line->end && *line->next++ < '@')
-        ;
+    if (skip_bytes(line, "\x1b[")) {
+        while (line->next < line->end && *line->next++ < '@')
+            ;
+    } else if (skip_bytes(line, "\x1b]")) {
+        while (line->next < line->end && *line->next++ != '\a' && !skip_bytes(line, "\x1b\\"))
+            ;
+    } else {
+        return skip_bytes(line, "\x1b(B") || skip_bytes(line, "\x1b=") || skip_bytes(line, "\x1b>");
+    }
     return true;
 }
 
 static bool replace_character(struct scan *line, char **out)
 {
+    /* None is longer than what it replaces. */
     static const struct {
         const char *found;
-        char meant; /* zero for nothing */
+        const char *meant;
     } replacements[] = {
-        {"\xef\xbb\xbf", 0}, /* byte order mark */
-        {"\xe2\x80\x8b", 0}, /* zero-width space */
-        {"\xc2\xa0", ' '},   /* no-break space */
-        {"&nbsp;", ' '},     {"&lt;", '<'}, {"&gt;", '>'},
+        {"\ufeff", ""},   {"\u200b", ""},  {"\f", ""},       {"\u00a0", " "},  {"\u202f", " "},
+        {"\u2002", " "},  {"\u2003", " "}, {"\u2007", " "},  {"\u2009", " "},  {"\u2011", "-"},
+        {"\u2013", "-"},  {"\u2212", "-"}, {"\u2190", "<-"}, {"\u2192", "->"}, {"\u201c", "\""},
+        {"\u201d", "\""}, {"&nbsp;", " "}, {"&#160;", " "},  {"&lt;", "<"},    {"&gt;", ">"},
+        {"&quot;", "\""}, {"&#43;", "+"},  {"&amp;", "&"},   {"\\[", "["},     {"\\]", "]"},
+        {"\\_", "_"},     {"\\<", "<"},    {"\\>", ">"},     {"\\+", "+"},     {"\\-", "-"},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(replacements); i++) {
-        if (!skip_bytes(line, replacements[i].found))
-            continue;
-        if (replacements[i].meant)
-            *(*out)++ = replacements[i].meant;
-        return true;
+        if (skip_bytes(line, replacements[i].found)) {
+            *out = mempcpy(*out, replacements[i].meant, strlen(replacements[i].meant));
+            return true;
+        }
     }
     return false;
 }
@@ -101,34 +109,51 @@ static void clean(struct lines *lines, struct scan *line)
     char *out = lines->cleaned.items;
 
     while (line->next < line->end)
-        if (!replace_character(line, &out) && !skip_colour(line))
+        if (!replace_character(line, &out) && !skip_escape(line))
             *out++ = *line->next++;
     *line = (struct scan){lines->cleaned.items, out};
 }
 
-int lines_next(struct lines *lines, struct scan *line, struct error *error)
+/* A thread's name may start with '>' too, but names are aligned to the right. */
+static void skip_quoting(struct scan *text)
+{
+    for (struct scan rest = *text; scan_text(&rest, ">"); *text = rest) {
+        bool stands_alone = !scan_size(rest) || is_blank(*rest.next) || *rest.next == '>';
+
+        if (!stands_alone && rest.next - text->next > 2)
+            return;
+        rest.next += scan_size(rest) && *rest.next == ' ';
+    }
+}
+
+int lines_next(struct lines *lines, struct line *line, struct error *error)
 {
     const struct stream *stream = lines->stream;
+    struct scan text;
     bool ends_same_line;
 
     do {
-        int status = take_line(lines, line, error);
+        int status = take_line(lines, &text, error);
 
         if (status <= 0)
             return status;
 
-        bool terminated = line->end < stream->next;
+        bool terminated = text.end < stream->next;
 
-        ends_same_line =
-            lines->after_return && terminated && *line->end == '\n' && !scan_size(*line);
-        lines->after_return = terminated && *line->end == '\r';
+        ends_same_line = lines->after_return && terminated && *text.end == '\n' && !scan_size(text);
+        lines->after_return = terminated && *text.end == '\r';
     } while (ends_same_line);
-    lines->number++;
-    if (!is_plain(*line))
-        clean(lines, line);
-    while (scan_text(line, ">"))
-        ;
-    scan_trim(line);
+    if (!is_plain(text))
+        clean(lines, &text);
+    *line = (struct line){.number = ++lines->number, .width = scan_size(text)};
+    skip_quoting(&text);
+    line->text = text;
+    scan_trim(&line->text);
+    line->indented = line->text.next > text.next;
+    line->padded = line->text.end < text.end;
+    /* Ctrl-C is echoed before whatever is printed next. */
+    scan_text(&line->text, "^C");
+    scan_blanks(&line->text);
     return 1;
 }
 

@@ -17,8 +17,16 @@ struct lines {
     VEC(char) cleaned;
 };
 
+struct line {
+    struct scan text; /* without quoting, or blanks at either end */
+    uint64_t number;
+    size_t width;  /* with them */
+    bool indented; /* blanks came before the text */
+    bool padded;   /* or after it */
+};
+
 /* Returns 1 with a line, which is borrowed until the next call, or 0 at the end. */
-int lines_next(struct lines *lines, struct scan *line, struct error *error);
+int lines_next(struct lines *lines, struct line *line, struct error *error);
 
 /* Does not close the stream. */
 void lines_free(struct lines *lines);

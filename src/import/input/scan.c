@@ -2,6 +2,14 @@
 
 #include "base/units.h"
 
+bool scan_is_made_of(struct scan scan, const char *characters)
+{
+    for (const char *c = scan.next; c < scan.end; c++)
+        if (!*c || !strchr(characters, *c))
+            return false;
+    return true;
+}
+
 struct scan scan_word(struct scan *scan)
 {
     scan_blanks(scan);
@@ -11,6 +19,17 @@ struct scan scan_word(struct scan *scan)
     while (scan->next < scan->end && !is_blank(*scan->next))
         scan->next++;
     return (struct scan){start, scan->next};
+}
+
+struct scan scan_last_word(struct scan *scan)
+{
+    scan_trim(scan);
+
+    const char *end = scan->end;
+
+    while (scan->end > scan->next && !is_blank(scan->end[-1]))
+        scan->end--;
+    return (struct scan){scan->end, end};
 }
 
 bool scan_until(struct scan *scan, const char *text, struct scan *before)
@@ -158,15 +177,40 @@ static bool find_field(struct scan *fields, const char *name)
     return false;
 }
 
+static struct scan up_to_next_field(struct scan text)
+{
+    struct scan value = {text.next, text.next};
+
+    while (value.end < text.end && !(is_blank(*value.end) && starts_field(value.end + 1, text.end)))
+        value.end++;
+    return value;
+}
+
 bool field_text(struct scan fields, const char *name, struct scan *value)
 {
     if (!find_field(&fields, name))
         return false;
-    *value = (struct scan){fields.next, fields.next};
-    while (value->end < fields.end &&
-           !(is_blank(*value->end) && starts_field(value->end + 1, fields.end)))
-        value->end++;
+    *value = up_to_next_field(fields);
     scan_trim(value);
+    return true;
+}
+
+bool field_comm(struct scan *fields, const char *name, const char *next, struct scan *comm)
+{
+    struct scan text = *fields;
+
+    if (!find_field(&text, name))
+        return false;
+
+    struct scan reach = {text.next, text.next + MIN(scan_size(text), COMM_SIZE - 1 + strlen(next))};
+    const char *end = NULL;
+
+    for (struct scan before; scan_until(&reach, next, &before);)
+        end = before.end;
+    if (!end)
+        end = scan_size(text) < COMM_SIZE ? text.end : up_to_next_field(text).end;
+    *comm = (struct scan){text.next, end};
+    fields->next = end;
     return true;
 }
 

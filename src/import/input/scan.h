@@ -68,8 +68,18 @@ static inline bool scan_text(struct scan *scan, const char *text)
     return true;
 }
 
+static inline bool scan_has(struct scan scan, const char *text)
+{
+    return memmem(scan.next, scan_size(scan), text, strlen(text));
+}
+
+bool scan_is_made_of(struct scan scan, const char *characters);
+
 /* Up to the next blank; empty at the end. */
 struct scan scan_word(struct scan *scan);
+
+/* The same, from the end. */
+struct scan scan_last_word(struct scan *scan);
 
 /* Gives what comes before `text`, and moves past it. */
 bool scan_until(struct scan *scan, const char *text, struct scan *before);
@@ -93,3 +103,9 @@ size_t scan_bytes(struct scan *scan, uint8_t *bytes, size_t room);
 bool field_text(struct scan fields, const char *name, struct scan *value);
 bool field_integer(struct scan fields, const char *name, int64_t *value);
 bool field_u32(struct scan fields, const char *name, uint32_t *value);
+
+/*
+ * A thread's name, which may itself look like fields. `next` starts the field after it, if there is
+ * one: " pid=". Leaves `fields` there.
+ */
+bool field_comm(struct scan *fields, const char *name, const char *next, struct scan *comm);

@@ -72,6 +72,7 @@ void stream_close(struct stream *stream)
             producer_stop(stream->producer);
         if (stream->fd >= 0)
             close(stream->fd);
+        free(stream->name);
         free(stream->buffer);
         free(stream);
         stream = encoded;

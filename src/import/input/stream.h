@@ -16,6 +16,7 @@ struct stream {
     bool ended;         /* nothing will follow `end` */
     const char *damage; /* why it ended early, or NULL */
 
+    char *name; /* of a file that is one of several, or NULL; owned */
     int fd;
     uint64_t file_bytes; /* zero for a pipe */
     uint64_t read_bytes;

@@ -22,6 +22,7 @@ struct linked_source {
     bool reader_ended;
     bool ended;
     uint64_t origin_ns;
+    uint64_t without_device;
     struct event *output; /* the first is a blank, so that the one before `out` always exists */
     bool output_has_blobs;
     uint64_t kinds_seen[(EVENT_KIND_COUNT + 63) / 64];
@@ -79,12 +80,17 @@ static void tell_what_is_missing(struct linked_source *linked)
                               "from time on the device");
     if (window->restarts)
         window_notice(window,
-                      "time starts over in the trace, %s times; its parts were put one "
-                      "after the other",
-                      format_count(window->restarts).text);
+                      "time starts over in the trace, so its %s parts were put one after the other",
+                      format_count(window->restarts + 1).text);
     if (linked->linker.crowded_out && completions)
-        window_notice(window, "%s I/Os were counted as lost because too many were in flight",
-                      format_count(linked->linker.crowded_out).text);
+        window_notice(window, "%s counted as lost because too many were in flight",
+                      format_counted(linked->linker.crowded_out, "I/O was", "I/Os were").text);
+    if (linked->without_device)
+        window_notice(
+            window,
+            "%s left out of the I/Os and totals: device 0,0 is no disk, but stands for commands "
+            "sent straight to a device or its controller",
+            format_counted(linked->without_device, "block event was", "block events were").text);
 }
 
 static inline void link_block(struct linker *linker, const struct event *event, struct disk *disk)
@@ -169,6 +175,7 @@ static inline void link_event(struct linked_source *linked, const struct event *
                     MAX_IMPORTED_DEVICES);
         return;
     }
+    linked->without_device += UNLIKELY(!disk->number) && !is_about_plug(event->kind);
     while (UNLIKELY(linker->ledger.live + ENTRIES_PER_EVENT > LEDGER_ENTRIES)) {
         link_give_up(linker, event, ledger_find_stale(&linker->ledger));
         linker->crowded_out++;
@@ -217,7 +224,7 @@ static int refill(struct linked_source *linked, struct error *error)
     if (linked->reader_ended && !window_count(window) && !linked->ended) {
         linked->ended = true;
         tell_what_is_missing(linked);
-        window_add(window, EVENT_END, window->latest_ns - window->shift_ns, 0, 0);
+        window_add(window, EVENT_END, window_input_ns(window), 0, 0);
     }
     return 0;
 }

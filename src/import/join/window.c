@@ -7,11 +7,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/units.h"
 #include "event/schema.h"
-
-/* Tracers deliver an event a little late at times. Further back, another recording has begun. */
-#define MAX_LATENESS_NS (50 * NS_PER_MS)
 
 struct known_thread {
     uint32_t process;
@@ -61,6 +57,14 @@ static void add_loss(struct window *window, uint64_t time_ns, struct lost_event 
         (struct event){.time_ns = time_ns, .kind = EVENT_LOST, .lost = lost};
 }
 
+void window_start_over(struct window *window, uint64_t time_ns)
+{
+    window_damage(window, "one recording breaks off and another follows");
+    window->restarts++;
+    /* The gap takes a nanosecond. */
+    window->shift_ns = ++window->latest_ns - time_ns;
+}
+
 struct event *window_insert(struct window *window, uint64_t time_ns)
 {
     if (time_ns >= window->taken_ns)
@@ -70,9 +74,7 @@ struct event *window_insert(struct window *window, uint64_t time_ns)
                  "events out of order");
         return open_slot(window, window->taken_ns);
     }
-    window->shift_ns += window->latest_ns - time_ns;
-    window->restarts++;
-    window_damage(window, "time starts over");
+    window_start_over(window, time_ns - window->shift_ns);
     return open_slot(window, window->latest_ns);
 }
 
@@ -93,8 +95,10 @@ void window_damage(struct window *window, const char *what)
 {
     struct event *last = window_count(window) ? window_at(window, window->end - 1) : NULL;
 
-    /* However much is damaged with no event between, it takes one place in the window. */
-    if (last && last->kind == EVENT_LOST && last->lost.reason == LOSS_DAMAGE) {
+    window->damages++;
+    /* However often the same is damaged with no event between, it takes one place in the window. */
+    if (last && last->kind == EVENT_LOST && last->lost.reason == LOSS_DAMAGE &&
+        last->lost.what.size == strlen(what) && !memcmp(last->lost.what.data, what, strlen(what))) {
         last->lost.count++;
         return;
     }

@@ -7,7 +7,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/units.h"
 #include "event/source.h"
+
+/* Tracers deliver an event a little late at times. Further back, another recording has begun. */
+#define MAX_LATENESS_NS (50 * NS_PER_MS)
+
+#define LINES_ARE_MISSING "lines are missing between its events"
 
 enum {
     WINDOW_EVENTS = 8192,
@@ -25,6 +31,7 @@ struct window {
     uint64_t latest_ns;
     uint64_t shift_ns; /* added to the input's times, once they have started over */
     uint64_t restarts;
+    uint64_t damages;
 
     uint64_t wall_ns; /* the wall clock at the input's time `wall_at_ns`, or zero */
     uint64_t wall_at_ns;
@@ -65,6 +72,15 @@ static inline struct event *window_at(struct window *window, uint64_t position)
     return &window->events[position % WINDOW_EVENTS];
 }
 
+/* The latest time, as the input would give it. */
+static inline uint64_t window_input_ns(const struct window *window)
+{
+    return window->latest_ns - window->shift_ns;
+}
+
+/* Another recording begins at the input's time `time_ns`. It is put after what has come. */
+void window_start_over(struct window *window, uint64_t time_ns);
+
 void window_announce(struct window *window, uint64_t time_ns, uint32_t thread, unsigned cpu);
 struct event *window_insert(struct window *window, uint64_t time_ns);
 
@@ -93,6 +109,12 @@ static inline struct event *window_add(struct window *window, enum event_kind ki
     }
     *event = (struct event){.time_ns = time_ns, .thread = thread, .kind = kind, .cpu = cpu};
     return event;
+}
+
+static inline bool is_about_plug(enum event_kind kind)
+{
+    return kind == EVENT_BLOCK_PLUG || kind == EVENT_BLOCK_UNPLUG ||
+           kind == EVENT_BLOCK_UNPLUG_ON_SLEEP;
 }
 
 /* A completion's `thread` is only a bystander. The caller fills in the rest, `bytes` too. */
@@ -125,7 +147,10 @@ bool window_is_journal_thread(const struct window *window, uint32_t thread);
 void window_gap(struct window *window, enum loss_reason reason, uint64_t from_ns, uint64_t to_ns,
                 uint64_t count, const char *what);
 
-/* Part of the input is unreadable, just after the latest event. */
+/*
+ * Part of the input is unreadable or missing, just after the latest event. `what` is a clause that
+ * says so.
+ */
 void window_damage(struct window *window, const char *what);
 
 void window_notice(struct window *window, const char *format, ...) PRINTF_LIKE(2);

@@ -103,10 +103,11 @@ static int find_frame(struct trace_reader *reader, struct event_batch *batch, st
     int result = scanner_next(&reader->scanner, header, &reader->payload, error);
 
     if (result <= 0)
-        return result < 0 ? result : end_damaged(reader, batch, "the end of the file");
+        return result < 0 ? result
+                          : end_damaged(reader, batch, "it is cut short, or still being recorded");
     if (header->type == FRAME_DESCRIPTION &&
         header->payload_checksum != reader->description_checksum)
-        return end_damaged(reader, batch, "another trace follows");
+        return end_damaged(reader, batch, "another trace follows it in the same file");
     if (follows_in_order(reader, header))
         reader->state = READER_HAS_FRAME;
     else
@@ -123,7 +124,9 @@ static int enter_frame(struct trace_reader *reader, struct event_batch *batch)
     if (missing || reader->scanner.skipped_bytes) {
         reader->events_passed = header->events_before;
         reader->scanner.skipped_bytes = 0;
-        return report_damage(reader, batch, missing ? "unreadable chunks" : "unreadable bytes",
+        return report_damage(reader, batch,
+                             missing ? "some chunks are unreadable or missing"
+                                     : "some bytes between its chunks are unreadable",
                              missing, header->first_ns);
     }
     reader->state = header->type == FRAME_TRAILER ? READER_AFTER_TRAILER : READER_BETWEEN_FRAMES;
@@ -132,7 +135,7 @@ static int enter_frame(struct trace_reader *reader, struct event_batch *batch)
     reader->events_passed += header->event_count;
 
     if (!unpack(reader, &bytes))
-        return report_damage(reader, batch, "malformed chunks", header->event_count,
+        return report_damage(reader, batch, "some chunks are malformed", header->event_count,
                              header->last_ns);
     decoder_start(reader->decoder, header, bytes);
     reader->state = READER_IN_CHUNK;
@@ -149,8 +152,8 @@ static int read_chunk(struct trace_reader *reader, struct event_batch *batch)
     reader->state = READER_BETWEEN_FRAMES;
     if (!decoder_events_left(reader->decoder))
         return SOURCE_END;
-    return report_damage(reader, batch, "malformed chunks", decoder_events_left(reader->decoder),
-                         reader->header.last_ns);
+    return report_damage(reader, batch, "some chunks are malformed",
+                         decoder_events_left(reader->decoder), reader->header.last_ns);
 }
 
 /* Does not wait for a pipe to close: its writer may have more to do. */
@@ -162,7 +165,8 @@ static int check_end(struct trace_reader *reader, struct event_batch *batch, str
     reader->state = READER_DONE;
     if (scanner_has_input(&reader->scanner, 0))
         result = scanner_peek(&reader->scanner, 1, &rest, error);
-    return rest.next != rest.end ? end_damaged(reader, batch, "bytes after the end") : result;
+    return rest.next != rest.end ? end_damaged(reader, batch, "other bytes follow its end")
+                                 : result;
 }
 
 static int reader_read(struct source *source, struct event_batch *batch, struct error *error)
