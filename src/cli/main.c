@@ -31,7 +31,7 @@ static int conclude(struct context *context, int status)
 {
     int output_status = writer_flush(context->out);
 
-    if (output_status == -EPIPE)
+    if (output_status == -EPIPE || status == -EPIPE)
         return EXIT_SUCCESS;
     if (output_status)
         status = error_set(context->error, output_status, "cannot write to standard output: %s",
@@ -51,7 +51,7 @@ static int parse_and_run(struct context *context, const struct command *command,
         help_print_command(context->out, command);
         return conclude(context, 0);
     }
-    if (command->check && command->check(context))
+    if (input_check_output(context, "-", false) || (command->check && command->check(context)))
         return report_bad_usage(context, command);
     return conclude(context,
                     command->show ? view_run(context, command->show) : command->run(context));

@@ -276,4 +276,4 @@ static int blktrace_open(struct export_job *job, struct exporter **exporter, str
 }
 
 const struct export_format blktrace_format = {"blktrace", "block event", "block events",
-                                              .open = blktrace_open};
+                                              .makes_set = true, .open = blktrace_open};

@@ -35,6 +35,7 @@ struct export_format {
     const char *unit;  /* what `count` counts: "block event" */
     const char *needs; /* of a trace: "block events" */
     bool is_text;
+    bool makes_set; /* of blktrace files, with the job's path as their prefix or folder */
     bool is_folder; /* the job's path is then an empty folder */
 
     /* Once it has set `exporter`, the caller frees that, also after a failure. */

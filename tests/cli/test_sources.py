@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -68,12 +69,50 @@ def test_cut_trace_gives_what_is_whole(story, path):
     assert summary["findings"][-1]["kind"] == "lost"
 
 
-def test_closed_pipe_is_quiet(shop):
+WRITERS = [f"export --format {name} -o" for name in ("blktrace", "fio", "perfetto")]
+WRITERS += ["report --html"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [*VIEWS, "events --format blkparse", "ios --csv"]
+    + [f"{words} {out}" for words in WRITERS for out in ("-", "/dev/fd/1")],
+)
+def test_closed_pipe_is_quiet(shop, words):
     reader, writer = os.pipe()
     os.close(reader)
-    result = run("events", shop, stdout=writer)
+    result = run(*words.split(), shop, stdout=writer)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("words", WRITERS)
+@pytest.mark.parametrize("name", ["trace.data", "./trace.data", "hard", "soft"])
+def test_output_over_the_input_is_refused(shop, path, words, name):
+    shutil.copy(shop, path)
+    os.link(path, path.with_name("hard"))
+    os.symlink(path, path.with_name("soft"))
+    with path.open() as stream:
+        for source in (path, "-"):
+            result = run(*words.split(), name, source, stdin=stream, cwd=path.parent)
+            assert result.returncode == 2 and "over the trace" in result.stderr
+    assert sorted(os.listdir(path.parent)) == ["hard", "soft", "trace.data"]
+    assert path.read_bytes() == shop.read_bytes()
+
+
+@pytest.mark.parametrize("out", [".", "sda", "sda.blktrace.1"])
+def test_output_over_a_set_is_refused(tmp_path, out):
+    shutil.copytree(FOREIGN / "blktrace", tmp_path, dirs_exist_ok=True)
+    before = sorted(tmp_path.iterdir())
+    result = run("export", "--format", "blktrace", "-o", out, "sda.blktrace.0", cwd=tmp_path)
+    assert result.returncode == 2 and sorted(tmp_path.iterdir()) == before
+
+
+def test_standard_output_appended_to_the_input_is_refused(shop, path):
+    shutil.copy(shop, path)
+    with path.open("a") as appended:
+        assert run("events", path, stdout=appended).returncode == 2
+    assert path.read_bytes() == shop.read_bytes()
 
 
 @pytest.mark.parametrize("view", VIEWS)

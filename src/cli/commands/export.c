@@ -21,6 +21,7 @@ struct made_file {
 
 struct export_run {
     struct export_job job;
+    struct view *view;
     VEC(struct made_file *) files;
 };
 
@@ -39,6 +40,8 @@ static int create_file(struct export_job *job, const char *path, FILE **stream, 
         free(run->files.items[--run->files.count]);
         return status;
     }
+    if (!made->file.created)
+        run->view->pipe_fd = made->file.fd;
     *stream = made->stream = must_allocate(fdopen(made->file.fd, "w"));
     return 0;
 }
@@ -49,10 +52,11 @@ static int close_file(struct made_file *made, int status, struct error *error)
         return status;
 
     bool failed = ferror(made->stream);
+    bool reader_left = output_reader_has_left(made->file.fd);
 
     made->file.fd = -1;
     if ((fclose(made->stream) != 0 || failed) && !status)
-        return export_write_failed(made->path, errno, error);
+        return export_write_failed(made->path, reader_left ? EPIPE : errno, error);
     return status;
 }
 
@@ -95,7 +99,7 @@ static int show_export(struct view *view)
     struct context *context = view->context;
     const struct export_settings *settings = context->settings;
     const struct export_format *format = export_format_find(settings->format, context->error);
-    struct export_run run = {{view->model, view->selection, settings->path, create_file}};
+    struct export_run run = {{view->model, view->selection, settings->path, create_file}, view};
     struct export_outcome outcome = {0};
     struct exporter *exporter = NULL;
     bool made_folder = false;
@@ -140,7 +144,7 @@ static int check_export(const struct context *context)
     if (!format->is_text && strcmp(settings->path, "-") == 0 && isatty(context->out->fd))
         return error_set(context->error, -EINVAL,
                          "this format is not text; redirect standard output, or give -o a file");
-    return 0;
+    return input_check_output(context, settings->path, format->makes_set);
 }
 
 static const struct option_spec options[] = {

@@ -157,7 +157,7 @@ static int check_report(const struct context *context)
                          "--html names the page to write, but '%s' is not one; give "
                          "--html PAGE.html TRACE",
                          settings->html_path);
-    return 0;
+    return input_check_output(context, settings->html_path, false);
 }
 
 static const struct option_spec options[] = {

@@ -1,5 +1,6 @@
 #include "cli/run/input.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -58,6 +59,22 @@ static int open_files(struct input *input, const word_list *files)
     int status = import_open(files->items, files->count, &native, &input->source, error);
 
     return status ? suggest_other_meaning(files->items[0], status, error) : 0;
+}
+
+int input_check_output(const struct context *context, const char *path, bool as_set)
+{
+    const word_list *files = &context->invocation->files;
+    bool is_stdout = strcmp(path, "-") == 0;
+
+    if (!import_reads(files->items, files->count, is_stdout ? "/dev/stdout" : path, as_set))
+        return 0;
+    if (is_stdout)
+        return error_set(
+            context->error, -EINVAL,
+            "standard output is the trace that is being read; redirect it to another file");
+    return error_set(context->error, -EINVAL,
+                     "'%s' would be written over the trace that is being read; choose another name",
+                     path);
 }
 
 int input_open(struct input *input, struct context *context, bool stdout_is_data)

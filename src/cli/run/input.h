@@ -32,3 +32,9 @@ void input_stop(struct input *input);
 
 /* Sets the context's exit status from COMMAND's and from --strict. */
 void input_close(struct input *input, bool trace_is_flawed);
+
+/*
+ * For a command's `check`: fails if `path` is the trace, under whatever name. "-" is standard
+ * output. `as_set` is for a name that also gets PATH.blktrace.N files.
+ */
+int input_check_output(const struct context *context, const char *path, bool as_set);

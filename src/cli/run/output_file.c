@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,13 @@ int output_file_create(struct output_file *file, const char *path, struct error 
     else
         file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     return file->fd < 0 ? fail(file, "write to", error) : 0;
+}
+
+bool output_reader_has_left(int fd)
+{
+    struct pollfd reader = {.fd = fd};
+
+    return poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR);
 }
 
 int output_file_close(struct output_file *file, struct error *error)

@@ -16,6 +16,9 @@ struct output_file {
 /* "-" is standard output. A file that is in the way becomes PATH.old, PATH.old.2 and so on. */
 int output_file_create(struct output_file *file, const char *path, struct error *error);
 
+/* Whether `fd` is a pipe whose reader has closed it. */
+bool output_reader_has_left(int fd);
+
 int output_file_close(struct output_file *file, struct error *error);
 
 /* Instead of closing: removes the file and puts the earlier one back. */

@@ -1,12 +1,12 @@
 #include "cli/run/view.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
 #include "cli/run/log.h"
+#include "cli/run/output_file.h"
 #include "explain/phrases.h"
 #include "output/lists/totals_text.h"
 #include "select/soundness.h"
@@ -92,13 +92,12 @@ void view_recycle_names(struct view *view)
 static int catch_up(struct view *view)
 {
     struct writer *out = view->context->out;
-    struct pollfd reader = {.fd = out->fd};
     uint64_t watermark_ns = view->input.live ? capture_watermark_ns(view->input.source) : 0;
     int status = view->intervals ? interval_feed_catch_up(view->intervals, watermark_ns) : 0;
 
     if (view->on_idle)
         view->on_idle(view->idle_context);
-    if (!writer_flush(out) && poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR))
+    if (!writer_flush(out) && output_reader_has_left(out->fd))
         out->error = -EPIPE;
     return status;
 }
@@ -134,6 +133,8 @@ static int feed_model(struct view *view)
             status = catch_up(view);
         else if (status == SOURCE_EVENTS)
             status = feed_batch(view, &batch);
+        if (!status && view->pipe_fd && output_reader_has_left(view->pipe_fd))
+            status = -EPIPE;
         if (status)
             return status;
     }

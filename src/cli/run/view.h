@@ -24,6 +24,7 @@ struct view {
     struct interval_feed *intervals;
     uint64_t recycled_ns;
     uint64_t recycle_before_ns;
+    int pipe_fd; /* an output of its own that a reader may close, or zero */
     bool finished;
 };
 
