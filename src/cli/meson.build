@@ -1,6 +1,7 @@
 cli_sources = files(
   'args/command.c',
   'args/help.c',
+  'args/moment.c',
   'args/options.c',
   'args/parse.c',
   'commands/commands.c',
@@ -31,6 +32,7 @@ cli_sources = files(
   'run/progress.c',
   'run/signals.c',
   'run/view.c',
+  'run/window.c',
 )
 
 cli_sources += custom_target(

@@ -25,7 +25,7 @@ NAMES(io_content_names, "unknown", "data", "journal", "metadata", "readahead", "
 NAMES(call_type_names, CALL_TYPES(CALL_NAME));
 NAMES(call_api_names, "syscall", "fault", "io_uring", "aio");
 NAMES(call_flag_names, "has_offset", "has_bytes", "direct", "durable", "began_before",
-      "ended_earlier", "no_result", "waits_unseen", "switches_counted");
+      "ended_earlier", "no_result", "waits_unseen", "switches_counted", "only_evidence");
 NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "unfinished",
       "end_unseen");
 NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");

@@ -169,6 +169,7 @@ enum call_flag {
     CALL_NO_RESULT = 1 << 6,        /* exit */
     CALL_WAITS_UNSEEN = 1 << 7,     /* no scheduler event of its thread: a sleep would not show */
     CALL_SWITCHES_COUNTED = 1 << 8, /* exit: `unseen_switches` is the scheduler's own figure */
+    CALL_ONLY_EVIDENCE = 1 << 9, /* an excerpt keeps it for others, without evidence of its own */
 };
 
 enum wait_flag {

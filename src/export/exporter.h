@@ -5,6 +5,20 @@
 
 #include "select/selection.h"
 
+struct trace_writer;
+
+/* iotrail's own files, which are handed in because this folder does not know them. */
+struct trace_store {
+    int (*open_writer)(int fd, const struct trace_info *info, struct trace_writer **writer,
+                       struct error *error);
+    int (*append)(struct trace_writer *writer, const struct event_batch *batch,
+                  struct error *error);
+    int (*finish)(struct trace_writer *writer, struct error *error);
+    void (*free)(struct trace_writer *writer);
+    int (*open_reader)(int fd, const void *start, size_t start_size, struct source **source,
+                       struct error *error);
+};
+
 /* Borrowed for as long as the exporter lives. */
 struct export_job {
     const struct model *model;
@@ -13,6 +27,11 @@ struct export_job {
 
     /* Makes a file, which stays the job's: it checks for failed writes, and closes it. */
     int (*create)(struct export_job *job, const char *path, FILE **file, struct error *error);
+
+    const struct trace_store *store;
+    uint32_t layers; /* the LAYER_BITs and ACTION_BITs that the model is fed */
+    uint32_t actions;
+    bool redacts;
 };
 
 struct export_outcome {
@@ -36,6 +55,7 @@ struct export_format {
     const char *needs; /* of a trace: "block events" */
     bool is_text;
     bool makes_set; /* of blktrace files, with the job's path as their prefix or folder */
+    bool can_redact;
     bool is_folder; /* the job's path is then an empty folder */
 
     /* Once it has set `exporter`, the caller frees that, also after a failure. */

@@ -25,7 +25,7 @@ struct owner {
     struct cgroup *cgroup;
     struct file *file;
     const char *path; /* the file's when the bio was queued */
-    uint64_t offset; /* or NO_OFFSET */
+    uint64_t offset;  /* or NO_OFFSET */
     uint32_t bytes;
 };
 
@@ -84,6 +84,8 @@ struct bio {
     struct owner *owners;
     uint32_t owner_count;
     uint64_t call_id;      /* the call that submitted it, or its root */
+    const char *call_path; /* these two are that call's, and are set in the root alone */
+    uint8_t call_type;
     VEC(uint64_t) writers; /* the buffered writes whose data it carries, by id */
 
     struct process *contributor; /* of a journal write: who filled most of a sizeable commit */
@@ -145,7 +147,7 @@ struct call {
     uint16_t flags;     /* enum call_flag, of the entry and the exit */
     uint8_t completion; /* enum completion */
     bool inferred;
-    bool on_channel; /* a pipe, socket, futex or System V object, not storage */
+    bool on_channel;   /* a pipe, socket, futex or System V object, not storage */
     bool file_deleted; /* at the time */
     struct thread *thread;
     struct file *file;      /* or NULL; see call_path() */

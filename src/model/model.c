@@ -199,6 +199,9 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_NOTICE:
         model_add_notice(model, event->text.text);
         break;
+    case EVENT_OMITTED:
+        model->ordinal += MIN(MAX(event->lost.count, 1), UINT32_MAX) - 1;
+        break;
     case EVENT_END:
         model->audit.ended = true;
         break;
@@ -327,6 +330,11 @@ void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *i
 uint64_t model_horizon_ns(const struct model *model)
 {
     return evidence_horizon(model);
+}
+
+uint64_t model_ordinal(const struct model *model)
+{
+    return model->ordinal;
 }
 
 bool model_sees(const struct model *model, enum event_kind kind)

@@ -37,6 +37,9 @@ uint64_t model_horizon_ns(const struct model *model);
 /* For an observer that ran out of memory: makes model_feed() or model_finish() fail. */
 void model_out_of_memory(struct model *model);
 
+/* The place of the present event in the trace, from one; ids are made of these. */
+uint64_t model_ordinal(const struct model *model);
+
 /* Whether events of this kind were recorded, and are not passed over. */
 bool model_sees(const struct model *model, enum event_kind kind);
 

@@ -55,6 +55,19 @@ static bool holds_path(const struct catalog *catalog, const struct device *devic
     return own && own == deepest;
 }
 
+const char *mount_point_above(const struct catalog *catalog, const char *name)
+{
+    const char *found = NULL;
+    size_t deepest = 0;
+
+    vec_for_each (filesystem, &catalog->filesystems)
+        if ((*filesystem)->devices.count && mount_depth(*filesystem, name) > deepest) {
+            deepest = mount_depth(*filesystem, name);
+            found = (*filesystem)->mount_point;
+        }
+    return name[deepest + strspn(name + deepest, "/")] ? found : NULL;
+}
+
 bool device_answers_to(const struct catalog *catalog, const struct device *device, const char *name)
 {
     const char *bare = bare_name(name);

@@ -1,5 +1,5 @@
 select_sources = files(
-  'device_choice.c',
+  'call_choice.c', 'device_choice.c',
   'selection.c',
 )
 

@@ -1,6 +1,7 @@
 #include "select/selection.h"
 
 #include "event/schema.h"
+#include "select/call_choice.h"
 #include "select/device_choice.h"
 #include "select/io_timing.h"
 
@@ -30,9 +31,12 @@ struct selection {
     bool all_devices;
     bool all_tasks;
     bool tasks_as_recorded;
-    bool
-        all_io; /* without queue events no I/O has a process, and hiding it all would help nobody */
+    /* Without queue events no I/O has a process, and hiding it all would help nobody. */
+    bool all_io;
     struct device_cache *cache;
+    bool all_calls;
+    bool found_calls;
+    uint64_t call_types_seen;
 };
 
 static void on_event(void *context, const struct event *event,
@@ -44,6 +48,52 @@ static void on_event(void *context, const struct event *event,
                  event->kind == EVENT_DEVICE_ALIAS || event->kind == EVENT_DEVICE_BACKING ||
                  event->kind == EVENT_MOUNT))
         cache->stale = true;
+}
+
+static bool has_path(const struct selection_options *options, const char *path)
+{
+    for (size_t i = 0; i < options->path_count && path; i++)
+        if (path_matches(options->paths[i], path))
+            return true;
+    return !options->path_count;
+}
+
+static bool has_call_type(const struct selection_options *options, unsigned type)
+{
+    return !options->call_types ||
+           (type < CALL_TYPE_COUNT && (options->call_types & CALL_BIT(type)));
+}
+
+static bool has_call_kind(const struct selection *selection, const struct call *call)
+{
+    return has_call_type(&selection->options, call->type) &&
+           has_path(&selection->options, call_path(call));
+}
+
+/* A bio is of the kind of the call that submitted it, and of that call's file and its owners'. */
+static bool has_bio_kind(const struct selection *selection, const struct bio *bio)
+{
+    if (!has_call_type(&selection->options, bio->root->call_type))
+        return false;
+    for (uint32_t i = 0; i < bio->owner_count; i++)
+        if (has_path(&selection->options, bio->owners[i].path))
+            return true;
+    return has_path(&selection->options, bio->root->call_path);
+}
+
+static void on_call(void *context, struct call *call)
+{
+    struct selection *selection = context;
+
+    selection->call_types_seen |= call->type < CALL_TYPE_COUNT ? CALL_BIT(call->type) : 0;
+    selection->found_calls = selection->found_calls || has_call_kind(selection, call);
+}
+
+static void on_bio(void *context, struct bio *bio)
+{
+    struct selection *selection = context;
+
+    selection->found_calls = selection->found_calls || has_bio_kind(selection, bio);
 }
 
 struct selection *selection_new(struct model *model, const struct selection_options *options)
@@ -61,21 +111,23 @@ struct selection *selection_new(struct model *model, const struct selection_opti
         .all_tasks = !tasks_given && !info->tasks_chosen,
         .tasks_as_recorded = !tasks_given && info->tasks_chosen,
         .all_io = !tasks_given && !model_sees(model, EVENT_BLOCK_QUEUE),
+        .all_calls = !options->call_types && !options->path_count,
         .cache = xcalloc(1, sizeof(struct device_cache)),
     };
-    if (!options->to_ns)
-        selection->options.to_ns = NO_TIME;
-    if (selection->cache &&
-        (selection->all_devices ||
-         model_observe(model, &(struct observer){selection->cache, .event = on_event})))
-        return selection;
-    selection_free(selection);
-    return NULL;
+    selection->options.from_ns = MAX(options->from_ns, info->from_ns);
+    selection->options.to_ns =
+        MIN(options->to_ns ? options->to_ns : NO_TIME, info->to_ns ? info->to_ns : NO_TIME);
+    if (!selection->all_devices)
+        model_observe(model, &(struct observer){selection->cache, .event = on_event});
+    if (!selection->all_calls)
+        model_observe(model, &(struct observer){selection, .bio = on_bio, .call = on_call,
+                                                .peer_call = on_call});
+    return selection;
 }
 
 void selection_free(struct selection *selection)
 {
-    if (selection && selection->cache) {
+    if (selection) {
         vec_free(&selection->cache->states);
         vec_free(&selection->cache->chosen);
         free(selection->cache);
@@ -92,6 +144,16 @@ int selection_check(const struct selection *selection, struct error *error)
     return status;
 }
 
+bool selection_found_calls(const struct selection *selection)
+{
+    return selection->all_calls || selection->found_calls;
+}
+
+uint64_t selection_call_types_seen(const struct selection *selection)
+{
+    return selection->call_types_seen;
+}
+
 const struct selection_options *selection_options(const struct selection *selection)
 {
     return &selection->options;
@@ -104,7 +166,7 @@ bool selection_has_all_devices(const struct selection *selection)
     return selection->all_devices;
 }
 
-static bool device_is_chosen(const struct selection *selection, const struct device *device)
+bool selection_names_device(const struct selection *selection, const struct device *device)
 {
     for (size_t i = 0; i < selection->options.device_count; i++)
         if (device_answers_to(selection->catalog, device, selection->options.devices[i]))
@@ -122,7 +184,7 @@ static void refresh_cache(const struct selection *selection)
     memset(cache->states.items, 0, count);
     cache->chosen.count = 0;
     vec_for_each (device, &selection->catalog->devices)
-        if (device_is_chosen(selection, *device))
+        if (selection_names_device(selection, *device))
             cache->chosen.items[cache->chosen.count++] = *device;
     cache->device_count = count;
     cache->stale = false;
@@ -302,6 +364,11 @@ bool selection_has_thread(const struct selection *selection, const struct thread
     return selection->all_tasks || (thread && has_task(selection, thread, thread->process, NULL));
 }
 
+bool selection_names_threads(const struct selection *selection)
+{
+    return !selection->all_tasks && !selection->tasks_as_recorded;
+}
+
 bool selection_has_all_threads(const struct selection *selection)
 {
     return selection->all_tasks;
@@ -353,8 +420,9 @@ uint64_t selection_end_ns(const struct selection *selection)
 
 bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call)
 {
-    return selection_has_thread(selection, call->thread) &&
-           selection_has_call_place(selection, call);
+    return !(call->flags & CALL_ONLY_EVIDENCE) && selection_has_thread(selection, call->thread) &&
+           selection_has_call_place(selection, call) &&
+           (selection->all_calls || has_call_kind(selection, call));
 }
 
 bool selection_has_call(const struct selection *selection, const struct call *call)
@@ -373,11 +441,19 @@ static bool has_io_task(const struct selection *selection, const struct io *io)
     return false;
 }
 
+static bool has_io_kind(const struct selection *selection, const struct io *io)
+{
+    for (uint32_t i = 0; io && i < io->bio_count; i++)
+        if (has_bio_kind(selection, io->bios[i]))
+            return true;
+    return false;
+}
+
 bool selection_has_io(const struct selection *selection, const struct io *io)
 {
     return selection_has_time(selection, io_first_seen_ns(io)) &&
            selection_has_extent(selection, io->device, io->sector, io->bytes) &&
-           has_io_task(selection, io);
+           has_io_task(selection, io) && (selection->all_calls || has_io_kind(selection, io));
 }
 
 static bool has_command_extent(const struct selection *selection,
@@ -398,7 +474,8 @@ bool selection_has_command_place(const struct selection *selection,
 
 bool selection_has_command(const struct selection *selection, const struct driver_command *command)
 {
-    if (!selection_has_command_place(selection, command))
+    if (!selection_has_command_place(selection, command) ||
+        !(selection->all_calls || has_io_kind(selection, command->io)))
         return false;
     return selection_has_thread(selection, command->sender) ||
            (command->io && has_io_task(selection, command->io));
@@ -460,6 +537,25 @@ static bool concerns_selection(const struct selection *selection, const struct e
     return other && selection_has_thread(selection, model_find_thread(selection->model, other));
 }
 
+/* Marks stay, as they are what the chosen calls are read against. */
+static bool has_event_kind(const struct selection *selection, const struct event *event,
+                           const struct event_subject *subject)
+{
+    if (subject->bio)
+        return has_bio_kind(selection, subject->bio);
+    if (event_is_mark(event) || (subject->call && has_call_kind(selection, subject->call)))
+        return true;
+    for (const struct field *field = event_kinds[event->kind].fields; field->name; field++) {
+        const struct file *file = field->type == FIELD_FILE
+                                      ? model_find_file(selection->model, field_get(event, field))
+                                      : NULL;
+
+        if (file)
+            return !selection->options.call_types && has_path(&selection->options, file->path);
+    }
+    return false;
+}
+
 bool selection_has_event(const struct selection *selection, const struct event *event,
                          const struct event_subject *subject)
 {
@@ -467,6 +563,8 @@ bool selection_has_event(const struct selection *selection, const struct event *
         return false;
     if (event->kind == EVENT_LOST)
         return true;
+    if (!selection->all_calls && !has_event_kind(selection, event, subject))
+        return false;
     if (!selection->all_devices && !has_event_place(selection, event, subject))
         return false;
     return selection_has_thread(selection, subject->thread) ||

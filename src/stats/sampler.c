@@ -149,8 +149,7 @@ static void on_stuck_call(void *context, struct call *call)
     struct sampler *sampler = context;
     struct sample *sample = sampler->sample;
 
-    if (selection_has_call_place(sampler->scope.selection, call) &&
-        selection_has_thread(sampler->scope.selection, call->thread) &&
+    if (selection_has_call_at_any_time(sampler->scope.selection, call) &&
         sample->stuck_count++ < sampler->options.calls)
         vec_push(&sample->stuck, slow_call_new(sampler->scope.model, call));
 }

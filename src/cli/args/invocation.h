@@ -3,12 +3,12 @@
 
 #include <stdint.h>
 
-#include "cli/args/options.h"
+#include "cli/args/moment.h"
 #include "output/format/table.h"
 
 enum takes {
     TAKES_LIVE = 1 << 0, /* devices, -w, -- COMMAND and the selection options */
-    TAKES_FILE = 1 << 1, /* a trace, --from and --to */
+    TAKES_FILE = 1 << 1, /* a trace, --op, --path, --from and --to */
     TAKES_JSON = 1 << 2,
     TAKES_CSV = 1 << 3,
     TAKES_DEVICES = 1 << 4, /* of what TAKES_LIVE gives, only devices and -w */
@@ -35,9 +35,11 @@ struct invocation {
     word_list containers;
     uint32_t layers;
     uint32_t actions;
+    uint64_t call_types;
+    word_list paths;
     word_list selection; /* the options that set those above: a name, then its value */
-    uint64_t from_ns;
-    uint64_t to_ns;
+    struct moment from;
+    struct moment to;
 
     bool json;
     bool csv;

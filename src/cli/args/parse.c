@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "capture/capture.h"
 #include "capture/machine/diskless.h"
+#include "select/call_choice.h"
 
 #define AT(member) offsetof(struct invocation, member)
 
@@ -55,9 +56,18 @@ static int option_ring_size(const char *text, void *target, struct error *error)
     return status;
 }
 
-static int option_start(const char *text, void *target, struct error *error)
+static int option_calls(const char *text, void *target, struct error *error)
 {
-    return parse_duration(text, NS_PER_S, target, error);
+    return parse_call_types(text, target, error);
+}
+
+static int option_paths(const char *text, void *target, struct error *error)
+{
+    while (strncmp(text, "./", 2) == 0)
+        text += 2;
+    if (!*text)
+        return error_set(error, -EINVAL, "give a file, a folder or a pattern, such as '*.log'");
+    return option_words(text, target, error);
 }
 
 static const struct option_spec device_options[] = {
@@ -81,10 +91,19 @@ static const struct option_spec selection_options[] = {
     {0},
 };
 
+static const struct option_spec call_options[] = {
+    {"op", 0, "CALL", option_calls, AT(call_types),
+     "calls of this kind, such as fsync; or reads, writes or syncs",
+     "reads writes syncs read pread write pwrite fsync fdatasync open close rename unlink fault"},
+    {"path", 0, "GLOB", option_paths, AT(paths),
+     "calls and I/O on the files that match, or that are in a folder that does"},
+    {0},
+};
+
 static const struct option_spec window_options[] = {
-    {"from", 0, "TIME", option_start, AT(from_ns),
-     "only what began this long into the trace or later"},
-    {"to", 0, "TIME", option_seconds, AT(to_ns), "only what began before this"},
+    {"from", 0, "TIME", option_moment, AT(from),
+     "only what began then or later: an offset such as 2.5s, a time of day, or a mark's name"},
+    {"to", 0, "TIME", option_moment, AT(to), "only what began before then"},
     {0},
 };
 
@@ -135,6 +154,7 @@ size_t invocation_groups(const struct command *command, struct invocation *invoc
         {0, "Options", help_options},
         {TAKES_SOURCE | TAKES_DEVICES, "Selection", device_options, true},
         {TAKES_SOURCE, "Selection", selection_options, true},
+        {TAKES_FILE, "Selection", call_options, true},
         {TAKES_FILE, "Selection", window_options},
         {TAKES_LIVE | TAKES_DEVICES, "Live tracing", duration_options},
         {TAKES_LIVE, "Live tracing", live_options},
@@ -200,7 +220,8 @@ static int check_together(const struct invocation *invocation, const struct comm
         return error_set(error, -EINVAL, "a command must follow --");
     if (invocation->user && !invocation->command)
         return error_set(error, -EINVAL, "--user needs a command to run: add -- COMMAND");
-    if (invocation->to_ns && invocation->to_ns <= invocation->from_ns)
+    if (invocation->to.kind == MOMENT_OFFSET &&
+        invocation->to.ns <= (invocation->from.kind == MOMENT_OFFSET ? invocation->from.ns : 0))
         return error_set(error, -EINVAL, "--to must be later than --from");
     if (invocation->files.count && live_only)
         return error_set(error, -EINVAL,
@@ -238,4 +259,5 @@ void invocation_free(struct invocation *invocation)
     vec_free(&invocation->cgroups);
     vec_free(&invocation->containers);
     vec_free(&invocation->selection);
+    vec_free(&invocation->paths);
 }

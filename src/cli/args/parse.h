@@ -4,7 +4,7 @@
 #include "cli/args/command.h"
 
 enum {
-    MAX_OPTION_GROUPS = 10
+    MAX_OPTION_GROUPS = 11
 };
 
 /* Every option of `command`, writing into `invocation` and `settings`. Returns the count. */

@@ -7,10 +7,13 @@
 #include "cli/run/output_file.h"
 #include "cli/run/view.h"
 #include "export/exporter.h"
+#include "store/file/reader.h"
+#include "store/file/writer.h"
 
 struct export_settings {
     const char *format;
     const char *path;
+    bool redacts;
 };
 
 struct made_file {
@@ -96,10 +99,15 @@ static void print_outcome(struct writer *log, const struct export_format *format
 
 static int show_export(struct view *view)
 {
+    static const struct trace_store store = {trace_writer_open, trace_writer_append,
+                                             trace_writer_finish, trace_writer_free,
+                                             trace_reader_open};
     struct context *context = view->context;
     const struct export_settings *settings = context->settings;
     const struct export_format *format = export_format_find(settings->format, context->error);
-    struct export_run run = {{view->model, view->selection, settings->path, create_file}, view};
+    struct export_run run = {{view->model, view->selection, settings->path, create_file, &store,
+                              view_layers(view), view_actions(view), settings->redacts},
+                             view};
     struct export_outcome outcome = {0};
     struct exporter *exporter = NULL;
     bool made_folder = false;
@@ -139,6 +147,10 @@ static int check_export(const struct context *context)
     if (!settings->path)
         return error_set(context->error, -EINVAL,
                          "export needs -o; give a file, or - for standard output");
+    if (settings->redacts && !format->can_redact)
+        return error_set(
+            context->error, -EINVAL,
+            "--redact needs --format iotrail; export to that first, and convert the result");
     if (format->is_folder && strcmp(settings->path, "-") == 0)
         return error_set(context->error, -EINVAL, "this format is a folder; give -o its name");
     if (!format->is_text && strcmp(settings->path, "-") == 0 && isatty(context->out->fd))
@@ -149,7 +161,9 @@ static int check_export(const struct context *context)
 
 static const struct option_spec options[] = {
     {"format", 0, "FORMAT", option_text, offsetof(struct export_settings, format),
-     "blktrace, fio, ctf or perfetto", "blktrace fio ctf perfetto"},
+     "blktrace, fio, ctf, perfetto or iotrail", "blktrace fio ctf perfetto iotrail"},
+    {"redact", 0, NULL, option_flag, offsetof(struct export_settings, redacts),
+     "with --format iotrail, replace paths, names and other text by stand-ins"},
     {"output", 'o', "OUT", option_text, offsetof(struct export_settings, path),
      "where to write; - is standard output"},
     {0},
@@ -157,16 +171,19 @@ static const struct option_spec options[] = {
 
 const struct command export_command = {
     .name = "export",
-    .summary = "write a trace in another tool's format",
+    .summary = "write a trace in another tool's format, or a part of it to share",
     .description =
         "Converts a trace for other tools. blktrace gives OUT for btt and iowatcher, and "
         "OUT.blktrace.N for blkparse; if OUT is a folder, it gets a set of files for "
         "each device. fio gives a log that replays the bios of the topmost devices. "
         "ctf gives a folder with LTTng's event names, for babeltrace2 and Trace Compass. "
-        "perfetto gives a timeline of CPUs, threads and devices, as JSON.",
-    .examples = "iotrail export --format blktrace -o db iotrail.data # then: btt -i db\n"
-                "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n"
-                "iotrail export --format perfetto -o db.json iotrail.data # for ui.perfetto.dev\n",
+        "perfetto gives a timeline of CPUs, threads and devices, as JSON. iotrail gives a smaller "
+        "trace, with the selection and the evidence that explains it.",
+    .examples =
+        "iotrail export --format blktrace -o db iotrail.data # then: btt -i db\n"
+        "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n"
+        "iotrail export --format perfetto -o db.json iotrail.data # for ui.perfetto.dev\n"
+        "iotrail export --format iotrail --redact --to 9s -o bug.data iotrail.data # to share\n",
     .takes = TAKES_SOURCE,
     .options = options,
     .defaults = &(const struct export_settings){0},

@@ -43,6 +43,10 @@ static int show_tasks(struct view *view)
     bool is_imported = model_info(view->model)->links_inferred;
     struct task_times times;
 
+    if (view->context->invocation->call_types || view->context->invocation->paths.count)
+        return error_set(error, -EINVAL,
+                         "tasks covers all of a thread's time; for some of its calls, give --op "
+                         "and --path to why or report");
     if (!is_imported &&
         !(view_layers(view) & (settings->by_syscall ? LAYER_BIT(LAYER_SYSCALLS) : TASK_LAYERS)))
         return error_set(error, -ENODATA,

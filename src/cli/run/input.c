@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
+#include "capture/machine/topology.h"
 #include "cli/run/log.h"
 #include "cli/run/signals.h"
 #include "import/import.h"
@@ -85,6 +86,37 @@ int input_open(struct input *input, struct context *context, bool stdout_is_data
     return input->live ? open_live(input, stdout_is_data) : open_files(input, files);
 }
 
+void note_whole_filesystem(struct writer *log, const char *name, const char *mount_point)
+{
+    if (mount_point)
+        log_line(log, LOG_NOTE,
+                 "%s is not a mount point, so -d took the whole filesystem at %s; a view's --path "
+                 "narrows it to those files",
+                 name, mount_point);
+}
+
+static void note_mere_folders(struct writer *log, const word_list *devices)
+{
+    struct topology topology = {0};
+
+    vec_for_each (name, devices) {
+        char path[PATH_MAX];
+        struct stat found;
+
+        if (!realpath(*name, path) || stat(path, &found) != 0 ||
+            !(S_ISDIR(found.st_mode) || S_ISREG(found.st_mode)))
+            continue;
+        if (!topology.mounts.count)
+            topology_scan(&topology);
+
+        const struct mount *mount = topology_mount_at(&topology, path);
+
+        if (mount && strcmp(mount->path, path) != 0 && !topology_device_named(&topology, *name))
+            note_whole_filesystem(log, *name, mount->path);
+    }
+    topology_free(&topology);
+}
+
 static void announce(struct writer *log, const struct invocation *invocation)
 {
     print(log, "Tracing ");
@@ -109,6 +141,7 @@ int input_start(struct input *input, bool show_progress)
         progress_start(&input->progress, input->context->log);
     if (!input->live)
         return 0;
+    note_mere_folders(input->context->log, &invocation->devices);
     announce(input->context->log, invocation);
     if (invocation->duration_ns)
         input->deadline_ns = clock_ns(CLOCK_MONOTONIC) + invocation->duration_ns;

@@ -38,3 +38,6 @@ void input_close(struct input *input, bool trace_is_flawed);
  * output. `as_set` is for a name that also gets PATH.blktrace.N files.
  */
 int input_check_output(const struct context *context, const char *path, bool as_set);
+
+/* Says that -d `name` took all that is mounted at `mount_point`, unless that is NULL. */
+void note_whole_filesystem(struct writer *log, const char *name, const char *mount_point);

@@ -7,8 +7,11 @@
 #include "capture/capture.h"
 #include "cli/run/log.h"
 #include "cli/run/output_file.h"
+#include "cli/run/window.h"
 #include "explain/phrases.h"
 #include "output/lists/totals_text.h"
+#include "select/call_choice.h"
+#include "select/device_choice.h"
 #include "select/soundness.h"
 
 /* Longer than any view shows a call after its end. */
@@ -24,7 +27,7 @@ static char *resolve_device_name(const char *name)
 }
 
 /* The probes mark what a live view selects, just as they do for a recording. */
-static struct selection *select_from_model(struct view *view)
+static int select_from_model(struct view *view)
 {
     const struct invocation *invocation = view->context->invocation;
     struct selection_options options = {0};
@@ -38,9 +41,15 @@ static struct selection *select_from_model(struct view *view)
             CHOSEN_TASKS(invocation),
         };
     }
-    options.from_ns = invocation->from_ns;
-    options.to_ns = invocation->to_ns;
-    return selection_new(view->model, &options);
+    options.call_types = invocation->call_types;
+    options.paths = invocation->paths.items;
+    options.path_count = invocation->paths.count;
+
+    int status = window_resolve(&view->input, &options);
+
+    if (!status)
+        view->selection = selection_new(view->model, &options);
+    return status;
 }
 
 static void count_event(void *context, const struct event *event,
@@ -60,14 +69,17 @@ static struct model_options chosen_events(const struct invocation *invocation)
     };
 }
 
-static void make_model(struct view *view)
+static int make_model(struct view *view)
 {
     struct model_options options = chosen_events(view->context->invocation);
 
     view->model = model_new(&view->input.source->info, &options);
-    view->selection = select_from_model(view);
-    if (view->input.live)
+
+    int status = select_from_model(view);
+
+    if (!status && view->input.live)
         model_observe(view->model, &(struct observer){view, count_event});
+    return status;
 }
 
 static bool has_exited(const struct thread *thread)
@@ -221,6 +233,22 @@ static void print_warnings(const struct view *view)
                  phrase_count(audit->unmatched, "call or I/O", "calls or I/Os").text);
 }
 
+static void warn_of_no_calls(const struct view *view)
+{
+    const struct invocation *invocation = view->context->invocation;
+    uint64_t seen = selection_call_types_seen(view->selection);
+    char kinds[512];
+
+    list_call_types(seen, kinds, sizeof(kinds));
+    if (invocation->call_types && !(invocation->call_types & seen))
+        log_line(view->context->log, LOG_WARNING,
+                 "the trace has no call that --op names; it has %s", seen ? kinds : "no calls");
+    else
+        log_line(view->context->log, LOG_WARNING,
+                 "no %s has a path that --path matches; 'iotrail report' lists the files",
+                 invocation->call_types ? "such call" : "call or I/O");
+}
+
 /* An empty result should not pass for a quiet system. */
 static void warn_of_empty_choices(const struct view *view)
 {
@@ -229,13 +257,17 @@ static void warn_of_empty_choices(const struct view *view)
     uint64_t duration_ns = model_audit(view->model)->duration_ns;
     struct writer *log = view->context->log;
 
-    if (invocation->from_ns > duration_ns)
+    if (selection_options(view->selection)->from_ns > duration_ns)
         log_line(log, LOG_WARNING, "--from is past the end of the trace, which lasts %s",
                  format_duration(duration_ns).text);
     if (!selection_found_tasks(view->selection))
         log_line(log, LOG_WARNING,
                  "none of the selected processes did anything in the trace; "
                  "'iotrail report' lists those that did");
+    if (!selection_found_calls(view->selection))
+        warn_of_no_calls(view);
+    vec_for_each (name, &view->device_names)
+        note_whole_filesystem(log, *name, mount_point_above(model_catalog(view->model), *name));
     if (invocation->layers && !(invocation->layers & info->layers & ~LAYER_BIT(LAYER_TRACE)))
         log_line(log, LOG_WARNING, "the trace has none of the layers that -e names");
     if (invocation->actions && !(invocation->actions & info->actions))
@@ -265,10 +297,10 @@ int view_run(struct context *context, int (*show)(struct view *view))
     int status =
         input_open(&view.input, context, invocation_format(context->invocation) != FORMAT_TEXT);
 
-    if (!status) {
-        make_model(&view);
+    if (!status)
+        status = make_model(&view);
+    if (!status)
         status = show(&view);
-    }
     if (view.finished)
         conclude(&view);
     input_close(&view.input, view.finished && !trace_is_complete(view.model));

@@ -315,6 +315,8 @@ struct call *call_by_id(const struct model *model, uint64_t id)
 void call_add_bio(struct call *call, struct bio *bio)
 {
     bio->call_id = call->id;
+    bio->call_type = call->type;
+    bio->call_path = call->file_path;
     if (call->bios.count >= MAX_BIOS_PER_CALL)
         call->bios_dropped++;
     else

@@ -148,6 +148,8 @@ void on_split(struct model *model, const struct block_event *event)
     piece->submitter = rest->submitter;
     piece->cgroup = rest->cgroup;
     piece->call_id = rest->call_id;
+    piece->call_type = rest->call_type;
+    piece->call_path = rest->call_path;
     piece->contributor = rest->contributor;
     vec_for_each (writer, &rest->writers)
         vec_push(&piece->writers, *writer);

@@ -28,6 +28,7 @@ static void keep_what_is_open(const struct model *model)
     list_for_each (bio, &model->bios_in_flight, struct bio, in_flight) {
         KEEP(model, bio->submitter);
         KEEP(model, bio->root->submitter);
+        path_keep_until(bio->root->call_path, model->now_ns);
         for (struct owner *owner = bio->owners; owner < bio->owners + bio->owner_count; owner++) {
             KEEP(model, owner->process);
             KEEP(model, owner->file);

@@ -32,6 +32,8 @@ static const struct property properties[] = {
     PROPERTY(devices_chosen, BOOLEAN),
     PROPERTY(tasks_chosen, BOOLEAN),
     PROPERTY(links_inferred, BOOLEAN),
+    PROPERTY(from_ns, NUMBER),
+    PROPERTY(to_ns, NUMBER),
 };
 
 static void put_number(struct stored_column *out, uint64_t number)

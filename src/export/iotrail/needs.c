@@ -1,0 +1,232 @@
+#include "export/iotrail/needs.h"
+
+#include "base/units.h"
+#include "event/schema.h"
+#include "select/io_timing.h"
+
+/* At each end of the stretch, for links that precede their events and waits that are sent late. */
+#define MARGIN_NS (100 * NS_PER_MS)
+
+#define CALLER(thread) (1ULL << 32 | (thread))
+#define BLOCKER(thread) (2ULL << 32 | (thread))
+#define DISK(device) (3ULL << 32 | (device)->disk->number)
+#define EVERY_DISK (4ULL << 32)
+#define EVERYTHING (5ULL << 32)
+
+void needs_init(struct needs *needs, const struct model *model, const struct selection *selection)
+{
+    const struct selection_options *options = selection_options(selection);
+
+    *needs = (struct needs){
+        .model = model,
+        .selection = selection,
+        .from_ns = NO_TIME,
+        .to_ns = options->to_ns,
+        .narrows_calls = selection_names_threads(selection) || options->device_count ||
+                         options->call_types || options->path_count,
+    };
+    if (!needs->narrows_calls)
+        reach_add_root(&needs->reach, EVERYTHING);
+}
+
+/* What is under way as the window opens is evidence, from its own beginning. */
+static uint64_t oldest_open_ns(const struct model *model, uint64_t now_ns)
+{
+    list_for_each (call, model_open_calls(model), struct call, open)
+        now_ns = MIN(now_ns, call->start_ns);
+    list_for_each (bio, model_bios_in_flight(model), struct bio, in_flight)
+        now_ns = bio->spans_gap ? now_ns : MIN(now_ns, bio->queue_ns);
+    return now_ns;
+}
+
+static void note_sleep(struct needs *needs, uint32_t sleeper, uint64_t awaited)
+{
+    reach_add_edge(&needs->reach, CALLER(sleeper), awaited);
+    reach_add_edge(&needs->reach, BLOCKER(sleeper), awaited);
+}
+
+/* Dirty pages and reclaim tie every disk to every other. */
+static bool waits_for_memory(struct blob frames)
+{
+    static const char *const marks[] = {"balance_dirty_pages", "reclaim", "shrink_", "mem_cgroup"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(marks) && frames.size; i++)
+        if (memmem(frames.data, frames.size, marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
+static void join_disks(struct needs *needs, const struct device *one, const struct device *other)
+{
+    reach_add_edge(&needs->reach, DISK(one), DISK(other));
+    reach_add_edge(&needs->reach, DISK(other), DISK(one));
+}
+
+/* A process brings in the disks that it uses, and a disk the kernel threads that serve it. */
+static void note_bio(struct needs *needs, uint32_t thread, const struct bio *bio)
+{
+    if (bio->parent)
+        join_disks(needs, bio->device, bio->parent->device);
+    if (bio->submitter && (bio->submitter->process->flags & TASK_KERNEL))
+        reach_add_edge(&needs->reach, DISK(bio->device), BLOCKER(thread));
+    else
+        reach_add_edge(&needs->reach, BLOCKER(thread), DISK(bio->device));
+}
+
+static void note_ties(struct needs *needs, const struct event *event,
+                      const struct event_subject *subject)
+{
+    if (event->kind == EVENT_WAIT && event->wait.waker)
+        note_sleep(needs, event->thread, BLOCKER(event->wait.waker));
+    if (event->kind == EVENT_WAIT && event->wait.holder)
+        note_sleep(needs, event->thread, BLOCKER(event->wait.holder));
+    if (event->kind == EVENT_IPC_ENTER ||
+        (event->kind == EVENT_WAIT_STACK && waits_for_memory(event->text.text)))
+        note_sleep(needs, event->thread, EVERYTHING);
+    if (event->kind == EVENT_JOURNAL_COMMIT && subject->device)
+        reach_add_edge(&needs->reach, DISK(subject->device), BLOCKER(event->thread));
+    if (event->kind == EVENT_BLOCK_QUEUE && subject->bio)
+        note_bio(needs, event->thread, subject->bio);
+}
+
+void needs_note_event(struct needs *needs, uint64_t position, const struct event *event,
+                      const struct event_subject *subject)
+{
+    const struct selection *selection = needs->selection;
+
+    if (needs->from_ns == NO_TIME && event->time_ns >= selection_options(selection)->from_ns)
+        needs->from_ns = oldest_open_ns(needs->model, selection_options(selection)->from_ns);
+    needs->found_any = needs->found_any || (event_kinds[event->kind].role == ROLE_LISTED &&
+                                            selection_has_event(selection, event, subject));
+    if (!needs->narrows_calls)
+        return;
+    if (event->kind == EVENT_CALL_ENTER && subject->call) {
+        uint64_t *entry = xmalloc(sizeof(*entry));
+
+        *entry = position;
+        map_put(&needs->open_calls, subject->call->id, entry);
+    } else if (event->kind == EVENT_TASK) {
+        bitset_put(&needs->selected, position, selection_has_thread(selection, subject->thread));
+    } else if (event_kinds[event->kind].layer >= LAYER_SCHED) {
+        bitset_put(&needs->selected, position, selection_has_event(selection, event, subject));
+    }
+    if (subject->command && subject->device && selection_has_event(selection, event, subject))
+        reach_add_root(&needs->reach, DISK(subject->device));
+    if (needs->from_ns != NO_TIME)
+        note_ties(needs, event, subject);
+}
+
+/* For what ends now. The window's first event may end it, and it is then no longer open. */
+static void cover(struct needs *needs, uint64_t start_ns)
+{
+    const struct selection_options *window = selection_options(needs->selection);
+    uint64_t now_ns = model_audit(needs->model)->duration_ns;
+
+    if (start_ns >= window->to_ns || now_ns < window->from_ns)
+        return;
+    if (needs->from_ns == NO_TIME)
+        needs->from_ns = oldest_open_ns(needs->model, MIN(start_ns, window->from_ns));
+    needs->to_ns = MAX(needs->to_ns, now_ns);
+}
+
+void needs_note_io(struct needs *needs, const struct io *io)
+{
+    cover(needs, io_first_seen_ns(io));
+    if (selection_has_io(needs->selection, io))
+        reach_add_root(&needs->reach, DISK(io->device));
+}
+
+static void add_disks_of(struct needs *needs, const struct call *call)
+{
+    const struct file *file = call->file ? call->file : call->directory;
+
+    vec_for_each (bio, &call->bios)
+        reach_add_root(&needs->reach, DISK((*bio)->device));
+    if (file && file->device) {
+        reach_add_root(&needs->reach, DISK(file->device));
+    } else if (file && file->filesystem) {
+        vec_for_each (device, &file->filesystem->devices)
+            reach_add_root(&needs->reach, DISK(*device));
+    } else {
+        /* It may have been about any disk, as sync is. */
+        reach_add_root(&needs->reach, EVERY_DISK);
+    }
+}
+
+void needs_note_call(struct needs *needs, const struct call *call)
+{
+    uint64_t *position = map_remove(&needs->open_calls, call->id);
+    bool selected = selection_has_call(needs->selection, call);
+
+    if (position) {
+        bitset_put(&needs->selected, *position, selected);
+        bitset_put(&needs->has_bios, *position, call->bios.count);
+        free(position);
+    }
+    if (!selected)
+        return;
+    needs->found_any = true;
+    cover(needs, call->start_ns);
+    add_disks_of(needs, call);
+    reach_add_root(&needs->reach, CALLER(call->thread->number));
+    if (call->api != API_SYSCALL)
+        reach_add_root(&needs->reach, BLOCKER(call->thread->number));
+    if (call->worker)
+        reach_add_root(&needs->reach, BLOCKER(call->worker->number));
+}
+
+void needs_finish(struct needs *needs)
+{
+    const struct catalog *catalog = model_catalog(needs->model);
+
+    vec_for_each (device, &catalog->devices) {
+        reach_add_edge(&needs->reach, EVERY_DISK, DISK(*device));
+        vec_for_each (lower, &(*device)->lowers)
+            join_disks(needs, *device, *lower);
+    }
+    vec_for_each (filesystem, &catalog->filesystems)
+        vec_for_each (member, &(*filesystem)->devices)
+            join_disks(needs, (*filesystem)->devices.items[0], *member);
+    needs->from_ns -= MIN(needs->from_ns, MARGIN_NS);
+    needs->to_ns += MIN(NO_TIME - needs->to_ns, MARGIN_NS);
+}
+
+void needs_free(struct needs *needs)
+{
+    vec_free(&needs->selected);
+    vec_free(&needs->has_bios);
+    reach_free(&needs->reach);
+    map_free_with_values(&needs->open_calls);
+}
+
+bool needs_everything(const struct needs *needs)
+{
+    return reach_has(&needs->reach, EVERYTHING);
+}
+
+bool needs_caller(const struct needs *needs, uint32_t thread)
+{
+    return reach_has(&needs->reach, CALLER(thread));
+}
+
+bool needs_blocker(const struct needs *needs, uint32_t thread)
+{
+    return reach_has(&needs->reach, BLOCKER(thread)) || needs_everything(needs);
+}
+
+bool needs_device(const struct needs *needs, uint32_t number)
+{
+    const struct device *device = model_find_device(needs->model, number);
+
+    return !device || reach_has(&needs->reach, DISK(device)) || needs_everything(needs);
+}
+
+bool needs_file(const struct needs *needs, uint64_t id)
+{
+    const struct file *file = model_find_file(needs->model, id);
+
+    if (file && file->device)
+        return needs_device(needs, file->device->number);
+    return !file || !file->filesystem || !file->filesystem->devices.count ||
+           needs_device(needs, file->filesystem->devices.items[0]->number);
+}
