@@ -110,6 +110,7 @@ static void take_owners(struct sampler *sampler, struct sample *sample)
         struct sample_row row = timed_row(&(struct histogram){0});
 
         row.file = usage->file;
+        row.path = usage->path;
         add_owner(&sample->files, row, &usage->traffic);
     }
     usage_free(&sampler->usage);
@@ -205,7 +206,7 @@ void sampler_take(struct sampler *sampler, struct sample *sample)
 const char *sample_row_name(const struct sample_row *row)
 {
     if (row->file)
-        return row->file->path ? row->file->path : "";
+        return row->path ? row->path : "";
     return row->device ? row->device->name : row->process->comm;
 }
 

@@ -13,6 +13,7 @@ struct sample_row {
     const struct device *device;
     const struct process *process;
     const struct file *file;
+    const char *path; /* the file's, at its latest I/O */
     uint64_t read_bytes;
     uint64_t write_bytes;
 

@@ -16,12 +16,12 @@ static inline struct process_usage *process_usage(struct usage *usage,
     return record;
 }
 
-static inline struct file_usage *file_usage(struct usage *usage, const struct file *file)
+static inline struct file_usage *file_usage(struct usage *usage, const struct owner *owner)
 {
-    struct file_usage *record = by_index_get(&usage->files, file->index, sizeof(*record));
+    struct file_usage *record = by_index_get(&usage->files, owner->file->index, sizeof(*record));
 
-    if (scope_check(&usage->scope, record))
-        record->file = file;
+    record->file = owner->file;
+    record->path = owner->path ? owner->path : owner->file->path;
     return record;
 }
 
@@ -44,7 +44,7 @@ static void charge_owner(struct usage *usage, const struct bio *bio, const struc
 {
     bool writes = bio->op == OP_WRITE;
     struct process_usage *process = owner->process ? process_usage(usage, owner->process) : NULL;
-    struct file_usage *file = owner->file ? file_usage(usage, owner->file) : NULL;
+    struct file_usage *file = owner->file ? file_usage(usage, owner) : NULL;
     struct cgroup_usage *cgroup = owner->cgroup ? cgroup_usage(usage, owner->cgroup) : NULL;
 
     add_traffic(process ? &process->traffic : &usage->unowned, writes, bytes);
@@ -210,10 +210,14 @@ static int compare_cgroup_paths(const void *a, const void *b)
 }
 
 /* Files without a path differ from each other, and come first. */
-static int compare_files(const struct file *left, const struct file *right)
+static int compare_file_paths(const void *a, const void *b)
 {
+    const struct file_usage *left = *(struct file_usage *const *)a;
+    const struct file_usage *right = *(struct file_usage *const *)b;
+
     if (left->path && right->path) {
-        const char *left_home = file_container(left), *right_home = file_container(right);
+        const char *left_home = file_container(left->file),
+                   *right_home = file_container(right->file);
         int order = strcmp(left->path, right->path);
 
         /* Every container of one image has the same paths. */
@@ -221,18 +225,7 @@ static int compare_files(const struct file *left, const struct file *right)
     }
     if (left->path || right->path)
         return left->path ? 1 : -1;
-    return (left->index > right->index) - (left->index < right->index);
-}
-
-static int compare_file_paths(const void *a, const void *b)
-{
-    return compare_files((*(struct file_usage *const *)a)->file,
-                         (*(struct file_usage *const *)b)->file);
-}
-
-bool usage_joins_files(const struct file *first, const struct file *second)
-{
-    return compare_files(first, second) == 0;
+    return (left->file->index > right->file->index) - (left->file->index < right->file->index);
 }
 
 static void join_file(void *record, const void *repeat)
@@ -240,7 +233,9 @@ static void join_file(void *record, const void *repeat)
     struct file_usage *first = record;
     const struct file *file = ((const struct file_usage *)repeat)->file;
 
-    first->earlier_files++;
+    if (!first->earlier_files++)
+        vec_push(&first->joined, first->file->index);
+    vec_push(&first->joined, file->index);
     if (file->index > first->file->index)
         first->file = file;
 }
@@ -300,6 +295,8 @@ void usage_free(struct usage *usage)
 {
     vec_for_each (record, &usage->processes.records)
         histogram_free(&((struct process_usage *)*record)->latency);
+    vec_for_each (record, &usage->files.records)
+        vec_free(&((struct file_usage *)*record)->joined);
     by_index_free(&usage->processes);
     by_index_free(&usage->files);
     by_index_free(&usage->cgroups);

@@ -22,7 +22,9 @@ struct process_usage {
 struct file_usage {
     struct traffic traffic;
     const struct file *file; /* the latest with this path */
+    const char *path;        /* at its latest I/O, or NULL */
     uint64_t earlier_files;
+    VEC(uint32_t) joined; /* the indexes of those, and of `file` */
 };
 
 struct cgroup_usage {
@@ -60,9 +62,6 @@ struct usage {
 bool usage_observe(struct usage *usage, struct scope scope);
 void usage_finish(struct usage *usage);
 void usage_free(struct usage *usage);
-
-/* Whether the two share a record once it is finished. */
-bool usage_joins_files(const struct file *first, const struct file *second);
 
 /* Bytes on the disks for each byte that was to be written; NAN without write calls. */
 double amplification_factor(const struct amplification *amplification);

@@ -135,3 +135,87 @@ def test_mirrored_bytes_are_counted_once(mirror, options, copies):
     assert only(summary["files"], path="/data/a")["write_bytes"] == 64 * KIB
     assert (written["asked_bytes"], written["data_bytes"]) == (64 * KIB, 64 * KIB)
     assert (written["copy_bytes"], written["factor"]) == (copies * 64 * KIB, 1 + copies)
+
+
+@pytest.mark.parametrize(
+    "options, expected",
+    [
+        ("--op pwrite", DB | BACKUP),
+        ("--op reads", WORKER),
+        ("--op fsync,pread --op writes", DB | WORKER | BACKUP),
+        ("--op write", {}),
+        ("--path /data/orders", DB),
+        ("--path /data/", DB),
+        ("--path /dat", {}),
+        ("--path wal --path *ump", WORKER | BACKUP),
+        ("--path logs/w?l", WORKER),
+        ("--path /wal", {}),
+        ("--path /*/[od]* --op pwrite -p 200", BACKUP),
+        # The trace starts at 22:13:20 UTC.
+        ("--from 22:13:21.2 --to 22:13:21.400", {"db": 2}),
+        ("--from 22:00 --to 22:13:23", DB),
+        ("--from 2023-11-14T23:13:23+01:00", WORKER | BACKUP),
+        ("--from 2023-11-14T22:13:24Z --to 01:00", BACKUP),
+    ],
+)
+def test_selection_by_call_path_and_clock(shop, options, expected):
+    assert_selects(shop, options.split(), expected)
+
+
+def test_time_of_day_is_the_readers(shop):
+    printed = run("why", "--top", 1, shop, env={"TZ": "JST-9"}).stdout
+    assert "07:13:21.500" in printed
+    window = ("--from", "07:13:21.500", "--to", "2023-11-15 07:13:21.501")
+    assert len(run("why", "--json", *window, shop, env={"TZ": "JST-9"}).stdout.splitlines()) == 1
+
+
+def test_window_between_marks(path):
+    story = shop_story()
+    story.event(500 * MS, 100, "mark", name="done")
+    story.event(1150 * MS, 100, "span_begin", name="checkpoint")
+    story.event(1450 * MS, 100, "span_end", name="checkpoint")
+    story.event(3500 * MS, 100, "mark", name="done")
+    story.event(3600 * MS, 100, "mark", name="2nd")
+    story.write(path)
+    assert_selects(path, ["--from", "checkpoint", "--to", "checkpoint"], {"db": 3})
+    assert_selects(path, ["--from", "check*", "--to", "done"], {"db": 8} | WORKER)
+    assert_selects(path, ["--from", "mark:2nd"], BACKUP)
+    missing = run("why", "--from", "chekpoint", path)
+    assert missing.returncode == 1 and "done, checkpoint, 2nd" in missing.stderr
+    with open(path, "rb") as trace:
+        assert "save the trace first" in run("why", "--from", "done", "-", stdin=trace).stderr
+
+
+@pytest.mark.parametrize(
+    "options, status, message",
+    [
+        ("--op fsnyc", 2, "did you mean 'fsync'"),
+        ("--op fsync", 0, "it has pread, pwrite"),
+        ("--path *.sst", 0, "no call or I/O has a path that --path matches"),
+        ("--from 25:00", 2, "is not a time"),
+        ("--from 5x", 2, "is not a time"),
+        ("--to 22:13", 1, "later than the start of the trace"),
+        ("--from 23:00", 0, "past the end"),
+        ("-d /logs/wal", 0, "took the whole filesystem at /logs"),
+    ],
+)
+def test_a_selection_that_may_surprise_says_so(shop, options, status, message):
+    result = run("why", *options.split(), shop)
+    assert result.returncode == status and message in result.stderr
+
+
+def test_a_mount_point_needs_no_note(shop):
+    assert run("ios", "-d", "/logs/", shop).stderr == ""
+
+
+def test_a_renamed_file_has_the_path_of_the_time_in_every_view(story, path):
+    sda = story.device("sda", number(8, 0))
+    db, wal = story.process(100, "db"), story.file("/wal/segment1", sda)
+    story.direct(MS, db, wal, busy=50 * MS)
+    story.event(100 * MS, 0, "file", file=wal.id, inode=wal.id, filesystem=sda, path="/wal/later")
+    story.write(path)
+    for view in ("why", "report", "ios", "events", "top"):
+        shown = run(view, path).stdout
+        assert "/wal/segment1" in shown and "later" not in shown, view
+    assert_selects(path, ["--path", "segment1"], {"db": 1})
+    assert_selects(path, ["--path", "later"], {})

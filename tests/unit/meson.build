@@ -22,6 +22,7 @@ unit_tests = {
   'names': [story_dep],
   'output': [output_dep],
   'peers': [story_dep],
+  'redact': [export_dep],
   'ring': [capture_dep, bpf_dep, dependency('threads')],
   'settings': [story_dep],
   'store': [traces_dep],

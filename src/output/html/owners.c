@@ -74,14 +74,13 @@ static void write_process(struct json *json, const struct process_usage *usage,
 }
 
 /* A path that was removed and made again stands for all the files that had it. */
-static void gather_namesakes(struct grid joined[2], const struct catalog *catalog,
-                             const struct file *latest, const struct grid *grids)
+static void gather_namesakes(struct grid joined[2], const struct file_usage *usage,
+                             const struct grid *grids)
 {
-    vec_for_each (file, &catalog->files)
-        if (usage_joins_files(*file, latest))
-            for (size_t writes = 0; writes < 2; writes++)
-                grid_add_row(&joined[writes], latest->index,
-                             grid_find_row(&grids[writes], (*file)->index));
+    vec_for_each (index, &usage->joined)
+        for (size_t writes = 0; writes < 2; writes++)
+            grid_add_row(&joined[writes], usage->file->index,
+                         grid_find_row(&grids[writes], *index));
 }
 
 static void write_file(const struct part_job *job, const struct file_usage *usage,
@@ -92,11 +91,11 @@ static void write_file(const struct part_job *job, const struct file_usage *usag
     struct grid joined[2] = {0};
 
     if (grids && usage->earlier_files) {
-        gather_namesakes(joined, model_catalog(job->html->report->scope.model), file, grids);
+        gather_namesakes(joined, usage, grids);
         grids = joined;
     }
     json_begin_object(json, NULL);
-    json_string(json, "path", file->path);
+    json_string(json, "path", usage->path);
     json_string(json, "container", file_container(file));
     json_observed(json, "inode", file->inode, file->inode);
     json_bool(json, "deleted", file->flags & FILE_DELETED);

@@ -111,9 +111,9 @@ static void write_file_label(struct writer *out, const void *data)
     const struct file *file = usage->file;
 
     if (usage->earlier_files)
-        print(out, " %s (%s files)", file->path, format_count(usage->earlier_files + 1).text);
-    else if (file->path)
-        print(out, " %s%s", file->path, file->flags & FILE_DELETED ? " (deleted)" : "");
+        print(out, " %s (%s files)", usage->path, format_count(usage->earlier_files + 1).text);
+    else if (usage->path)
+        print(out, " %s%s", usage->path, file->flags & FILE_DELETED ? " (deleted)" : "");
     else if (file->inode)
         print(out, " (inode %llu)", (unsigned long long)file->inode);
     else
@@ -136,7 +136,7 @@ static void write_file(struct table *table, const void *record)
 {
     const struct file_usage *usage = record;
     struct cell cells[ARRAY_SIZE(file_columns)] = {
-        cell_string(usage->file->path),
+        cell_string(usage->path),
         cell_id(usage->file->inode),
         cell_number(CELL_BOOL, usage->file->flags & FILE_DELETED),
         cell_string(file_container(usage->file)),
