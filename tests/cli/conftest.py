@@ -1,6 +1,7 @@
 import privileges
 import pytest
 from story import S, Story, shop_story
+from terminal import Terminal
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,3 +24,10 @@ def path(tmp_path):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     return shop_story().write(tmp_path_factory.mktemp("shop") / "shop.data", end=5 * S)
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    terminal = Terminal(tmp_path)
+    yield terminal
+    terminal.tmux("kill-server")

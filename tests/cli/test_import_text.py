@@ -61,6 +61,30 @@ def test_trace_dat_may_come_compressed_through_a_pipe(path):
         assert text("ios", "-", stdin=stream) == text("ios", FOREIGN / "trace.dat")
 
 
+def converted(folder, *options):
+    command = ["trace-cmd", "convert", "-i", FOREIGN / "trace.dat", "-o", folder / "other.dat"]
+    subprocess.run([*command, *options], check=True, capture_output=True)
+    return folder / "other.dat"
+
+
+@pytest.mark.parametrize("options", ["--file-version 6", "--compression none"])
+def test_every_form_of_trace_dat_gives_the_same_events(tmp_path, options):
+    assert rows("events", converted(tmp_path, *options.split())) == rows(
+        "events", FOREIGN / "trace.dat"
+    )
+
+
+@pytest.mark.parametrize("missing", [100, 4096])
+def test_a_cut_trace_dat_gives_its_whole_pages_and_says_so(tmp_path, missing):
+    cut = converted(tmp_path, "--file-version", "6")
+    cut.write_bytes(cut.read_bytes()[:-missing])
+    result = run("ios", "--strict", cut)
+
+    assert result.returncode == 3 and "damaged or cut short" in result.stderr
+    whole = text("ios", FOREIGN / "trace.dat").splitlines()
+    assert result.stdout.splitlines()[:10] == whole[:10] and len(whole) > 10
+
+
 def each_line(change):
     return lambda content: "".join(change(line) + "\n" for line in content.splitlines()).encode()
 
