@@ -20,6 +20,7 @@ bpf_objects = {
   'storage': 'storage',
   'storage_direct': 'storage',
   'summary': 'storage',
+  'stacks': 'storage',
   'scsi': 'drivers',
   'nvme': 'drivers',
   'md': 'drivers',

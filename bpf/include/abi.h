@@ -141,6 +141,7 @@ struct probe_config {
     uint32_t layers;
     uint32_t actions;
     uint32_t page_bytes;
+    uint64_t stacks_over_ns; /* zero without user stacks */
 
     /* What differs between kernels and has no relocation */
     bool direct_reads; /* bpf_rdonly_cast() is there */
@@ -255,6 +256,7 @@ static inline uint32_t device_slot_of(uint32_t number, uint32_t probe)
 struct probe_shared {
     uint64_t threads_untracked; /* task storage could not be had */
     uint64_t lists_cut;         /* a request's bios or a batch of aio calls outran a loop's bound */
+    uint64_t user_stacks_dropped;
     int32_t offsets[OFFSET_COUNT];
     struct route routes[MAX_ROUTES];
     struct device_slot devices[DEVICE_SLOTS];

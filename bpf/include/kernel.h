@@ -190,6 +190,15 @@ struct sched_entity {
 };
 struct mm_struct {
     unsigned long arg_start;
+    unsigned long start_code;
+    unsigned long start_stack;
+    unsigned long exec_vm;
+};
+struct thread_struct {
+    unsigned long fsbase; /* x86 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* arm64 */
 };
 struct task_struct {
     struct thread_info thread_info;
@@ -221,6 +230,7 @@ struct task_struct {
     int exit_code;
     int pagefault_disabled;
     struct nsproxy *nsproxy;
+    struct thread_struct thread;
 };
 struct task_struct___cpu {
     unsigned int cpu;
@@ -661,6 +671,11 @@ static __always_inline bool is_32_bit_call(const struct task_struct *task)
     return task->thread_info.status & 0x2; /* TS_COMPAT */
 }
 
+static __always_inline u64 thread_pointer(const struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
 /* Negative when the kernel was entered by a fault or an interrupt. */
 static __always_inline int syscall_number(const struct pt_regs *regs)
 {
@@ -696,6 +711,11 @@ enum {
 static __always_inline bool is_32_bit_call(const struct task_struct *task)
 {
     return task->thread_info.flags & (1 << 22); /* TIF_32BIT */
+}
+
+static __always_inline u64 thread_pointer(const struct task_struct *task)
+{
+    return task->thread.uw.tp_value;
 }
 
 static __always_inline int syscall_number(const struct pt_regs *regs)

@@ -26,6 +26,15 @@ enum verdict {
     VERDICT_BITS = 3,
 };
 
+/* For stacks.bpf.c alone. */
+struct stack_notes {
+    u64 entered_ns; /* its latest call */
+    u64 io_due_ns;
+    u64 announced;
+    u64 fault;
+    bool sampled_asleep;
+};
+
 struct thread_state {
     u64 comm[2]; /* a change in these two calls for a new verdict and a new name */
     u64 cgroups;
@@ -44,6 +53,7 @@ struct thread_state {
     u64 unexplained_ns; /* asleep in this call since its last stack */
     u64 lock;           /* the one that it contends for */
     struct wait_event wait;
+    struct stack_notes stacks;
 };
 
 struct {

@@ -20,6 +20,7 @@
 #include "capture/probes/layouts.h"
 #include "capture/probes/loader.h"
 #include "capture/probes/ring_plan.h"
+#include "capture/stacks/stack_worker.h"
 
 enum {
     BATCH_EVENTS = 1024,
@@ -41,6 +42,7 @@ struct capture {
     struct translator translator;
     struct losses losses;
     struct notes notes;
+    struct stack_worker *stacks; /* or NULL */
 
     struct topology topology;
     struct setting_watch settings;
@@ -180,6 +182,7 @@ static int wait_and_collect(struct capture *capture, struct error *error)
     if (now_ns >= capture->audit_due_ns) {
         capture->audit_due_ns = now_ns + AUDIT_INTERVAL_NS;
         probes_iterate(&capture->probes, "snapshot_sleepers");
+        probes_iterate(&capture->probes, "stack_sleepers");
         losses_note_others(&capture->losses, &capture->notes, now_ns, &capture->probes,
                            capture->reader);
     }
@@ -215,6 +218,9 @@ static int release(struct capture *capture, struct event_batch *batch)
     translate(&capture->translator, capture->batch, count, capture->tail);
     if (count) {
         capture->released_ns = capture->batch[count - 1].time_ns;
+        if (capture->batch[count - 1].kind == EVENT_USER_STACK)
+            stack_worker_fill(capture->stacks, &capture->batch[count - 1], capture->reader,
+                              &capture->notes);
         follow_up_name(capture, &capture->batch[count - 1]);
         *batch = (struct event_batch){capture->batch, count};
     } else if (note_is_due) {
@@ -265,6 +271,7 @@ void capture_stop(struct source *source)
     capture->rescan_after_ns = 0;
     rescan_if_due(capture, &ignored);
     probes_iterate(&capture->probes, "snapshot_sleepers");
+    probes_iterate(&capture->probes, "stack_sleepers");
 
     /* What happens while the probes come off one by one would be half seen, and is left out. */
     struct event end = {.time_ns = elapsed_ns(capture), .kind = EVENT_END};
@@ -288,6 +295,7 @@ static void capture_close(struct source *source)
 {
     struct capture *capture = CONTAINER_OF(source, struct capture, source);
 
+    stack_worker_stop(capture->stacks);
     ring_buffer__free(capture->doorbell);
     ring_reader_free(capture->reader);
     probes_close(&capture->probes);
@@ -365,8 +373,11 @@ static int start(struct capture *capture, struct topology *topology, struct erro
     capture->translator.context = probes;
     describe_trace(capture);
 
-    int status = adopt_topology(capture, topology, error);
+    int samples = probes_map_fd(probes, "stack_samples");
+    int status = samples < 0 ? 0 : stack_worker_start(samples, &capture->stacks, error);
 
+    if (status == 0)
+        status = adopt_topology(capture, topology, error);
     if (status < 0)
         return status;
     announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology);

@@ -1,5 +1,22 @@
 capture_uses = [event_dep, dependency('libxxhash'), dependency('json-c', include_type: 'system')]
 
+libdw = dependency('libdw', required: get_option('stacks'))
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('stacks'))
+if libdw.found() and libiberty.found()
+  capture_uses += [libdw, libiberty, dependency('threads')]
+  stack_sources = files(
+    'stacks/code_map.c',
+    'stacks/demangle.c',
+    'stacks/jit_map.c',
+    'stacks/resolver.c',
+    'stacks/stack_worker.c',
+    'stacks/symbols.c',
+    'stacks/unwinder.c',
+  )
+else
+  stack_sources = files('stacks/stack_worker_absent.c')
+endif
+
 capture_dep = declare_dependency(
   dependencies: capture_uses,
   link_with: static_library(
@@ -36,6 +53,7 @@ capture_dep = declare_dependency(
       'series_table.c',
       'summary.c',
     ),
+    stack_sources,
     dependencies: [capture_uses, bpf_dep],
   ),
 )

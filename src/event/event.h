@@ -104,6 +104,13 @@ struct wait_event {
     uint8_t hint;  /* enum wait_hint */
 };
 
+struct user_stack_event {
+    struct blob frames; /* joined by ';' */
+    uint64_t sample;    /* capture's own: which sample holds them; zero everywhere else */
+    uint32_t waiter;    /* for STACK_OF_UNLOCK, the thread that it wakes */
+    uint8_t cause;      /* enum stack_cause */
+};
+
 /* Work left for someone else to write: dirtied pages, or changes for the journal. */
 struct dirty_event {
     uint64_t file;
@@ -230,6 +237,7 @@ struct event {
         struct nvme_event nvme;
         struct call_event call;
         struct wait_event wait;
+        struct user_stack_event user_stack;
         struct dirty_event dirty;
         struct task_event task;
         struct file_event file;

@@ -29,6 +29,7 @@ NAMES(call_flag_names, "has_offset", "has_bytes", "direct", "durable", "began_be
 NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "unfinished",
       "end_unseen");
 NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");
+NAMES(stack_cause_names, "call", "io", "unlock");
 NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");
 NAMES(device_flag_names, "bio_based", "write_cache", "fua", "rotational", "chosen", "md", "dm",

@@ -189,6 +189,13 @@ enum wait_hint {
     WAIT_HINT_WRITEBACK,
 };
 
+/* Why a user stack was taken. */
+enum stack_cause {
+    STACK_OF_CALL,   /* the thread's call is slow */
+    STACK_OF_IO,     /* it queues a bio or dirties a page; only now and then */
+    STACK_OF_UNLOCK, /* it releases a lock that has held up another's call */
+};
+
 enum task_flag {
     TASK_KERNEL = 1 << 0,
     TASK_SELECTED = 1 << 1, /* its calls are recorded; a later event without it changes nothing */
@@ -253,7 +260,7 @@ struct names {
 };
 
 extern const struct names layer_names, block_op_names, block_flag_names, io_content_names,
-    call_type_names, call_api_names, call_flag_names, wait_flag_names, wait_hint_names,
+    call_type_names, call_api_names, call_flag_names, wait_flag_names, wait_hint_names, stack_cause_names,
     task_flag_names, file_flag_names, device_flag_names, loss_reason_names, setting_scope_names,
     container_runtime_names;
 

@@ -167,6 +167,11 @@ struct call {
     uint32_t unseen_switches;
     uint64_t ran_ns; /* otherwise, its time on a CPU by the scheduler, to within a tick */
 
+    /* Each may be NULL. Only slow calls have them, in a trace with user stacks. */
+    const struct user_stack *user_stack;
+    struct thread *holder; /* the last to release a lock that it slept on, and where */
+    const struct user_stack *holder_stack;
+
     /* The model's own */
     const char *file_path;
     char *given_path;

@@ -86,6 +86,16 @@ struct cgroup {
     struct cgroup *namesake; /* the model's own: an earlier one with the same path */
 };
 
+/*
+ * Where a thread was in its own code. Equal stacks are one. A frame is a function, FILE+0xOFFSET
+ * where that has no name, or "..." for callers that could not be found.
+ */
+struct user_stack {
+    uint32_t index;
+    uint32_t depth;
+    const char *frames[]; /* innermost first */
+};
+
 struct process {
     uint32_t index;
     uint32_t pid; /* zero when not known */
@@ -97,6 +107,8 @@ struct process {
     struct cgroup *cgroup;  /* or NULL */
     uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
     uint64_t dirtied_ns;    /* when it last dirtied a page */
+
+    const struct user_stack *io_stack; /* the latest among its threads', or NULL */
     struct lease lease;
 };
 
@@ -140,6 +152,9 @@ struct thread {
     DEQUE(struct wait) waits;
     uint64_t waits_known_from_ns;
 
+    /* The latest sample of where it queued a bio or dirtied a page, or NULL. */
+    const struct user_stack *io_stack;
+
     /* The model's own */
     struct lease lease;
     uint32_t number;
@@ -151,6 +166,8 @@ struct thread {
     struct call *working_for;
     struct call *peer_call;
     const struct stack *next_stack;
+    const struct user_stack *call_stack;
+    uint64_t call_stack_ns;
 };
 
 /* The partition of `disk` that holds `sector`, or `disk`. */

@@ -25,6 +25,7 @@ model_dep = declare_dependency(
       'names/files.c',
       'names/recycle.c',
       'names/tasks.c',
+      'names/user_stacks.c',
       'peers.c',
       'settings.c',
       'state.c',

@@ -17,6 +17,7 @@
 #include "model/names/files.h"
 #include "model/names/recycle.h"
 #include "model/names/tasks.h"
+#include "model/names/user_stacks.h"
 #include "model/peers.h"
 #include "model/settings.h"
 #include "model/state.h"
@@ -137,6 +138,9 @@ static void apply_thread_event(struct model *model, const struct event *event)
         break;
     case EVENT_WAIT_STACK:
         on_wait_stack(model, event->text.text);
+        break;
+    case EVENT_USER_STACK:
+        on_user_stack(model, &event->user_stack);
         break;
     case EVENT_IPC_ENTER:
         on_ipc_enter(model, event);
@@ -296,6 +300,7 @@ void model_free(struct model *model)
     journals_free(model);
     devices_free(model);
     map_free_with_values(&model->stacks);
+    map_free_with_values(&model->user_stacks);
     vec_for_each (loss, &model->audit.losses)
         free(loss->what);
     vec_free(&model->audit.losses);

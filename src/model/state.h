@@ -83,6 +83,8 @@ struct model {
     struct map cgroups;
     struct map threads;
     struct map stacks;
+    struct map user_stacks;
+    size_t user_stack_bytes;
     struct device *last_device;
     struct map paths; /* of struct path, by hash */
 

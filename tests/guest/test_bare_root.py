@@ -1,19 +1,16 @@
 """The static program traces where there is nothing else: no libraries, tools, /etc or /tmp."""
 
 import json
-import subprocess
 
 import pytest
-from lab import paths
+from lab import programs
 
-pytestmark = pytest.mark.any_kernel
 KERNEL_FILESYSTEMS = {"proc": "proc", "sys": "sysfs", "dev": "devtmpfs"}
 
 
-@pytest.fixture(scope="module")
-def program():
-    subprocess.run([paths.TREE / "scripts/build-static", "amd64", "iotrail"], check=True)
-    return paths.TREE / "build-static-amd64/iotrail"
+@pytest.fixture
+def program(machine):
+    return programs.built(machine.kernel.architecture, static=True)[0]
 
 
 def assert_real_demo(output):

@@ -28,6 +28,7 @@ unit_tests = {
   'store': [traces_dep],
   'system': [story_dep],
   'trigger': [stats_dep, model_dep],
+  'user_stacks': [story_dep, capture_dep, bpf_dep, libdw.found() ? libdw : disabler()],
 }
 
 foreach name, dependencies : unit_tests

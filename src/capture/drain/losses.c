@@ -53,9 +53,15 @@ void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t tim
 
     event.lost.duration_ns = time_ns - event.time_ns;
     losses->unseen_checked_ns = time_ns;
-    vec_for_each (probe, &probes->list)
-        note_loss(notes, event, LOSS_PROBE_SKIPPED, probe->hook,
-                  increase(&probe->skips_reported, probe_skips(probe)));
+    vec_for_each (probe, &probes->list) {
+        uint64_t skips = increase(&probe->skips_reported, probe_skips(probe));
+
+        /* A missing user stack leaves no gap in what the others saw. */
+        if (probe->spec->kind == EVENT_USER_STACK)
+            note_loss(notes, (struct event){time_ns}, LOSS_PROBE_SKIPPED, "user stacks", skips);
+        else
+            note_loss(notes, event, LOSS_PROBE_SKIPPED, probe->hook, skips);
+    }
     if (online_cpus_end() <= probes->cpus)
         return;
     /* How much happens there is not known, so each look counts as one. */
@@ -82,6 +88,8 @@ void losses_note_others(struct losses *losses, struct notes *notes, uint64_t tim
               increase(&losses->late, ring_reader_late(reader)));
     note_loss(notes, event, LOSS_TABLE_FULL, "thread state",
               increase(&losses->threads_untracked, probes->shared->threads_untracked));
+    note_loss(notes, event, LOSS_TABLE_FULL, "user stacks",
+              increase(&losses->user_stacks_dropped, probes->shared->user_stacks_dropped));
     note_loss(notes, event, LOSS_TABLE_FULL, "long lists",
               increase(&losses->lists_cut, probes->shared->lists_cut));
 }

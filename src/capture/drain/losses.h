@@ -13,6 +13,7 @@ struct losses {
     uint64_t lists_cut;
     uint64_t unseen_checked_ns;
     bool cpus_lack_rings;
+    uint64_t user_stacks_dropped;
 };
 
 /* Cheap. Call it before events from the time of the losses are given out. */

@@ -155,6 +155,7 @@ int config_build(struct probe_config *config, const struct capture_options *opti
         .ring_mask = ring_slots - 1,
         .layers = options->layers,
         .actions = options->actions,
+        .stacks_over_ns = options->stacks_over_ns,
         .devices_chosen = options->device_count > 0,
     };
     config_describe_kernel(config, features);

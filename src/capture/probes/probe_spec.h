@@ -16,4 +16,5 @@ struct probe_spec {
     const char *plainer; /* the next program, which stands in if the verifier refuses this one */
     bool is_stand_in;
     bool on_demand; /* it is run by capture, and attached to nothing */
+    bool goes_first;         /* it must run before the other programs on its hook */
 };

@@ -4,6 +4,7 @@
 #include "bpf/md.packed.h"
 #include "bpf/nvme.packed.h"
 #include "bpf/scsi.packed.h"
+#include "bpf/stacks.packed.h"
 #include "bpf/storage.packed.h"
 #include "bpf/storage_direct.packed.h"
 #include "bpf/system.packed.h"
@@ -17,6 +18,8 @@
 #define NO_IO_URING "io_uring requests are not listed as calls"
 #define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
 #define NO_SNAPSHOTS "calls that hang are listed without a cause"
+#define NO_STACKS "slow calls lack their user stack"
+#define NO_CULPRIT_STACKS "culprits may lack their user stack"
 #define NO_SCSI "SCSI commands are not shown"
 #define NO_SCSI_TROUBLE "timeouts, refusals and recoveries of SCSI commands may be missing"
 #define NO_SCSI_ENDS "SCSI commands lack their entry and good bytes, and may lack their sender"
@@ -99,6 +102,18 @@ static const struct probe_spec md_specs[] = {
     {0},
 };
 
+static const struct probe_spec stack_specs[] = {
+    {"stack_exit", EVENT_USER_STACK, NO_STACKS, .goes_first = true},
+    {"stack_enter", EVENT_USER_STACK, "fast calls get a user stack too, which costs more"},
+    {"stack_switch", EVENT_USER_STACK, "page faults and brief processes lack their user stack"},
+    {"stack_sleepers", EVENT_USER_STACK, "calls that hang lack their user stack"},
+    {"stack_unlock", EVENT_USER_STACK, NO_CULPRIT_STACKS},
+    {"stack_queue", EVENT_USER_STACK, NO_CULPRIT_STACKS},
+    {"stack_dirty_folio", EVENT_USER_STACK, NO_CULPRIT_STACKS, NULL, "writeback_dirty_page"},
+    {"stack_dirty_page", EVENT_USER_STACK, NO_CULPRIT_STACKS, NULL, "writeback_dirty_folio"},
+    {0},
+};
+
 const struct probe_object probe_objects[] = {
     {"storage", &storage_bpf, storage_specs,
      .direct_bytes = &storage_direct_bpf},
@@ -106,5 +121,6 @@ const struct probe_object probe_objects[] = {
     {"nvme", &nvme_bpf, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
     {"md", &md_bpf, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
     {"system", &system_bpf, system_specs, .direct_bytes = &system_direct_bpf},
+    {"stacks", &stacks_bpf, stack_specs}, /* last, as its programs build on the others' notes */
     {0},
 };

@@ -111,11 +111,12 @@ int probes_refused(int code, struct error *error)
                      strerror(-code));
 }
 
-int probes_attach(struct probes *probes, struct error *error)
+/* A tracepoint runs its programs in the order in which they were attached. */
+static int attach_loaded(struct probes *probes, bool first_ones, struct error *error)
 {
     vec_for_each (probe, &probes->list) {
         if (probe->state != PROBE_LOADED || probe->spec->on_demand ||
-            !probe_has_hook(probes, probe))
+            probe->spec->goes_first != first_ones || !probe_has_hook(probes, probe))
             continue;
         probe->link = bpf_program__attach(probe->program);
         if (probe->link) {
@@ -134,6 +135,23 @@ int probes_attach(struct probes *probes, struct error *error)
             return probe_fail_without(probe, code, error);
     }
     return 0;
+}
+
+int probes_attach(struct probes *probes, struct error *error)
+{
+    int status = attach_loaded(probes, true, error);
+
+    return status < 0 ? status : attach_loaded(probes, false, error);
+}
+
+int probes_map_fd(const struct probes *probes, const char *name)
+{
+    int fd = -ENOENT;
+
+    vec_for_each (object, &probes->objects)
+        if (fd < 0 && *object)
+            fd = bpf_object__find_map_fd_by_name(*object, name);
+    return fd;
 }
 
 uint32_t probes_loaded_objects(const struct probes *probes)

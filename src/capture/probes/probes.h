@@ -72,6 +72,9 @@ uint32_t probes_loaded_objects(const struct probes *probes);
 /* Attaches what is loaded. Call it again when a module may have come. */
 int probes_attach(struct probes *probes, struct error *error);
 
+/* Of a map in any loaded object, or a negative errno. */
+int probes_map_fd(const struct probes *probes, const char *name);
+
 void probes_detach(struct probes *probes);
 void probes_close(struct probes *probes);
 

@@ -27,6 +27,8 @@ struct invocation {
     const char *user;
     uint64_t duration_ns;
     uint64_t ring_bytes;
+    bool stacks;
+    uint64_t stacks_over_ns;
 
     word_list devices;
     pid_list pids;

@@ -45,6 +45,16 @@ static int option_actions(const char *text, void *target, struct error *error)
     return status;
 }
 
+/* Zero would mean that the option was not given. */
+static int option_stack_threshold(const char *text, void *target, struct error *error)
+{
+    uint64_t *ns = target;
+    int status = option_duration(text, ns, error);
+
+    *ns = MAX(*ns, 1);
+    return status;
+}
+
 static int option_ring_size(const char *text, void *target, struct error *error)
 {
     uint64_t *bytes = target;
@@ -115,6 +125,10 @@ static const struct option_spec duration_options[] = {
 static const struct option_spec live_options[] = {
     {"buffer", 0, "SIZE", option_ring_size, AT(ring_bytes),
      "the size of each CPU's event buffer; raise it if events are lost"},
+    {"stacks", 0, NULL, option_flag, AT(stacks),
+     "also take the user stack of each slow call, and of its culprit"},
+    {"stacks-over", 0, "TIME", option_stack_threshold, AT(stacks_over_ns),
+     "likewise, and say how slow that is (default 1ms)"},
     {"user", 0, "USER", option_text, AT(user), "run COMMAND as this user"},
     {0},
 };
@@ -204,6 +218,8 @@ static const char *live_only_option(const struct invocation *invocation)
         return "-- COMMAND";
     if (invocation->duration_ns)
         return "-w";
+    if (invocation->stacks || invocation->stacks_over_ns)
+        return "--stacks";
     return invocation->ring_bytes ? "--buffer" : NULL;
 }
 
@@ -218,6 +234,9 @@ static int check_together(const struct invocation *invocation, const struct comm
         return error_set(error, -EINVAL, "%s does not run a command", command->name);
     if (invocation->command && !invocation->command[0])
         return error_set(error, -EINVAL, "a command must follow --");
+    if ((invocation->stacks || invocation->stacks_over_ns) && invocation->layers &&
+        !(invocation->layers & LAYER_BIT(LAYER_CALLS)))
+        return error_set(error, -EINVAL, "--stacks needs the calls layer; add it to -e");
     if (invocation->user && !invocation->command)
         return error_set(error, -EINVAL, "--user needs a command to run: add -- COMMAND");
     if (invocation->to.kind == MOMENT_OFFSET &&

@@ -24,6 +24,9 @@ static int open_live(struct input *input, bool stdout_is_data)
         .layers = invocation->layers ? invocation->layers : LAYERS_STORAGE,
         .actions = invocation->actions ? invocation->actions : ACTIONS_DEFAULT,
         .ring_bytes = invocation->ring_bytes,
+        .stacks_over_ns = invocation->stacks && !invocation->stacks_over_ns
+                              ? DEFAULT_STACKS_OVER_NS
+                              : invocation->stacks_over_ns,
         .devices = invocation->devices.items,
         .device_count = invocation->devices.count,
         CHOSEN_TASKS(invocation),

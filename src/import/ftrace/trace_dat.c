@@ -9,7 +9,7 @@ int trace_dat_as_text(struct stream *file, struct stream **text UNUSED, struct e
     stream_close(file);
     return error_set(error, -ENOTSUP,
                      "this iotrail was built without libtraceevent; give it the text of "
-                     "`trace-cmd report` instead");
+                     "`trace-cmd report`, or build it with -Dtrace_dat=enabled");
 }
 
 #else

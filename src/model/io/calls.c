@@ -6,6 +6,7 @@
 #include "model/evidence.h"
 #include "model/io/pages.h"
 #include "model/names/files.h"
+#include "model/names/user_stacks.h"
 #include "model/waits.h"
 
 enum {
@@ -87,6 +88,7 @@ static void end_call(struct model *model, struct call *call, enum completion com
     model->audit.unmatched += completion == COMPLETION_LOST;
     if (!(call->flags & CALL_NO_RESULT))
         pages_note_write(model, call);
+    user_stacks_note_call(call);
     NOTIFY(model, call, call);
 
     if (thread->call == call)

@@ -9,8 +9,8 @@ from .workload import Run, workload
 KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Call Trace:|Kernel panic")
 CLEANUP_TIMEOUT = 30
 SYSCALL_NUMBERS = {
-    "amd64": dict(pread=17, pwrite=18, fsync=74, clock_nanosleep=230, poll=7, futex=202),
-    "arm64": dict(pread=67, pwrite=68, fsync=82, clock_nanosleep=115, poll=73, futex=98),
+    "amd64": dict(write=1, pread=17, pwrite=18, fsync=74, clock_nanosleep=230, poll=7, futex=202),
+    "arm64": dict(write=64, pread=67, pwrite=68, fsync=82, clock_nanosleep=115, poll=73, futex=98),
 }
 
 
