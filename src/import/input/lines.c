@@ -53,8 +53,10 @@ static bool is_plain(struct scan line)
 {
     unsigned char odd = 0;
 
+    /* Without branches, so that the compiler takes many bytes at a time. */
     for (const char *c = line.next; c < line.end; c++)
-        odd |= (unsigned char)*c >= 0x80 || *c == ESCAPE || *c == '&' || *c == '\\' || *c == '\f';
+        odd |= ((unsigned char)*c >= 0x80) | (*c == ESCAPE) | (*c == '&') | (*c == '\\') |
+               (*c == '\f');
     return !odd;
 }
 

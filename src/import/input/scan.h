@@ -85,8 +85,35 @@ struct scan scan_last_word(struct scan *scan);
 bool scan_until(struct scan *scan, const char *text, struct scan *before);
 
 /* All fail on overflow. */
-bool scan_decimal(struct scan *scan, uint64_t *value);
-bool scan_u32(struct scan *scan, uint32_t *value);
+static inline bool scan_decimal(struct scan *scan, uint64_t *value)
+{
+    struct scan rest = *scan;
+    uint64_t sum = 0;
+
+    scan_blanks(&rest);
+    if (rest.next == rest.end || !is_digit(*rest.next))
+        return false;
+    for (; rest.next < rest.end && is_digit(*rest.next); rest.next++)
+        if (__builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, *rest.next - '0', &sum))
+            return false;
+    *scan = rest;
+    *value = sum;
+    return true;
+}
+
+static inline bool scan_u32(struct scan *scan, uint32_t *value)
+{
+    struct scan rest = *scan;
+    uint64_t wide;
+
+    if (!scan_decimal(&rest, &wide) || wide > UINT32_MAX)
+        return false;
+    *scan = rest;
+    *value = (uint32_t)wide;
+    return true;
+}
+
 bool scan_hex(struct scan *scan, uint64_t *value);    /* with or without "0x" */
 bool scan_integer(struct scan *scan, int64_t *value); /* decimal with a sign, or hex after "0x" */
 

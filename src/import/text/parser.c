@@ -222,7 +222,8 @@ static bool held_goes_on(const struct text_parser *parser, const struct line *li
 
 static void read_other(struct text_parser *parser, const struct line *line)
 {
-    bool follows_event = parser->held.lines;
+    bool follows_event =
+        parser->held.lines && line->number == parser->held.first_number + parser->held.lines;
     struct scan function;
 
     if (read_gap(parser, line->text) || (held_goes_on(parser, line) && join(parser, line)))
