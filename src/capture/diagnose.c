@@ -111,8 +111,9 @@ static void check_buffers(struct diagnosis *diagnosis)
     if (ring_plan_make(&rings, 0, &error) < 0)
         add(diagnosis, "buffers", CHECK_FAILED, "%s", error.text);
     else
-        add(diagnosis, "buffers", CHECK_OK, "%s for each of %u CPUs",
-            format_size(rings.slots * sizeof(struct event)).text, rings.count);
+        add(diagnosis, "buffers", CHECK_OK, "%s per CPU, for %s",
+            format_size(rings.slots * sizeof(struct event)).text,
+            format_counted(rings.count, "CPU", "CPUs").text);
 }
 
 static void check_probes(struct diagnosis *diagnosis, struct features *features)

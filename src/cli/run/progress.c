@@ -27,8 +27,8 @@ static size_t print_state(const struct progress *progress, const struct source *
     struct writer *log = progress->log;
 
     if (!source->progress)
-        return print(log, "%.0f s, %s events", (double)(now_ns - progress->started_ns) / NS_PER_S,
-                     format_count(progress->events).text);
+        return print(log, "%.0f s, %s", (double)(now_ns - progress->started_ns) / NS_PER_S,
+                     format_counted(progress->events, "event", "events").text);
 
     double share = source->progress(source);
     size_t column = print(log, "Reading %3.0f%% ", share * 100);

@@ -32,6 +32,6 @@ void totals_print(struct writer *out, const struct tally *tally, uint32_t action
         print_row(out, "Flushes", &tally->ops[OP_FLUSH], actions);
     if (tally->ops[OP_DISCARD].queued.count || tally->ops[OP_DISCARD].completed.count)
         print_row(out, "Discards", &tally->ops[OP_DISCARD], actions);
-    print_line(out, "%s events, %s missed", format_count(tally_events(tally)).text,
+    print_line(out, "%s, %s missed", format_counted(tally_events(tally), "event", "events").text,
                format_count(tally_missed(tally)).text);
 }

@@ -32,9 +32,11 @@ static int put_names(struct excerpt *excerpt, const struct name_table *table, st
     if (result < 0 || !name_table_forgotten(table))
         return result;
     snprintf(notice, sizeof(notice),
-             "%s names that had long been unused were dropped to bound memory, so some files or "
+             "%s dropped to bound memory, so some files or "
              "tasks may have none",
-             format_count(name_table_forgotten(table)).text);
+             format_counted(name_table_forgotten(table), "name that had long been unused was",
+                            "names that had long been unused were")
+                 .text);
     return put_notice(excerpt, notice, error);
 }
 
