@@ -112,12 +112,11 @@ static bool add_event(struct text_parser *parser, const struct event_line *line)
 static bool try_held(struct text_parser *parser)
 {
     struct wrapped *held = &parser->held;
-    struct scan text = wrapped_text(held);
 
     if (!held->lines)
         return true;
     if (!parser->held_is_scanned &&
-        !event_line_scan(text, held->indented, &parser->graph, &parser->held_line))
+        !event_line_scan(wrapped_text(held), held->indented, &parser->graph, &parser->held_line))
         return false;
     if (!add_event(parser, &parser->held_line))
         return false;
