@@ -71,8 +71,10 @@ static void scan_values_by_name(struct scan text, struct syscall_line *line)
 
     line->value_count = MAX_ARGUMENTS;
     for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-        field_integer(text, sizes[i], &line->values[syscall->bytes_argument]);
-        field_integer(text, offsets[i], &line->values[syscall->offset_argument]);
+        if (syscall->bytes_argument < MAX_ARGUMENTS)
+            field_integer(text, sizes[i], &line->values[syscall->bytes_argument]);
+        if (syscall->offset_argument < MAX_ARGUMENTS)
+            field_integer(text, offsets[i], &line->values[syscall->offset_argument]);
     }
 }
 
