@@ -70,6 +70,11 @@ def test_a_missing_member_is_named_and_leaves_nothing_stuck(three_cpus, cpus, me
     assert "pending" not in [finding["kind"] for finding in report(three_cpus)["findings"]]
 
 
+def test_a_missing_last_member_is_suggested_when_io_never_ends(three_cpus):
+    (three_cpus / "sda.blktrace.2").replace(three_cpus / "sda.blktrace.1")
+    assert "if the machine had more than 2 CPUs" in run("report", three_cpus).stderr
+
+
 @pytest.mark.parametrize(
     "name",
     [

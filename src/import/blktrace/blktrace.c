@@ -239,6 +239,7 @@ static void push_run(struct blktrace_reader *blktrace, struct sorted_run *run)
 static void start_runs(struct blktrace_reader *blktrace, struct window *window)
 {
     window->marks_gaps = !blktrace->set.missing[0];
+    window->cpu_files = window->marks_gaps ? blktrace->set.cpus : 0;
     while (blktrace->started < blktrace->run_count && window_has_room(window)) {
         struct sorted_run *run = &blktrace->runs[blktrace->started++];
 

@@ -150,6 +150,7 @@ static void find_missing(const struct path_list *paths, struct cpu_set *set)
         }
         previous = *path;
         expected = cpu + 1;
+        set->cpus = MAX(set->cpus, (uint32_t)MIN(expected, MAX_CPU_FILES));
     }
     if (!example)
         return;

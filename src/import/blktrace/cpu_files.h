@@ -21,6 +21,7 @@ int cpu_files_find(const char *path, struct path_list *found);
 
 struct cpu_set {
     struct stream_list streams;
+    uint32_t cpus;     /* that the files are named for; zero if they have no such names */
     char missing[256]; /* a clause on the files that the others' numbers show to be, or empty */
 };
 

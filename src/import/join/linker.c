@@ -55,6 +55,24 @@ static void tell_of_silent_devices(const struct linker *linker)
             count > 1 ? " and other devices" : "");
 }
 
+/* No file says how many CPUs there were, so a missing last file looks just like a stuck device. */
+static void tell_of_last_cpu(const struct linker *linker)
+{
+    struct window *window = linker->window;
+
+    for (uint32_t i = 0; i < linker->ledger.used && window->cpu_files; i++) {
+        const struct entry *entry = &linker->ledger.entries[i];
+
+        if (entry->stage == ENTRY_ISSUED && entry->born_ns + NS_PER_S < window->latest_ns) {
+            window_notice(window,
+                          "some I/O never ends; if the machine had more than %s, it may have ended "
+                          "in a blktrace file that is missing",
+                          format_counted(window->cpu_files, "CPU", "CPUs").text);
+            return;
+        }
+    }
+}
+
 static void tell_what_is_missing(struct linked_source *linked)
 {
     struct window *window = linked->linker.window;
@@ -75,6 +93,7 @@ static void tell_what_is_missing(struct linked_source *linked)
                       inserts ? "insert (I) or issue (D)" : "issue (D)");
     if (completions)
         tell_of_silent_devices(&linked->linker);
+    tell_of_last_cpu(&linked->linker);
     if (inserts && completions && !issues)
         window_notice(window, "the trace has no issues (D), so time in the queue cannot be told "
                               "from time on the device");

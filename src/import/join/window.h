@@ -36,6 +36,7 @@ struct window {
     uint64_t wall_ns; /* the wall clock at the input's time `wall_at_ns`, or zero */
     uint64_t wall_at_ns;
     bool marks_gaps;      /* the input would show it if events were missing */
+    uint32_t cpu_files;   /* where each CPU has a file and none is known to be missing, how many */
     uint64_t empty_until; /* no zero-length completion has been added since this `end` */
 
     struct map threads;
