@@ -231,7 +231,8 @@ int scsi_entry(u64 *context)
 
     if (!ring)
         return 0;
-    /* It may get no further. Other commands have no CDB yet. */
+    /* Send a passthrough's CDB now, as it may be rejected before dispatch. Other commands have none
+     * yet. */
     if ((step.flags & COMMAND_PASSTHROUGH) && step.state != SCSI_STATE_RUNNING)
         send_unsent_cdb(ring, address_of(request));
 

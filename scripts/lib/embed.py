@@ -3,7 +3,7 @@
 embed.py NAME HEADER INPUT... OUTPUT defines NAME[] and NAME_size. They hold the inputs' bytes, one
 after the other. A NUL follows, which the size leaves out.
 
-embed.py --packed NAME INPUT OUTPUT writes a header with `struct packed NAME`; see base/packed.h.
+embed.py --packed NAME INPUT OUTPUT writes a header with `struct packed NAME`; see base/io/packed.h.
 """
 
 import subprocess
@@ -31,7 +31,7 @@ def packed(name: str, source: str) -> str:
     data = subprocess.check_output(["zstd", "-19", "--stdout", source])
     size = Path(source).stat().st_size
     return (
-        '#include "base/packed.h"\n\n'
+        '#include "base/io/packed.h"\n\n'
         f"static const unsigned char {name}_bytes[] = {initializer(data)};\n"
         f"static const struct packed {name} = {{{name}_bytes, {len(data)}, {size}}};\n"
     )

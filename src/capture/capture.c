@@ -192,7 +192,7 @@ static int wait_and_collect(struct capture *capture, struct error *error)
     return rescan_if_due(capture, error);
 }
 
-/* An event with a path ends its batch, so what is noted of it comes next. */
+/* An event with a path is the last of its batch, so the notes made for it directly follow it. */
 static void follow_up_name(struct capture *capture, const struct event *last)
 {
     if (last->kind != EVENT_CGROUP ||
@@ -286,7 +286,7 @@ void capture_stop(struct source *source)
     losses_note_stranded(&capture->notes, end.time_ns, ring_reader_settle(capture->reader));
     ring_reader_fence(capture->reader, UINT64_MAX);
     capture->end_ns = end.time_ns;
-    end.time_ns = UINT64_MAX; /* after every other note; release() brings it back */
+    end.time_ns = UINT64_MAX; /* sorts after every other note; release() sets its real time */
     notes_add(&capture->notes, &end);
     capture->stopped = true;
 }

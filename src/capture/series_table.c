@@ -149,7 +149,8 @@ enum row_fate series_table_take(struct series_table *table, const struct row_rea
     totals_add(&row->kept->series.totals, &reading->totals);
     row->taken = reading->totals;
     row->kept->read_ns = now_ns;
-    /* Its last I/O can end after it has gone, so wait until the row is at rest. */
+    /* I/O can complete after its device or cgroup has gone, so retire the row once its counts stop
+     * changing. */
     if (!is_gone || !is_still)
         return ROW_KEPT;
     row->kept->rows--;

@@ -99,7 +99,7 @@ static bool has_quick_slot(const struct summary *summary, uint64_t key)
     return may_be_quick(key) && *quick_device_for(summary, key) == row_device(key);
 }
 
-/* A row whose slot is taken just costs more to count in. */
+/* If another row has the quick slot, the probe counts this one in the slower hash table. */
 static void give_quick_slot(const struct summary *summary, uint64_t key)
 {
     if (may_be_quick(key) && *quick_device_for(summary, key) == NO_QUICK_DEVICE)

@@ -1,11 +1,11 @@
 event_sources = files(
   'blktrace.c',
   'cgroup_names.c',
-  'codes.c',
-  'nvme.c',
+  'protocols/codes.c',
+  'protocols/nvme.c',
+  'protocols/scsi_commands.c',
+  'protocols/scsi_results.c',
   'schema.c',
-  'scsi_commands.c',
-  'scsi_results.c',
   'syscall_numbers.c',
   'vocabulary.c',
 )

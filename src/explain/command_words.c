@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "event/nvme.h"
+#include "event/protocols/nvme.h"
 #include "select/io_timing.h"
 
 /* A command_type is one of these, with the opcode or operation in its lower half. */

@@ -9,8 +9,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/io/temporary.h"
 #include "base/map.h"
-#include "base/temporary.h"
 #include "base/text.h"
 #include "event/blktrace.h"
 #include "explain/phrases.h"

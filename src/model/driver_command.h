@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "event/scsi.h"
+#include "event/protocols/scsi.h"
 #include "model/entities.h"
 
 enum protocol {

@@ -28,7 +28,7 @@ static void on_lost(struct model *model, const struct event *event)
     model_count_loss(model, event->lost.reason, event->lost.what, event->lost.count);
     if (event_is_gap(event))
         evidence_note_gap(model, event->lost.duration_ns);
-    /* Whichever of these stays open may be the one whose end was skipped. */
+    /* The skipped probe may have been the completion of any bio in flight. */
     if (event->lost.reason == LOSS_PROBE_SKIPPED)
         list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
             bio->inferred = true;
@@ -292,7 +292,7 @@ void model_free(struct model *model)
 #undef FREE_LIST
     model_finish(model);
     evidence_free(model);
-    preludes_free(model);
+    early_links_free_all(model);
     pages_free(model);
     settings_free(model);
     tasks_free(model);

@@ -12,7 +12,7 @@ struct gap {
 };
 
 /* What link events have said of a bio or a request whose own event is still to come. */
-struct prelude {
+struct early_links {
     uint64_t time_ns;
     VEC(uint64_t) links;
     struct thread *origin;
@@ -99,8 +99,8 @@ struct model {
     struct map requests;
     struct map commands;
     struct map async_calls;
-    struct map bio_preludes;
-    struct map request_preludes;
+    struct map early_bio_links;
+    struct map early_request_links;
 
     struct list bios_in_flight;
     struct list open_calls;

@@ -278,7 +278,8 @@ bool selection_has_call_place(const struct selection *selection, const struct ca
     vec_for_each (bio, &call->bios)
         if (selection_has_bio_place(selection, *bio))
             return true;
-    /* With no file to go by: sync is about every device, and the probes chose the rest. */
+    /* A call without a file: sync covers every device. Any other stays if -d was the recorder's,
+     * whose probes have judged it. */
     return !file_has_place(call->file) &&
            (call->type == CALL_SYNC || !selection->options.device_count);
 }

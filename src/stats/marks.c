@@ -94,10 +94,6 @@ static struct mark *make_mark(const struct marks *marks, const struct event *eve
     struct mark *mark = xcalloc(1, sizeof(*mark) + name.size + 1);
     bool for_parent = (event->mark.flags & MARK_FOR_PARENT) && thread->process->parent;
 
-    if (!mark) {
-        model_out_of_memory(marks->scope.model);
-        return NULL;
-    }
     mark->start_ns = event->kind == EVENT_SPAN_END ? NO_TIME : event->time_ns;
     mark->is_span = event->kind != EVENT_MARK;
     mark->process = for_parent ? thread->process->parent : thread->process;

@@ -11,8 +11,7 @@ static inline struct process_usage *process_usage(struct usage *usage,
 {
     struct process_usage *record = by_index_get(&usage->processes, process->index, sizeof(*record));
 
-    if (scope_check(&usage->scope, record))
-        record->process = process;
+    record->process = process;
     return record;
 }
 
@@ -29,8 +28,7 @@ static inline struct cgroup_usage *cgroup_usage(struct usage *usage, const struc
 {
     struct cgroup_usage *record = by_index_get(&usage->cgroups, cgroup->index, sizeof(*record));
 
-    if (scope_check(&usage->scope, record))
-        record->cgroup = cgroup;
+    record->cgroup = cgroup;
     return record;
 }
 
@@ -91,11 +89,7 @@ static void add_latency(struct usage *usage, const struct bio *bio)
         process = bio->submitter->process;
     if (!process || bio->spans_gap || bio->is_piece || latency_ns == NO_TIME)
         return;
-
-    struct process_usage *record = process_usage(usage, process);
-
-    if (record)
-        scope_check(&usage->scope, histogram_add(&record->latency, latency_ns));
+    histogram_add(&process_usage(usage, process)->latency, latency_ns);
 }
 
 static uint64_t *written_as(struct amplification *amplification, enum io_content content)

@@ -14,7 +14,9 @@ def all_bytes(path):
     starts = [found.start() for found in re.finditer(re.escape(ZSTD_MAGIC), raw)]
     frames = [raw[start:end] for start, end in zip(starts, starts[1:] + [len(raw)])]
     unpack = ["zstd", "--decompress", "--stdout", "--force", "--quiet"]
-    return raw + b"".join(subprocess.run(unpack, input=f, capture_output=True).stdout for f in frames)
+    return raw + b"".join(
+        subprocess.run(unpack, input=f, capture_output=True).stdout for f in frames
+    )
 
 
 def without_names(value):

@@ -23,7 +23,15 @@ def event_count(trace):
 
 @pytest.mark.parametrize(
     "options",
-    ["-d sdb", "-d sda2", "-p 101", "--op pread", "--path dump", "--from 1.4 --to 1.51", "--from 3"],
+    [
+        "-d sdb",
+        "-d sda2",
+        "-p 101",
+        "--op pread",
+        "--path dump",
+        "--from 1.4 --to 1.51",
+        "--from 3",
+    ],
 )
 def test_an_excerpt_is_smaller_and_shows_its_selection(shop, path, options):
     export(shop, path, *options.split())

@@ -70,7 +70,23 @@ def explained_call(trace, control, victim, stage):
     # The same calls without the fault pass through some of the same stages, but briefly.
     in_control = max(stage_ns(row, stage) for row in trace.calls("-p", control.pid))
     assert in_control < stage_ns(call, stage) / 3
+    assert_survives_sharing(trace, call)
     return call
+
+
+def diagnosis(call):
+    """What a row of `why` says, without its names."""
+    culprit = call["culprit"] and (call["culprit"]["kind"], call["culprit"]["pid"])
+    chain = [(link["pid"], link["cause"], link["total_ns"]) for link in call["chain"]]
+    return call["stages"], call.get("reason"), call.get("certainty"), culprit, chain
+
+
+def assert_survives_sharing(trace, call):
+    """The smallest excerpt that has the call explains it alike, redacted or not."""
+    moment = ("--from", f"{call['time_ns']}ns", "--to", f"{call['time_ns'] + 1}ns")
+    selection = (*moment, "-p", call["pid"], "--op", call["call"])
+    assert trace.excerpt(*selection).calls() == [call]
+    assert diagnosis(trace.excerpt(*selection, "--redact").calls()[0]) == diagnosis(call)
 
 
 def assert_culprit(call, **wanted):

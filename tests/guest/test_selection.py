@@ -7,7 +7,7 @@ import pytest
 from checks import actions
 from lab.guest import Guest
 from lab.storage import Storage
-from lab.trace import where
+from lab.trace import parse_rows, where
 from lab.tracer import Tracer
 from lab.workload import MIB, SECTOR
 
@@ -170,3 +170,17 @@ def test_block_layer_alone(guest, storage, tracer):
 
     assert {event["layer"] for event in trace.events()} == {"block"}
     assert [io["submitter"]["comm"] for io in trace.ios()] == ["app"] * 4
+
+
+@pytest.mark.any_kernel
+def test_a_folder_stands_for_its_filesystem_and_a_path_narrows_that(guest, storage, tracer):
+    root = storage.filesystem("ext4", storage.ram_disk())
+    guest.run(f"mkdir {root}/db")
+    steps = [f"open {root}/db/a", "write", "fsync", f"open {root}/b", "write", "fsync"]
+    view = tracer.start("why", "--json", "-d", f"{root}/db", "--path", "db", "--op", "syncs")
+    guest.workload(*steps)
+    result = tracer.stop(view)
+
+    assert f"took the whole filesystem at {root};" in result.stderr
+    calls = parse_rows(result.stdout)
+    assert [(call["call"], call["path"]) for call in calls] == [("fsync", f"{root}/db/a")]

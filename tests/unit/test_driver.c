@@ -1,4 +1,4 @@
-#include "event/nvme.h"
+#include "event/protocols/nvme.h"
 #include "explain/command_words.h"
 #include "stats/devices/flush_overlap.h"
 #include "stats/devices/flushes.h"

@@ -64,7 +64,7 @@ void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t tim
     }
     if (online_cpus_end() <= probes->cpus)
         return;
-    /* How much happens there is not known, so each look counts as one. */
+    /* The number of events on a CPU without a ring is unknown, so each check counts one. */
     note_loss(notes, event, LOSS_RING_FULL, "CPUs without a buffer", 1);
     if (!losses->cpus_lack_rings)
         notes_add_notice(notes, event.time_ns,

@@ -124,7 +124,7 @@ static uint64_t end_of_run(const struct ring_reader *reader, uint64_t limit_ns)
 static void take_tail(struct event *record, char *tail)
 {
     memcpy(tail, record + 1, record->tail_slots * sizeof(*record));
-    /* These bytes would otherwise pass for a mark on the next lap. */
+    /* Left as they are, these bytes could look like a commit mark when the ring wraps. */
     for (unsigned slot = 1; slot <= record->tail_slots; slot++)
         record[slot].cpu = 0;
 }
@@ -165,7 +165,7 @@ static void advance(struct ring_reader *reader, struct ring_cursor *cursor, uint
         heap_drop_first(&reader->heap);
     else
         heap_rekey_first(&reader->heap, next_time(reader, cursor));
-    /* The probes' cache line is disturbed now and then, not for every run. */
+    /* Publishing the tail invalidates the probes' cache line, so it is done in batches. */
     if (cursor->next == cursor->fenced || cursor->next - cursor->ring->tail > reader->mask / 64)
         give_back(reader, cursor);
 }

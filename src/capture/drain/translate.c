@@ -8,7 +8,8 @@
 #include "event/describe.h"
 #include "event/schema.h"
 
-/* An address that is not seen while twice this many others are gets a new token. */
+/* To bound memory, an address gets a new token if twice this many others came since its last use.
+ */
 enum {
     TOKENS_PER_GENERATION = 1 << 17
 };

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "base/packed.h"
+#include "base/io/packed.h"
 #include "capture/probes/probe_spec.h"
 
 /* Programs are attached in the order given. */

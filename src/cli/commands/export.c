@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/open_files.h"
+#include "base/io/open_files.h"
 #include "base/units.h"
 #include "cli/run/log.h"
 #include "cli/run/output_file.h"

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 #define PAGE_PATH "/metrics"
@@ -102,13 +103,14 @@ static int render_page(struct http_server *server, struct error *error)
     int file = memfd_create("page", MFD_CLOEXEC);
 
     if (file < 0)
-        return error_no_memory(error);
+        return error_set(error, -errno, "cannot make a file in memory: %m");
     writer_init(&server->writer, file);
 
     int status = server->page.write(server->page.context, &server->writer, error);
 
     if (!status && writer_flush(&server->writer))
-        status = error_no_memory(error);
+        status = error_set(error, server->writer.error, "cannot hold the page: %s",
+                           strerror(-server->writer.error));
     if (status)
         close(file);
     return status ? status : file;
@@ -212,10 +214,8 @@ static bool start_library(struct http_server *server, int socket)
 int http_server_open(const union socket_address *address, const struct http_page *page,
                      struct http_server **result, struct error *error)
 {
-    struct http_server *server = calloc(1, sizeof(*server));
+    struct http_server *server = xcalloc(1, sizeof(*server));
 
-    if (!server)
-        return error_no_memory(error);
     server->page = *page;
 
     int status = listen_at(server, *address, error);

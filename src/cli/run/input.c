@@ -35,7 +35,8 @@ static int open_live(struct input *input, bool stdout_is_data)
 
     if (!status)
         status = capture_open(&options, &input->source, input->context->error);
-    /* Until now there was nothing to save, so Ctrl-C could simply kill. */
+    /* Before the probes are attached there is nothing to save, so Ctrl-C keeps its default action
+     * until here. */
     if (!status)
         signals_catch();
     return status;

@@ -1,6 +1,7 @@
 #include "cli/run/interval_feed.h"
 
-/* The next interval ends at the last boundary before `next_event_ns`, or else at the first one. */
+/* Intervals without an event are joined: the next one runs to the last boundary before
+ * `next_event_ns`. */
 static void begin_interval(struct interval_feed *feed, uint64_t time_ns, uint64_t next_event_ns)
 {
     uint64_t quiet_ns = next_event_ns > time_ns ? next_event_ns - time_ns - 1 : 0;

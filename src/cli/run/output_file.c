@@ -52,7 +52,7 @@ static int keep_earlier(struct output_file *file, struct error *error)
     return status;
 }
 
-/* Failing to is no reason to stop: some filesystems have no owners. */
+/* Callers ignore a failure, as some filesystems have no owners. */
 static bool give_to_sudo_user(int fd)
 {
     const char *uid = getenv("SUDO_UID");

@@ -97,7 +97,7 @@ static uint64_t number_of(const struct ctf_encoder *encoder, const struct ctf_fi
     default:
         if (field->from.type != FIELD_THREAD || !value)
             return value;
-        /* One that the trace never names must not be taken for the idle task. */
+        /* An unnamed thread must not get tid 0, which viewers take for the idle task. */
         return thread_in(encoder, &field->from) ? exported_tid(thread_in(encoder, &field->from))
                                                 : FIRST_INVENTED_ID - 1;
     }

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "base/io/temporary.h"
 #include "export/exporter.h"
 #include "export/iotrail/redact.h"
 #include "export/iotrail/sieve.h"

@@ -196,7 +196,8 @@ static struct opening *opening_new(const struct event *event, const struct threa
     return opening;
 }
 
-/* What has no other half is an instant: a slice would claim an end that was not seen. */
+/* An entry without its exit, or the reverse, is drawn as an instant: a slice would invent the other
+ * end. */
 static void abandon_all(struct track_events *events)
 {
     map_for_each (entry, &events->open) {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/open_files.h"
-#include "base/temporary.h"
+#include "base/io/open_files.h"
+#include "base/io/temporary.h"
 #include "base/units.h"
 #include "import/blktrace/blktrace_record.h"
 #include "import/blktrace/cpu_files.h"
@@ -60,7 +60,7 @@ static int add_pile(struct piles *piles, uint64_t key, FILE **pile, struct error
     return 0;
 }
 
-/* What is not a record goes with the record before it, for the reader to report. */
+/* Damaged bytes go to the same file as the record before them, where the reader reports them. */
 static int deal(struct stream *stream, struct piles *piles, struct error *error)
 {
     const size_t longest = sizeof(struct blktrace_wide_record) + UINT16_MAX;

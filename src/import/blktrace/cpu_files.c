@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/open_files.h"
+#include "base/io/open_files.h"
 #include "base/units.h"
 #include "import/input/wrappers.h"
 

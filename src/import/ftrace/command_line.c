@@ -1,7 +1,7 @@
 #include "import/ftrace/command_line.h"
 
 #include "base/macros.h"
-#include "event/nvme.h"
+#include "event/protocols/nvme.h"
 
 bool command_line_kind(struct scan name, enum event_kind *kind)
 {

@@ -1,7 +1,7 @@
 /* The text of the SCSI and NVMe tracepoints, as the kernel prints it or as raw fields. */
 #pragma once
 
-#include "event/scsi.h"
+#include "event/protocols/scsi.h"
 #include "import/input/scan.h"
 
 /* No line names a block device, so each has the number that it would have without a disk. */

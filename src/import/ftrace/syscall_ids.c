@@ -35,7 +35,7 @@ static bool is_among(int64_t number, const int16_t *numbers, size_t count)
     return false;
 }
 
-/* What is common on one architecture is rare on the other. */
+/* Each list has numbers of calls that are frequent on its architecture and rare on the other. */
 enum syscall_id syscall_id_by_number(struct syscall_numbering *numbering, int64_t number)
 {
     static const int16_t common_on_x86[] = {0, 1, 3, 7, 9, 18, 74, 75, 202, 232, 257};

@@ -24,7 +24,7 @@ int trace_dat_as_text(struct stream *file, struct stream **text UNUSED, struct e
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "base/io/temporary.h"
 #include "base/units.h"
 #include "import/ftrace/dat_records.h"
 #include "import/input/producer.h"

@@ -12,73 +12,73 @@ enum {
     STALE_CANDIDATES = 16,
 };
 
-void ledger_init(struct ledger *ledger)
+void in_flight_init(struct in_flight *in_flight)
 {
-    ledger->entries = xcalloc(LEDGER_ENTRIES, sizeof(*ledger->entries));
+    in_flight->entries = xcalloc(MAX_IN_FLIGHT, sizeof(*in_flight->entries));
 }
 
-void ledger_free(struct ledger *ledger)
+void in_flight_free(struct in_flight *in_flight)
 {
-    free(ledger->entries);
-    map_free_with_values(&ledger->disks);
+    free(in_flight->entries);
+    map_free_with_values(&in_flight->disks);
 }
 
-struct disk *ledger_add_disk(struct ledger *ledger, uint32_t number)
+struct disk *in_flight_add_disk(struct in_flight *in_flight, uint32_t number)
 {
-    struct disk *disk = map_get(&ledger->disks, number);
+    struct disk *disk = map_get(&in_flight->disks, number);
 
-    if (disk || ledger->disks.count == MAX_IMPORTED_DEVICES)
+    if (disk || in_flight->disks.count == MAX_IMPORTED_DEVICES)
         return disk;
     disk = xcalloc(1, sizeof(*disk));
-    map_put(&ledger->disks, number, disk);
+    map_put(&in_flight->disks, number, disk);
     disk->number = number;
     return disk;
 }
 
-static void release(struct ledger *ledger, struct entry *entry)
+static void release(struct in_flight *in_flight, struct entry *entry)
 {
     entry->stage = ENTRY_FREE;
-    entry->next = ledger->free;
-    ledger->free = entry;
-    ledger->live--;
+    entry->next = in_flight->free;
+    in_flight->free = entry;
+    in_flight->live--;
 }
 
-static void withdraw(struct ledger *ledger, struct entry *entry)
+static void withdraw(struct in_flight *in_flight, struct entry *entry)
 {
-    ledger_unlink(ledger, entry);
+    in_flight_unlink(in_flight, entry);
     if (UNLIKELY(entry->awaits_flush))
-        ledger_end_awaiting(map_get(&ledger->disks, entry->place.device), entry);
+        in_flight_end_awaiting(map_get(&in_flight->disks, entry->place.device), entry);
 }
 
-void ledger_remove(struct ledger *ledger, struct entry *entry)
+void in_flight_remove(struct in_flight *in_flight, struct entry *entry)
 {
-    withdraw(ledger, entry);
+    withdraw(in_flight, entry);
     for (struct entry *member = entry->first_member, *next; member; member = next) {
         next = member->next;
-        release(ledger, member);
+        release(in_flight, member);
     }
-    release(ledger, entry);
+    release(in_flight, entry);
 }
 
-void ledger_move(struct ledger *ledger, struct entry *entry, struct disk_position place)
+void in_flight_move(struct in_flight *in_flight, struct entry *entry, struct disk_position place)
 {
-    withdraw(ledger, entry);
+    withdraw(in_flight, entry);
     entry->place = place;
-    ledger_link(ledger, entry);
+    in_flight_link(in_flight, entry);
 }
 
-void ledger_advance(struct ledger *ledger, struct entry *entry, uint32_t bytes)
+void in_flight_advance(struct in_flight *in_flight, struct entry *entry, uint32_t bytes)
 {
     struct disk_position rest = entry->place;
 
     rest.sector += bytes / SECTOR_BYTES;
     entry->bytes -= MIN(bytes, entry->bytes);
-    ledger_move(ledger, entry, rest);
+    in_flight_move(in_flight, entry, rest);
 }
 
-void ledger_join(struct ledger *ledger, struct entry *leader, struct entry *member)
+void in_flight_join(struct in_flight *in_flight, struct entry *leader, struct entry *member)
 {
-    withdraw(ledger, member);
+    withdraw(in_flight, member);
     member->stage = ENTRY_MEMBER;
     member->next = member->first_member;
     *(leader->last_member ? &leader->last_member->next : &leader->first_member) = member;
@@ -87,7 +87,7 @@ void ledger_join(struct ledger *ledger, struct entry *leader, struct entry *memb
     member->first_member = member->last_member = NULL;
 }
 
-void ledger_await_flush(struct disk *disk, struct entry *entry)
+void in_flight_await_flush(struct disk *disk, struct entry *entry)
 {
     if (!entry->awaits_flush)
         list_append(&disk->awaiting_flush, &entry->awaiting);
@@ -95,7 +95,7 @@ void ledger_await_flush(struct disk *disk, struct entry *entry)
     entry->command = 0;
 }
 
-void ledger_end_awaiting(struct disk *disk, struct entry *entry)
+void in_flight_end_awaiting(struct disk *disk, struct entry *entry)
 {
     if (entry->awaits_flush)
         list_remove(&disk->awaiting_flush, &entry->awaiting);
@@ -111,12 +111,13 @@ static bool lies_within(struct disk_position inner, uint32_t bytes, struct disk_
            bytes / SECTOR_BYTES <= sectors - offset;
 }
 
-struct entry *ledger_find_around(struct ledger *ledger, struct disk_position place, uint32_t bytes)
+struct entry *in_flight_find_around(struct in_flight *in_flight, struct disk_position place,
+                                    uint32_t bytes)
 {
-    struct entry *end = ledger->entries + MIN(ledger->used, SEARCHED_ENTRIES);
+    struct entry *end = in_flight->entries + MIN(in_flight->used, SEARCHED_ENTRIES);
     struct entry *newest = NULL;
 
-    for (struct entry *entry = ledger->entries; entry < end; entry++)
+    for (struct entry *entry = in_flight->entries; entry < end; entry++)
         if (entry->stage == ENTRY_QUEUED &&
             lies_within(place, bytes, entry->place, entry->bytes / SECTOR_BYTES) &&
             (!newest || entry->born_ns > newest->born_ns))
@@ -124,13 +125,13 @@ struct entry *ledger_find_around(struct ledger *ledger, struct disk_position pla
     return newest;
 }
 
-struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place,
-                                 uint64_t sectors, unsigned stages)
+struct entry *in_flight_find_within(struct in_flight *in_flight, struct disk_position place,
+                                    uint64_t sectors, unsigned stages)
 {
-    struct entry *end = ledger->entries + MIN(ledger->used, SEARCHED_ENTRIES);
+    struct entry *end = in_flight->entries + MIN(in_flight->used, SEARCHED_ENTRIES);
     struct entry *first = NULL;
 
-    for (struct entry *entry = ledger->entries; entry < end; entry++)
+    for (struct entry *entry = in_flight->entries; entry < end; entry++)
         if ((stages & 1U << entry->stage) &&
             lies_within(entry->place, entry->bytes, place, sectors) &&
             (!first || entry->place.sector < first->place.sector))
@@ -138,12 +139,12 @@ struct entry *ledger_find_within(struct ledger *ledger, struct disk_position pla
     return first;
 }
 
-struct entry *ledger_find_stale(struct ledger *ledger)
+struct entry *in_flight_find_stale(struct in_flight *in_flight)
 {
     struct entry *oldest = NULL;
 
     for (unsigned seen = 0; seen < STALE_CANDIDATES || !oldest; seen++) {
-        struct entry *entry = &ledger->entries[ledger->hand++ % ledger->used];
+        struct entry *entry = &in_flight->entries[in_flight->hand++ % in_flight->used];
 
         if (entry->stage > ENTRY_MEMBER && (!oldest || entry->born_ns < oldest->born_ns))
             oldest = entry;

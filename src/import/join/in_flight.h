@@ -7,7 +7,7 @@
 #include "event/event.h"
 
 enum {
-    LEDGER_ENTRIES = 1 << 15,
+    MAX_IN_FLIGHT = 1 << 15,
     LEDGER_BUCKET_BITS = 12,
     MAX_IMPORTED_DEVICES = 4096,
     UNKNOWN_TOKEN = 1, /* for what began before the trace: nothing is ever born under it */
@@ -75,7 +75,7 @@ struct entry {
     struct list_node awaiting;
 };
 
-struct ledger {
+struct in_flight {
     struct entry *buckets[1 << LEDGER_BUCKET_BITS];
     struct entry *entries;
     struct entry *free;
@@ -87,17 +87,17 @@ struct ledger {
 };
 
 /* Start from a zeroed one. */
-void ledger_init(struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
+void in_flight_init(struct in_flight *in_flight);
+void in_flight_free(struct in_flight *in_flight);
 
 /* NULL beyond MAX_IMPORTED_DEVICES. */
-struct disk *ledger_add_disk(struct ledger *ledger, uint32_t number);
+struct disk *in_flight_add_disk(struct in_flight *in_flight, uint32_t number);
 
-static inline struct disk *ledger_disk(struct ledger *ledger, uint32_t number)
+static inline struct disk *in_flight_disk(struct in_flight *in_flight, uint32_t number)
 {
-    if (LIKELY(ledger->last_disk && ledger->last_disk->number == number))
-        return ledger->last_disk;
-    return ledger->last_disk = ledger_add_disk(ledger, number);
+    if (LIKELY(in_flight->last_disk && in_flight->last_disk->number == number))
+        return in_flight->last_disk;
+    return in_flight->last_disk = in_flight_add_disk(in_flight, number);
 }
 
 static inline struct disk_position place_of(const struct block_event *block)
@@ -112,60 +112,62 @@ static inline bool same_place(struct disk_position a, struct disk_position b)
     return a.sector == b.sector && a.device == b.device && a.op == b.op;
 }
 
-static inline struct entry **ledger_bucket(struct ledger *ledger, struct disk_position place)
+static inline struct entry **in_flight_bucket(struct in_flight *in_flight,
+                                              struct disk_position place)
 {
     uint64_t mixed = (place.sector + ((uint64_t)place.device << 24)) * 0x9e3779b97f4a7c15ULL;
 
-    return &ledger->buckets[mixed >> (64 - LEDGER_BUCKET_BITS)];
+    return &in_flight->buckets[mixed >> (64 - LEDGER_BUCKET_BITS)];
 }
 
-#define ledger_for_each(item, ledger, where)                                          \
-    for (struct entry *item = *ledger_bucket(ledger, where); item; item = item->next) \
+#define in_flight_for_each(item, in_flight, where)                                          \
+    for (struct entry *item = *in_flight_bucket(in_flight, where); item; item = item->next) \
         if (same_place(item->place, where))
 
-static inline uint32_t bio_token(const struct ledger *ledger, const struct entry *entry)
+static inline uint32_t bio_token(const struct in_flight *in_flight, const struct entry *entry)
 {
-    return 2 * (uint32_t)(entry - ledger->entries) + 2;
+    return 2 * (uint32_t)(entry - in_flight->entries) + 2;
 }
 
-static inline uint32_t request_token(const struct ledger *ledger, const struct entry *entry)
+static inline uint32_t request_token(const struct in_flight *in_flight, const struct entry *entry)
 {
-    return bio_token(ledger, entry) + 1;
+    return bio_token(in_flight, entry) + 1;
 }
 
-static inline const struct entry *ledger_entry_of(const struct ledger *ledger, uint32_t token)
+static inline const struct entry *in_flight_entry_of(const struct in_flight *in_flight,
+                                                     uint32_t token)
 {
-    return &ledger->entries[token / 2 - 1];
+    return &in_flight->entries[token / 2 - 1];
 }
 
-static inline void ledger_link(struct ledger *ledger, struct entry *entry)
+static inline void in_flight_link(struct in_flight *in_flight, struct entry *entry)
 {
-    struct entry **bucket = ledger_bucket(ledger, entry->place);
+    struct entry **bucket = in_flight_bucket(in_flight, entry->place);
 
     entry->next = *bucket;
     *bucket = entry;
 }
 
-static inline void ledger_unlink(struct ledger *ledger, struct entry *entry)
+static inline void in_flight_unlink(struct in_flight *in_flight, struct entry *entry)
 {
-    struct entry **link = ledger_bucket(ledger, entry->place);
+    struct entry **link = in_flight_bucket(in_flight, entry->place);
 
     while (*link != entry)
         link = &(*link)->next;
     *link = entry->next;
 }
 
-/* Fewer than LEDGER_ENTRIES must be live. */
-static inline struct entry *ledger_add(struct ledger *ledger, struct disk_position place,
-                                       const struct event *event, enum entry_stage stage)
+/* Fewer than MAX_IN_FLIGHT must be live. */
+static inline struct entry *in_flight_add(struct in_flight *in_flight, struct disk_position place,
+                                          const struct event *event, enum entry_stage stage)
 {
-    struct entry *entry = ledger->free;
+    struct entry *entry = in_flight->free;
 
     if (entry)
-        ledger->free = entry->next;
+        in_flight->free = entry->next;
     else
-        entry = &ledger->entries[ledger->used++];
-    ledger->live++;
+        entry = &in_flight->entries[in_flight->used++];
+    in_flight->live++;
     *entry = (struct entry){
         .place = place,
         .bytes = event->block.bytes,
@@ -174,30 +176,31 @@ static inline struct entry *ledger_add(struct ledger *ledger, struct disk_positi
         .stage = stage,
         .born_ns = event->time_ns,
     };
-    ledger_link(ledger, entry);
+    in_flight_link(in_flight, entry);
     return entry;
 }
 
 /* Removes its members too. */
-void ledger_remove(struct ledger *ledger, struct entry *entry);
+void in_flight_remove(struct in_flight *in_flight, struct entry *entry);
 
-void ledger_move(struct ledger *ledger, struct entry *entry, struct disk_position place);
+void in_flight_move(struct in_flight *in_flight, struct entry *entry, struct disk_position place);
 
 /* Takes `bytes` off the front. */
-void ledger_advance(struct ledger *ledger, struct entry *entry, uint32_t bytes);
+void in_flight_advance(struct in_flight *in_flight, struct entry *entry, uint32_t bytes);
 
 /* Makes `member`, and those that it leads, the last members of `leader`. */
-void ledger_join(struct ledger *ledger, struct entry *leader, struct entry *member);
+void in_flight_join(struct in_flight *in_flight, struct entry *leader, struct entry *member);
 
-void ledger_await_flush(struct disk *disk, struct entry *entry);
-void ledger_end_awaiting(struct disk *disk, struct entry *entry);
+void in_flight_await_flush(struct disk *disk, struct entry *entry);
+void in_flight_end_awaiting(struct disk *disk, struct entry *entry);
 
 /* The newest bio outside any request that holds the sector and `bytes` from there on, or NULL. */
-struct entry *ledger_find_around(struct ledger *ledger, struct disk_position place, uint32_t bytes);
+struct entry *in_flight_find_around(struct in_flight *in_flight, struct disk_position place,
+                                    uint32_t bytes);
 
 /* The first entry within the range that is at one of the `stages`, a bit each, or NULL. */
-struct entry *ledger_find_within(struct ledger *ledger, struct disk_position place,
-                                 uint64_t sectors, unsigned stages);
+struct entry *in_flight_find_within(struct in_flight *in_flight, struct disk_position place,
+                                    uint64_t sectors, unsigned stages);
 
-/* One of the oldest leading entries, to be given up when the ledger is full. */
-struct entry *ledger_find_stale(struct ledger *ledger);
+/* One of the oldest leading entries, to be given up when the table is full. */
+struct entry *in_flight_find_stale(struct in_flight *in_flight);

@@ -44,8 +44,8 @@ void link_give_up(struct linker *linker, const struct event *at, struct entry *e
     for (struct entry *member = entry->first_member; member; member = member->next)
         emit_given_up(linker, at, 0, member->bio);
     if (entry->place.op == OP_FLUSH)
-        link_flush_ended(map_get(&linker->ledger.disks, entry->place.device), entry);
-    ledger_remove(&linker->ledger, entry);
+        link_flush_ended(map_get(&linker->in_flight.disks, entry->place.device), entry);
+    in_flight_remove(&linker->in_flight, entry);
 }
 
 /* An I/O from before a gap may have ended in it: it must not take a newcomer's events. */
@@ -54,7 +54,7 @@ void link_retire_twins(struct linker *linker, const struct event *event, struct 
     struct entry *next;
     unsigned twins = 0;
 
-    for (struct entry *entry = *ledger_bucket(&linker->ledger, place); entry; entry = next) {
+    for (struct entry *entry = *in_flight_bucket(&linker->in_flight, place); entry; entry = next) {
         next = entry->next;
         if (!same_place(entry->place, place))
             continue;
@@ -121,7 +121,7 @@ struct entry *link_choose(struct linker *linker, const struct event *event,
     unsigned count = 0;
     unsigned best = 0;
 
-    ledger_for_each(entry, &linker->ledger, place)
+    in_flight_for_each(entry, &linker->in_flight, place)
     {
         unsigned rank = rank_of(entry, event);
 

@@ -1,7 +1,7 @@
 /* What the parts of the linker share. */
 #pragma once
 
-#include "event/codes.h"
+#include "event/protocols/codes.h"
 #include "import/join/in_flight.h"
 #include "import/join/window.h"
 
@@ -13,7 +13,7 @@ struct handover {
 
 struct linker {
     struct window *window;
-    struct ledger ledger;
+    struct in_flight in_flight;
     struct event *out; /* where the next linked event goes: there is always room */
 
     bool after_gap;
@@ -66,9 +66,9 @@ void link_retire_twins(struct linker *linker, const struct event *event,
 static inline struct entry *link_add(struct linker *linker, const struct event *event,
                                      struct disk_position place, enum entry_stage stage)
 {
-    if (UNLIKELY(*ledger_bucket(&linker->ledger, place)))
+    if (UNLIKELY(*in_flight_bucket(&linker->in_flight, place)))
         link_retire_twins(linker, event, place);
-    return ledger_add(&linker->ledger, place, event, stage);
+    return in_flight_add(&linker->in_flight, place, event, stage);
 }
 
 static inline void entry_reach(struct entry *entry, enum entry_stage stage)
@@ -86,7 +86,7 @@ static inline struct entry *link_match(struct linker *linker, const struct event
                                        struct disk_position place, enum entry_stage earliest,
                                        enum entry_stage latest)
 {
-    struct entry *entry = *ledger_bucket(&linker->ledger, place);
+    struct entry *entry = *in_flight_bucket(&linker->in_flight, place);
 
     if (!entry)
         return NULL;

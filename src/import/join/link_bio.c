@@ -8,7 +8,7 @@ static inline struct entry *find_own(struct linker *linker, const struct event *
 {
     struct entry *another_threads = NULL;
 
-    ledger_for_each(entry, &linker->ledger, place)
+    in_flight_for_each(entry, &linker->in_flight, place)
     {
         if (entry->stage != stage)
             continue;
@@ -36,7 +36,7 @@ static struct entry *find_remapped(struct linker *linker, const struct event *ev
 static uint32_t find_parent(struct linker *linker, const struct event *event,
                             struct disk_position place)
 {
-    struct disk *upper = map_get(&linker->ledger.disks, event->block.from_device);
+    struct disk *upper = map_get(&linker->in_flight.disks, event->block.from_device);
 
     if (!upper || !upper->shows_bios || upper->number == place.device)
         return 0;
@@ -47,7 +47,7 @@ static uint32_t find_parent(struct linker *linker, const struct event *event,
     struct entry *parent = find_own(linker, event, place, ENTRY_QUEUED);
 
     if (!parent && event->block.bytes)
-        parent = ledger_find_around(&linker->ledger, place, event->block.bytes);
+        parent = in_flight_find_around(&linker->in_flight, place, event->block.bytes);
     return parent ? parent->bio : 0;
 }
 
@@ -60,12 +60,12 @@ void link_remap(struct linker *linker, const struct event *event)
     if (!entry)
         entry = find_remapped(linker, event, place, event->block.from_device);
     if (entry) {
-        ledger_move(&linker->ledger, entry, place);
+        in_flight_move(&linker->in_flight, entry, place);
     } else {
         entry = link_add(linker, event, place, ENTRY_REMAPPED);
         entry->parent = find_parent(linker, event, place);
     }
-    link_emit_block(linker, event, place, NULL)->bio = bio_token(&linker->ledger, entry);
+    link_emit_block(linker, event, place, NULL)->bio = bio_token(&linker->in_flight, entry);
 }
 
 /* md sends a flush to its members with no remap event. */
@@ -84,7 +84,7 @@ static void note_flush(struct linker *linker, struct disk *disk, struct entry *e
 {
     const unsigned md_major = 9;
 
-    ledger_await_flush(disk, entry);
+    in_flight_await_flush(disk, entry);
     if (DEVICE_MAJOR(disk->number) == md_major || (!has_parent && !disk->shows_requests))
         linker->flush_parent = entry;
 }
@@ -105,7 +105,7 @@ static enum io_content content_of(const struct linker *linker, const struct even
 static void emit_parent(struct linker *linker, const struct event *event, struct disk *disk,
                         const struct entry *entry, uint32_t parent)
 {
-    uint32_t upper = ledger_entry_of(&linker->ledger, parent)->place.device;
+    uint32_t upper = in_flight_entry_of(&linker->in_flight, parent)->place.device;
 
     if (upper != disk->upper) {
         struct event lower = {event->time_ns, .kind = EVENT_DEVICE_LOWER, .cpu = event->cpu};
@@ -145,7 +145,7 @@ void link_queue(struct linker *linker, const struct event *event, struct disk *d
     } else {
         entry = link_add(linker, event, place, ENTRY_QUEUED);
     }
-    entry->bio = bio_token(&linker->ledger, entry);
+    entry->bio = bio_token(&linker->in_flight, entry);
     if (UNLIKELY(place.op == OP_EMPTY_FLUSH && !parent))
         parent = find_flush_parent(linker, event);
     if (UNLIKELY(entry->flags & BLOCK_PREFLUSH))
@@ -158,11 +158,11 @@ void link_queue(struct linker *linker, const struct event *event, struct disk *d
 /* dm keeps the bio and only moves its start. */
 static void link_trim(struct linker *linker, const struct event *event, struct disk_position place)
 {
-    struct entry *entry = ledger_find_around(&linker->ledger, place, SECTOR_BYTES);
+    struct entry *entry = in_flight_find_around(&linker->in_flight, place, SECTOR_BYTES);
 
     if (entry)
-        ledger_advance(&linker->ledger, entry,
-                       (uint32_t)(place.sector - entry->place.sector) * SECTOR_BYTES);
+        in_flight_advance(&linker->in_flight, entry,
+                          (uint32_t)(place.sector - entry->place.sector) * SECTOR_BYTES);
 
     struct block_event *block = link_emit_block(linker, event, place, entry);
 
@@ -184,11 +184,11 @@ void link_split(struct linker *linker, const struct event *event)
         return;
     }
     if (rest && front_sectors < rest->bytes / SECTOR_BYTES) {
-        ledger_advance(&linker->ledger, rest, front_sectors * SECTOR_BYTES);
+        in_flight_advance(&linker->in_flight, rest, front_sectors * SECTOR_BYTES);
         rest->is_rest = true;
         front = link_add(linker, event, place, ENTRY_QUEUED);
         front->bytes = front_sectors * SECTOR_BYTES;
-        front->bio = bio_token(&linker->ledger, front);
+        front->bio = bio_token(&linker->in_flight, front);
     }
 
     struct block_event *block = link_emit_block(linker, event, place, front);
@@ -248,7 +248,7 @@ bool link_bio_complete(struct linker *linker, const struct event *event, struct 
     if (!entry) {
         struct disk_position within = {event->block.sector, place.device, event->block.op};
 
-        entry = ledger_find_around(&linker->ledger, within, event->block.bytes);
+        entry = in_flight_find_around(&linker->in_flight, within, event->block.bytes);
     }
 
     bool is_piece =
@@ -261,7 +261,7 @@ bool link_bio_complete(struct linker *linker, const struct event *event, struct 
         block->original = block->bio;
         block->bio = UNKNOWN_TOKEN;
     } else {
-        ledger_remove(&linker->ledger, entry);
+        in_flight_remove(&linker->in_flight, entry);
     }
     return true;
 }

@@ -3,8 +3,8 @@
  * request is issued, and an NVMe command is set up just before, by the same thread on the same CPU.
  */
 #include "base/units.h"
-#include "event/nvme.h"
-#include "event/scsi.h"
+#include "event/protocols/nvme.h"
+#include "event/protocols/scsi.h"
 #include "import/join/link.h"
 
 #define HANDOVER_NS (10 * NS_PER_MS)
@@ -43,7 +43,7 @@ static void emit_link(struct linker *linker, const struct event *at, uint64_t co
 
 static struct disk *remember(struct linker *linker, uint64_t key, uint32_t device)
 {
-    struct disk *disk = ledger_disk(&linker->ledger, device);
+    struct disk *disk = in_flight_disk(&linker->in_flight, device);
 
     if (linker->command_disks.count >= MAX_KNOWN)
         map_free(&linker->command_disks);

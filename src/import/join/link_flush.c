@@ -29,7 +29,7 @@ static void leave_command(struct disk *disk, struct entry *entry)
     if (is_empty)
         entry_reach(entry, first_time ? ENTRY_FLUSHED : ENTRY_FLUSHED_TWICE);
     if (!is_empty || !first_time)
-        ledger_end_awaiting(disk, entry);
+        in_flight_end_awaiting(disk, entry);
 }
 
 void link_flush_ended(struct disk *disk, const struct entry *command)
@@ -45,7 +45,7 @@ void link_flush_ended(struct disk *disk, const struct entry *command)
 
 static bool has_entry(struct linker *linker, struct disk_position place, enum entry_stage stage)
 {
-    ledger_for_each(entry, &linker->ledger, place) if (entry->stage == stage) return true;
+    in_flight_for_each(entry, &linker->in_flight, place) if (entry->stage == stage) return true;
     return false;
 }
 

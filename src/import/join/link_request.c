@@ -12,11 +12,11 @@ static struct entry *find_adjacent(struct linker *linker, struct disk_position p
 {
     struct entry *found = NULL;
 
-    ledger_for_each(entry, &linker->ledger,
-                    place) if (entry->stage >= ENTRY_QUEUED && entry->stage < ENTRY_ISSUED &&
-                               entry->bytes && entry->bytes <= room &&
-                               (!found || entry->stage == ENTRY_MERGED ||
-                                found->stage != ENTRY_MERGED)) found = entry;
+    in_flight_for_each(entry, &linker->in_flight,
+                       place) if (entry->stage >= ENTRY_QUEUED && entry->stage < ENTRY_ISSUED &&
+                                  entry->bytes && entry->bytes <= room &&
+                                  (!found || entry->stage == ENTRY_MERGED ||
+                                   found->stage != ENTRY_MERGED)) found = entry;
     return found;
 }
 
@@ -30,11 +30,11 @@ static struct entry *find_scattered(struct linker *linker, const struct disk *di
 
     if (!disk->shows_bios && disk->shows_issues)
         return NULL;
-    entry = ledger_find_within(&linker->ledger, place, room / SECTOR_BYTES, stages);
+    entry = in_flight_find_within(&linker->in_flight, place, room / SECTOR_BYTES, stages);
     if (!entry && place.op == OP_DISCARD && disk->shows_allocations)
-        entry =
-            ledger_find_within(&linker->ledger, (struct disk_position){0, place.device, place.op},
-                               NO_SECTOR, STAGE(QUEUED));
+        entry = in_flight_find_within(&linker->in_flight,
+                                      (struct disk_position){0, place.device, place.op}, NO_SECTOR,
+                                      STAGE(QUEUED));
     return entry && entry->bytes && entry->bytes <= room ? entry : NULL;
 }
 
@@ -53,12 +53,12 @@ static void absorb(struct linker *linker, const struct event *event, struct entr
     } else if (member->request) {
         leader->request = member->request;
     }
-    ledger_join(&linker->ledger, leader, member);
+    in_flight_join(&linker->in_flight, leader, member);
 }
 
 static void gather(struct linker *linker, const struct event *event, struct entry *leader)
 {
-    const struct disk *disk = linker->ledger.last_disk;
+    const struct disk *disk = linker->in_flight.last_disk;
     enum entry_stage stage = leader->stage;
 
     /* At this stage the searches below cannot find the leader itself. */
@@ -89,7 +89,7 @@ static struct entry *reshape(struct linker *linker, const struct event *event,
     /* A split that is not in the trace. The bio ends with its last part, so it goes with that. */
     if (entry && entry->bytes > event->block.bytes && !entry->request && !entry->first_member &&
         place.sector != NO_SECTOR) {
-        ledger_advance(&linker->ledger, entry, event->block.bytes);
+        in_flight_advance(&linker->in_flight, entry, event->block.bytes);
         entry_reach(entry, ENTRY_QUEUED);
         entry = NULL;
     }
@@ -110,7 +110,7 @@ static inline struct entry *claim(struct linker *linker, const struct event *eve
     if (UNLIKELY(!entry || entry->bytes != event->block.bytes))
         entry = reshape(linker, event, place, entry);
     if (!entry->request)
-        entry->request = request_token(&linker->ledger, entry);
+        entry->request = request_token(&linker->in_flight, entry);
     entry_reach(entry, stage);
     return entry;
 }
@@ -152,7 +152,7 @@ void link_issue(struct linker *linker, const struct event *event, struct disk *d
     disk->shows_requests = disk->shows_issues = true;
     entry = claim(linker, event, place, entry, ENTRY_ISSUED);
     if (UNLIKELY(entry->awaits_flush))
-        ledger_end_awaiting(disk, entry);
+        in_flight_end_awaiting(disk, entry);
     if (UNLIKELY(place.op == OP_FLUSH))
         link_flush_issued(linker, event, disk, entry);
     emit_members(linker, event, entry);
@@ -195,17 +195,17 @@ static void end_request(struct linker *linker, const struct event *event, struct
 {
     if (UNLIKELY(event->block.bytes < entry->bytes && entry->place.sector != NO_SECTOR)) {
         emitted->flags |= BLOCK_MORE;
-        ledger_advance(&linker->ledger, entry, event->block.bytes);
+        in_flight_advance(&linker->in_flight, entry, event->block.bytes);
     } else if (event->block.op == OP_WRITE && event->block.bytes && !event->block.error &&
                completes_again(linker, event, entry)) {
         emitted->flags |= BLOCK_MORE;
         entry->bytes = 0;
         entry_reach(entry, ENTRY_DATA_DONE);
-        ledger_await_flush(disk, entry);
+        in_flight_await_flush(disk, entry);
     } else {
         if (UNLIKELY(entry->place.op == OP_FLUSH))
             link_flush_ended(disk, entry);
-        ledger_remove(&linker->ledger, entry);
+        in_flight_remove(&linker->in_flight, entry);
     }
 }
 
@@ -228,7 +228,7 @@ void link_complete(struct linker *linker, const struct event *event, struct disk
         entry->bio) {
         link_emit_block(linker, event, place, entry);
         linker->out[-1].kind = EVENT_BLOCK_BIO_COMPLETE;
-        ledger_remove(&linker->ledger, entry);
+        in_flight_remove(&linker->in_flight, entry);
         return;
     }
     /* The trace has no issue for it, so this is the first sight of its whole range. */
@@ -236,7 +236,7 @@ void link_complete(struct linker *linker, const struct event *event, struct disk
         entry = claim(linker, event, place, entry, ENTRY_ISSUED);
         emit_members(linker, event, entry);
     } else if (UNLIKELY(!entry->request)) {
-        entry->request = request_token(&linker->ledger, entry);
+        entry->request = request_token(&linker->in_flight, entry);
     }
 
     struct block_event *block = link_emit_block(linker, event, place, names_bios ? entry : NULL);

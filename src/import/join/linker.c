@@ -9,8 +9,8 @@
 
 enum {
     BATCH_EVENTS = 256, /* few enough to be still in the cache when the model reads them */
-    /* One event may give up, absorb or name every entry there is. */
-    OUTPUT_EVENTS = BATCH_EVENTS + 3 * LEDGER_ENTRIES,
+    /* One input event can produce an output event for each entry in flight. */
+    OUTPUT_EVENTS = BATCH_EVENTS + 3 * MAX_IN_FLIGHT,
     ENTRIES_PER_EVENT = 2,
 };
 
@@ -39,7 +39,7 @@ static void tell_of_silent_devices(const struct linker *linker)
     const struct disk *example = NULL;
     size_t count = 0;
 
-    map_for_each (entry, &linker->ledger.disks) {
+    map_for_each (entry, &linker->in_flight.disks) {
         const struct disk *disk = entry->value;
 
         if (disk->shows_completions || !(disk->shows_bios || disk->shows_requests))
@@ -187,7 +187,7 @@ static inline void link_event(struct linked_source *linked, const struct event *
         return;
     }
 
-    struct disk *disk = ledger_disk(&linker->ledger, event->block.device);
+    struct disk *disk = in_flight_disk(&linker->in_flight, event->block.device);
 
     if (UNLIKELY(!disk)) {
         window_fail(linker->window, -E2BIG, "it has over %d devices; split it by device",
@@ -195,8 +195,8 @@ static inline void link_event(struct linked_source *linked, const struct event *
         return;
     }
     linked->without_device += UNLIKELY(!disk->number) && !is_about_plug(event->kind);
-    while (UNLIKELY(linker->ledger.live + ENTRIES_PER_EVENT > LEDGER_ENTRIES)) {
-        link_give_up(linker, event, ledger_find_stale(&linker->ledger));
+    while (UNLIKELY(linker->in_flight.live + ENTRIES_PER_EVENT > MAX_IN_FLIGHT)) {
+        link_give_up(linker, event, in_flight_find_stale(&linker->in_flight));
         linker->crowded_out++;
     }
     link_block(linker, event, disk);
@@ -282,7 +282,7 @@ static void linked_close(struct source *source)
         empty_output(linked);
     linked->reader->close(linked->reader);
     window_free(linked->linker.window);
-    ledger_free(&linked->linker.ledger);
+    in_flight_free(&linked->linker.in_flight);
     map_free(&linked->linker.command_disks);
     free(linked->output);
     free(linked->name);
@@ -325,7 +325,7 @@ int linker_open(struct import_reader *reader, const char *name, struct source **
     linked->linker.window = window_new();
     linked->output =
         must_allocate(aligned_alloc(sizeof(struct event), OUTPUT_EVENTS * sizeof(struct event)));
-    ledger_init(&linked->linker.ledger);
+    in_flight_init(&linked->linker.in_flight);
 
     int status = refill(linked, error);
 

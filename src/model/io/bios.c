@@ -105,7 +105,7 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
         if (is_over && !bio_was_turned_away(bio))
             evidence_keep(model, bio);
 
-        /* Its pieces on the lower device may end after it. */
+        /* A passed-down parent ends only with the last of its pieces on the lower device. */
         for (const struct bio *child = parent ? parent->first_child : NULL; parent && child;
              child = child->next_sibling)
             if (child->completion == COMPLETION_PENDING)
@@ -200,9 +200,9 @@ void on_bio_complete(struct model *model, const struct event *event)
     const struct block_event *block = &event->block;
     struct bio *bio = map_get(&model->bios, block->bio);
 
-    /* Its sector is no check here: a driver may have moved the bio's iterator. */
+    /* Unlike bio_find(), this does not compare sectors: the driver may have advanced bi_iter. */
     if (!bio) {
-        /* A piece that md cut without a split event is part of its original's line. */
+        /* md splits without an event, and such a piece is reported as part of the original bio. */
         if (!block->original && block->error != -EAGAIN)
             report_unknown_bio(model, block);
         return;

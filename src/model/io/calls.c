@@ -200,7 +200,7 @@ void on_call_path(struct model *model, struct blob path)
     if (call->file)
         call->directory = call->file;
     set_file(call, NULL);
-    /* One that could not be read yet comes again before the exit. */
+    /* An empty path was not in memory at the entry. The probe sends it again before the exit. */
     if (!path.size)
         return;
 
@@ -256,7 +256,8 @@ static bool asks_for(const struct call *call, const struct bio *bio, const struc
     return offset < call->offset + call->bytes && call->offset < offset + bio->bytes;
 }
 
-/* Of several that fit, the oldest: a batch is submitted in order. */
+/* If several open calls cover the bio's range, the oldest wins, as a batch is submitted in order.
+ */
 static struct call *call_asking_for(const struct model *model, const struct bio *bio,
                                     const struct block_event *event, const struct thread *thread)
 {
@@ -331,7 +332,8 @@ void calls_finish(struct model *model)
         struct call *call = list_item(model->open_calls.first, struct call, open);
         const struct thread *thread = call->thread;
 
-        /* Its exit may have gone in a gap, unless its thread has slept ever since before that. */
+        /* The call's exit may have been lost in a gap, unless its thread was asleep throughout that
+         * gap. */
         uint64_t doubted_until_ns = !is_async(call) && thread->asleep && deque_size(&thread->waits)
                                         ? deque_last(&thread->waits).start_ns
                                         : model->now_ns;

@@ -10,7 +10,7 @@ enum {
     MAX_OPEN_COMMANDS = 1 << 17
 };
 
-/* For one whose end has no event of its own: whether its driver had given an answer. */
+/* Whether the driver has answered. It decides the outcome of a command that has no end event. */
 static bool is_answered(const struct driver_command *command)
 {
     const struct attempt *last = last_attempt(command);
@@ -203,7 +203,7 @@ static void note_address(struct driver_command *command, const struct scsi_event
     command->scsi.lun = event->lun;
 }
 
-/* The handlers of steps return whether the step is the last that the driver will tell. */
+/* The handlers below return whether theirs is the last driver event of the command. */
 
 static bool enter(const struct model *model, struct driver_command *command,
                   const struct scsi_event *event)
@@ -241,7 +241,8 @@ static bool answer(struct model *model, struct driver_command *command,
         command->residue = event->residue;
     if (attempt->dispatch_ns == NO_TIME)
         command->scsi.state = event->state;
-    /* Where the entry is traced, so is the completion. A passthrough's failure goes to its sender.
+    /* With fentry, scsi_complete follows. Without it this is the last event, unless the mid-layer
+     * retries; it does not retry a passthrough's CHECK CONDITION.
      */
     return command->entry_ns == NO_TIME &&
            (attempt_is_good(attempt) ||

@@ -99,7 +99,8 @@ struct bio *passthrough_bio(struct model *model, const struct block_event *event
     if (was_sent)
         bio->queue_ns = command->sent_ns;
     call_add_bio(call, bio);
-    /* It stays in flight. The issue makes it the subject again. */
+    /* Drop only the subject's reference: the bio stays in flight, and on_request_step() takes it
+     * again. */
     model->subject.bio = NULL;
     bio_release(bio);
     return bio;
@@ -140,7 +141,8 @@ static bool awaits_flush(const struct bio *bio)
     return (bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)) && !bio->flushes[0].io_id;
 }
 
-/* A worker may enter a command before any event has named its request. A flush has no bio. */
+/* scsi_entry can precede the first event of its request, so it is joined by its bio. A flush has
+ * none, and takes the first that awaits a flush. */
 struct bio *bio_about_to_be_sent(struct model *model, uint64_t token)
 {
     struct bio *named = map_get(&model->bios, token);

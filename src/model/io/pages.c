@@ -218,7 +218,7 @@ void pages_note_write(struct model *model, const struct call *call)
     for_each_slice (slice, call->file, call->offset, (uint64_t)call->result) {
         struct page_run *run = run_for(model, slice.key);
 
-        /* One that was never seen must have been dirtied before the trace began. */
+        /* A written page that had no dirty event was already dirty when the trace began. */
         uint32_t pages = slice.pages & (run->dirty | ~run->known);
 
         if (pages) {

@@ -87,16 +87,16 @@ void on_queue(struct model *model, const struct block_event *event)
     if (!event->bio && model->info.links_inferred)
         return;
 
-    struct prelude *prelude = prelude_take(model, &model->bio_preludes, event->bio);
-    const struct thread *origin = prelude ? prelude->origin : NULL;
+    struct early_links *early = early_links_take(model, &model->early_bio_links, event->bio);
+    const struct thread *origin = early ? early->origin : NULL;
     struct bio *bio = bio_begin(model, event);
 
     bio->content = event->content < CONTENT_COUNT ? event->content : CONTENT_UNKNOWN;
     bio->cgroup = cgroup_for(model, event->cgroup);
-    bio->throttled = prelude && prelude->throttled;
+    bio->throttled = early && early->throttled;
     if (bio->io_id && (bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH)))
         NOTIFY(model, flush_begun, bio->device, bio->id);
-    if (!(prelude && bio_find_parent(model, bio, prelude)) &&
+    if (!(early && bio_find_parent(model, bio, early)) &&
         !bio_find_loop_parent(model, bio, file_for(model, event->file), event->offset)) {
         struct call *call = call_for_bio(model, bio, event, origin);
 
@@ -106,7 +106,7 @@ void on_queue(struct model *model, const struct block_event *event)
         if (bio->content == CONTENT_JOURNAL)
             journal_note_write(model, bio);
     }
-    prelude_free(prelude);
+    early_links_free(early);
 }
 
 void on_bio_step(struct model *model, const struct event *event)

@@ -59,7 +59,7 @@ static void end_request(struct model *model, struct io *io, enum completion comp
     free_request(model, io);
 }
 
-/* One that was never issued was merged into another, which has its bios. */
+/* A request that was never issued was merged into another, which has its bios, so it is no loss. */
 void request_give_up(struct model *model, uint64_t token)
 {
     struct io *io = map_remove(&model->requests, token);
@@ -164,11 +164,13 @@ static void mark_issued(struct io *io)
 static void take_bios(struct model *model, struct io *io, const struct block_event *event,
                       struct bio *first)
 {
-    struct prelude *members = prelude_take(model, &model->request_preludes, event->request);
+    struct early_links *members =
+        early_links_take(model, &model->early_request_links, event->request);
     bool is_flush = is_flush_command(io->op, io->flags);
 
     if (io->issue_ns == NO_TIME) {
-        /* Merges have changed it since it was inserted, and may have put a bio in front. */
+        /* Merges since the insert may have changed the request's first bio, so its list starts
+         * anew. */
         if (io->bio_count && !is_flush && (io->bios[0] != first || members)) {
             struct bio *inserted = io->bios[0];
 
@@ -189,7 +191,7 @@ static void take_bios(struct model *model, struct io *io, const struct block_eve
         else
             join_bio(io, member);
     }
-    prelude_free(members);
+    early_links_free(members);
 }
 
 static void issue(struct model *model, struct io *io, const struct block_event *event,
@@ -217,7 +219,8 @@ static bool is_where_expected(const struct io *io, const struct block_event *eve
            event->sector == io->sector + io->completed_bytes / SECTOR_BYTES;
 }
 
-/* A request's memory is reused at once, so a lost end shows as a step that cannot follow. */
+/* The kernel reuses a struct request at once. An event that cannot follow the last is a new
+ * request's, and the old one's completion was lost. */
 static bool is_same_request(const struct model *model, const struct io *io,
                             const struct event *event)
 {
@@ -333,7 +336,8 @@ static struct io *completing_request(struct model *model, const struct block_eve
         io = NULL;
     }
     if (!io) {
-        /* What follows a flush sequence that began earlier has no bytes, and is no I/O. */
+        /* A completion without bytes ends a flush sequence that began before the trace; it is not
+         * an I/O. */
         if (!event->bytes && (event->op == OP_WRITE || (event->flags & BLOCK_EMPTY)))
             return NULL;
         io = begin_request(model, event);
@@ -436,7 +440,8 @@ static int compare_ids(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* The bios of one that was not issued are listed by themselves, as merges do not say where. */
+/* The bios of an unissued request are reported singly, since merge events do not name the request.
+ */
 void requests_finish(struct model *model)
 {
     VEC(struct io *) open = {0};

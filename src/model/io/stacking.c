@@ -7,86 +7,88 @@
 #include "model/names/devices.h"
 #include "model/names/tasks.h"
 
-#define PRELUDE_PATIENCE_NS NS_PER_MS
+#define EARLY_LINK_PATIENCE_NS NS_PER_MS
 
 enum {
     MAX_LINKS = 8192,
-    MAX_PRELUDES = 65536, /* a lost event strands one until its token is reused */
+    MAX_EARLY_LINKS = 65536, /* a lost event strands one until its token is reused */
     MAX_CANDIDATES = 4096,
 };
 
-void prelude_free(struct prelude *prelude)
+void early_links_free(struct early_links *early)
 {
-    if (prelude)
-        vec_free(&prelude->links);
-    free(prelude);
+    if (early)
+        vec_free(&early->links);
+    free(early);
 }
 
-static void clear_preludes(struct map *preludes)
+static void clear_early_links(struct map *by_token)
 {
-    map_for_each (entry, preludes)
-        prelude_free(entry->value);
-    map_free(preludes);
+    map_for_each (entry, by_token)
+        early_links_free(entry->value);
+    map_free(by_token);
 }
 
-void preludes_free(struct model *model)
+void early_links_free_all(struct model *model)
 {
-    clear_preludes(&model->bio_preludes);
-    clear_preludes(&model->request_preludes);
+    clear_early_links(&model->early_bio_links);
+    clear_early_links(&model->early_request_links);
 }
 
-/* The event that it was for may have been lost, and its token be another object's by now. */
-static bool is_stranded(const struct model *model, const struct prelude *prelude)
+/* After a gap, the event that the links were for may have been lost and its token reused. */
+static bool is_stranded(const struct model *model, const struct early_links *early)
 {
-    return model->now_ns > prelude->time_ns + PRELUDE_PATIENCE_NS &&
-           model_has_gap(model, prelude->time_ns, model->now_ns);
+    return model->now_ns > early->time_ns + EARLY_LINK_PATIENCE_NS &&
+           model_has_gap(model, early->time_ns, model->now_ns);
 }
 
-static struct prelude *prelude_for(struct model *model, struct map *preludes, uint64_t token)
+static struct early_links *early_links_for(struct model *model, struct map *by_token,
+                                           uint64_t token)
 {
-    struct prelude *prelude = map_get(preludes, token);
+    struct early_links *early = map_get(by_token, token);
 
-    if (prelude && !is_stranded(model, prelude))
-        return prelude;
-    if (prelude)
-        prelude_free(map_remove(preludes, token));
-    if (preludes->count >= MAX_PRELUDES)
-        clear_preludes(preludes);
-    prelude = xcalloc(1, sizeof(*prelude));
-    map_put(preludes, token, prelude);
-    prelude->time_ns = model->now_ns;
-    return prelude;
+    if (early && !is_stranded(model, early))
+        return early;
+    if (early)
+        early_links_free(map_remove(by_token, token));
+    if (by_token->count >= MAX_EARLY_LINKS)
+        clear_early_links(by_token);
+    early = xcalloc(1, sizeof(*early));
+    map_put(by_token, token, early);
+    early->time_ns = model->now_ns;
+    return early;
 }
 
-struct prelude *prelude_take(const struct model *model, struct map *preludes, uint64_t token)
+struct early_links *early_links_take(const struct model *model, struct map *by_token,
+                                     uint64_t token)
 {
-    struct prelude *prelude = preludes->count ? map_remove(preludes, token) : NULL;
+    struct early_links *early = by_token->count ? map_remove(by_token, token) : NULL;
 
-    if (!prelude || !is_stranded(model, prelude))
-        return prelude;
-    prelude_free(prelude);
+    if (!early || !is_stranded(model, early))
+        return early;
+    early_links_free(early);
     return NULL;
 }
 
 void on_link(struct model *model, const struct event *event)
 {
     bool is_origin = event->kind == EVENT_BLOCK_ORIGIN;
-    struct map *preludes =
-        event->kind == EVENT_BLOCK_MEMBERS ? &model->request_preludes : &model->bio_preludes;
-    struct prelude *prelude =
-        prelude_for(model, preludes, is_origin ? event->origin.bio : event->links.subject);
+    struct map *by_token =
+        event->kind == EVENT_BLOCK_MEMBERS ? &model->early_request_links : &model->early_bio_links;
+    struct early_links *early =
+        early_links_for(model, by_token, is_origin ? event->origin.bio : event->links.subject);
 
     if (is_origin) {
         if (event->origin.thread)
-            prelude->origin = thread_for(model, event->origin.thread);
-        prelude->throttled |= event->origin.throttled;
+            early->origin = thread_for(model, event->origin.thread);
+        early->throttled |= event->origin.throttled;
         return;
     }
     if (event->kind == EVENT_BLOCK_ANCESTORS)
-        prelude->links.count = 0;
-    for (size_t i = 0; i < LINKS_PER_EVENT && prelude->links.count < MAX_LINKS; i++)
+        early->links.count = 0;
+    for (size_t i = 0; i < LINKS_PER_EVENT && early->links.count < MAX_LINKS; i++)
         if (event->links.links[i])
-            vec_push(&prelude->links, event->links.links[i]);
+            vec_push(&early->links, event->links.links[i]);
 }
 
 void bio_attach(struct bio *bio, struct bio *parent)
@@ -127,7 +129,8 @@ static void own_parity(struct bio *bio, const struct bio *parent)
 static void inherit(struct model *model, struct bio *bio, struct bio *parent, uint64_t sector)
 {
     bio_attach(bio, parent);
-    /* A foreign trace does not describe its devices, but only one without requests does this. */
+    /* An imported trace does not describe devices. One whose bio has a child but no request is
+     * bio-based. */
     if (model->info.links_inferred && !parent->io) {
         parent->device->flags |= DEVICE_BIO_BASED;
         parent->io_id = parent->id;
@@ -170,12 +173,12 @@ static struct bio *bio_at(const struct model *model, const struct device *device
     return other;
 }
 
-bool bio_find_parent(struct model *model, struct bio *bio, const struct prelude *prelude)
+bool bio_find_parent(struct model *model, struct bio *bio, const struct early_links *early)
 {
-    const struct device *from = prelude->to_device == bio->device ? prelude->from_device : NULL;
-    uint64_t sector = from ? from->start + prelude->from_sector : NO_SECTOR;
+    const struct device *from = early->to_device == bio->device ? early->from_device : NULL;
+    uint64_t sector = from ? from->start + early->from_sector : NO_SECTOR;
 
-    vec_for_each (token, &prelude->links) {
+    vec_for_each (token, &early->links) {
         struct bio *ancestor = map_get(&model->bios, *token);
 
         if (ancestor && ancestor->device != bio->device) {
@@ -211,7 +214,8 @@ bool bio_find_loop_parent(struct model *model, struct bio *bio, struct file *fil
     if (!file || !file->loop || file->loop == bio->device)
         return false;
     bio->repeats_upper = true;
-    /* What it wrote to the page cache is written back long after its own bio has ended. */
+    /* A buffered write to the backing file is written back long after the loop device's bio has
+     * ended. */
     if (bio->op != OP_READ && !(bio->flags & BLOCK_DIRECT))
         return false;
 
@@ -297,10 +301,10 @@ void on_remap(struct model *model, const struct event *event)
     } else if (upper && upper->device == from->disk && !upper->io && !upper->spans_gap) {
         pass_down(model, block, upper, block->from_sector);
     } else if (!model->info.links_inferred) { /* an importer has looked for the parent already */
-        struct prelude *prelude = prelude_for(model, &model->bio_preludes, block->bio);
+        struct early_links *early = early_links_for(model, &model->early_bio_links, block->bio);
 
-        prelude->from_device = from;
-        prelude->to_device = device;
-        prelude->from_sector = block->from_sector;
+        early->from_device = from;
+        early->to_device = device;
+        early->from_sector = block->from_sector;
     }
 }

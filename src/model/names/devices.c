@@ -45,7 +45,8 @@ static void describe_device(struct model *model, struct device *device,
     if (event->name.size)
         snprintf(device->name, sizeof(device->name), "%.*s",
                  (int)MIN(event->name.size, sizeof(device->name)), event->name.data);
-    /* A device that is taken apart is described once more, but its I/O is still of the old one. */
+    /* A device being removed is described with size 0. Keep the earlier description, which its I/O
+     * needs. */
     if (device->described && device->sectors && !event->sectors)
         return;
     device->described = true;
@@ -123,7 +124,8 @@ struct filesystem *filesystem_for(struct model *model, uint32_t number)
     vec_push(&model->catalog.filesystems, filesystem);
     filesystem->number = number;
     map_put(&model->filesystems, number, filesystem);
-    /* Most filesystems bear their device's number, so one in another namespace is placed too. */
+    /* s_dev is usually the block device's number, which places a filesystem whose mount we cannot
+     * see. */
     if (DEVICE_MAJOR(number))
         add_member(model, filesystem, number);
     return filesystem;
@@ -138,7 +140,7 @@ void on_mount(struct model *model, const struct mount_event *event)
     add_member(model, filesystem, event->device);
     memcpy(filesystem->type, event->type, sizeof(event->type));
 
-    /* The mount that shows most of the filesystem gives the most paths. */
+    /* Prefer the mount with the shortest root: a bind mount reaches only part of the filesystem. */
     if (filesystem->mount_root && event->root.size > strlen(filesystem->mount_root))
         return;
     free(filesystem->mount_point);

@@ -96,7 +96,7 @@ void on_file(struct model *model, const struct file_event *event)
 {
     struct file *file = file_for(model, event->file);
 
-    /* A name that came with its mount is better than one that did not. */
+    /* A path from the filesystem's root, as writeback sends, does not replace one that is known. */
     if (!file || (file->path && (event->flags & FILE_PATH_RELATIVE)))
         return;
     file->inode = event->inode;

@@ -9,8 +9,7 @@ static inline struct device_stats *stats_of(struct block_stats *stats, const str
 {
     struct device_stats *device = by_index_get(&stats->devices, disk->index, sizeof(*device));
 
-    if (scope_check(&stats->scope, device))
-        device->device = disk;
+    device->device = disk;
     return device;
 }
 
@@ -59,7 +58,7 @@ static inline void count_event(struct block_stats *stats, struct device_stats *d
 
     stats->kinds[event->kind]++;
     if (head_position_move(&device->position, device->device, event, &distance))
-        scope_check(&stats->scope, histogram_add(&device->seeks, distance));
+        histogram_add(&device->seeks, distance);
     switch (event->kind) {
     case EVENT_BLOCK_QUEUE:
         op_of(device, block->op)->queued.count++;
@@ -105,12 +104,13 @@ static void on_event(void *context, const struct event *event, const struct even
         count_event(stats, device, event);
 }
 
-static inline bool add_interval(struct device_stats *device, enum interval interval,
+static inline void add_interval(struct device_stats *device, enum interval interval,
                                 uint64_t from_ns, uint64_t to_ns)
 {
     uint64_t ns = time_between(from_ns, to_ns);
 
-    return ns == NO_TIME || histogram_add(&device->intervals[interval], ns);
+    if (ns != NO_TIME)
+        histogram_add(&device->intervals[interval], ns);
 }
 
 static void on_bio(void *context, struct bio *bio)
@@ -135,22 +135,19 @@ static void on_bio(void *context, struct bio *bio)
     /* Like btt, leave out empty flushes, which would swamp the data's latencies. */
     if (bio->spans_gap || bio->op == OP_FLUSH || bio->op == OP_PASSTHROUGH)
         return;
-    scope_check(&stats->scope,
-                add_interval(device, INTERVAL_Q2G, queue_ns, bio->get_request_ns) &&
-                    add_interval(device, INTERVAL_G2I, bio->get_request_ns, bio->insert_ns) &&
-                    add_interval(device, INTERVAL_I2D, bio->insert_ns, bio->issue_ns) &&
-                    add_interval(device, INTERVAL_I2C, bio->insert_ns, bio->complete_ns) &&
-                    add_interval(device, INTERVAL_D2C, bio->issue_ns, bio->complete_ns) &&
-                    add_interval(device, INTERVAL_Q2C, queue_ns, bio->complete_ns));
+    add_interval(device, INTERVAL_Q2G, queue_ns, bio->get_request_ns);
+    add_interval(device, INTERVAL_G2I, bio->get_request_ns, bio->insert_ns);
+    add_interval(device, INTERVAL_I2D, bio->insert_ns, bio->issue_ns);
+    add_interval(device, INTERVAL_I2C, bio->insert_ns, bio->complete_ns);
+    add_interval(device, INTERVAL_D2C, bio->issue_ns, bio->complete_ns);
+    add_interval(device, INTERVAL_Q2C, queue_ns, bio->complete_ns);
 }
 
-static bool extend_series(struct block_stats *stats, struct device_stats *device, uint64_t length)
+static void extend_series(struct block_stats *stats, struct device_stats *device, uint64_t length)
 {
     stats->series_cut |= length > MAX_SERIES_LENGTH;
     while (device->series.count < MIN(length, MAX_SERIES_LENGTH))
-        if (!vec_push(&device->series, (struct series_step){0}))
-            return false;
-    return true;
+        vec_push(&device->series, (struct series_step){0});
 }
 
 static void add_to_series(struct block_stats *stats, struct device_stats *device,
@@ -158,8 +155,8 @@ static void add_to_series(struct block_stats *stats, struct device_stats *device
 {
     uint64_t index = (MIN(io->complete_ns, stats->to_ns - 1) - stats->from_ns) / stats->step_ns;
 
-    if (!scope_check(&stats->scope, extend_series(stats, device, index + 1)) ||
-        index >= device->series.count)
+    extend_series(stats, device, index + 1);
+    if (index >= device->series.count)
         return;
 
     struct series_step *step = &device->series.items[index];
@@ -194,14 +191,14 @@ static void note_mishap(struct mishap *mishap, const struct io *io, uint64_t age
 }
 
 /* In a trace without queue events, a request stands for its bios. */
-static bool add_intervals_of_request(struct device_stats *device, const struct io *io)
+static void add_intervals_of_request(struct device_stats *device, const struct io *io)
 {
     if (io->completion != COMPLETION_DONE || io->spans_gap || io->op == OP_FLUSH ||
         io->op == OP_PASSTHROUGH)
-        return true;
-    return add_interval(device, INTERVAL_I2D, io->insert_ns, io->issue_ns) &&
-           add_interval(device, INTERVAL_I2C, io->insert_ns, io->complete_ns) &&
-           add_interval(device, INTERVAL_D2C, io->issue_ns, io->complete_ns);
+        return;
+    add_interval(device, INTERVAL_I2D, io->insert_ns, io->issue_ns);
+    add_interval(device, INTERVAL_I2C, io->insert_ns, io->complete_ns);
+    add_interval(device, INTERVAL_D2C, io->issue_ns, io->complete_ns);
 }
 
 static inline void add_op_latency(struct histogram **histogram, uint64_t ns)
@@ -238,9 +235,9 @@ static void count_completed(struct block_stats *stats, struct device_stats *devi
     if (io_has_failed(io))
         note_mishap(&device->failed, io, 0);
     if (io->op == OP_READ || io->op == OP_WRITE)
-        scope_check(&stats->scope, histogram_add(&device->sizes, io->bytes));
+        histogram_add(&device->sizes, io->bytes);
     if (!io->bio_count)
-        scope_check(&stats->scope, add_intervals_of_request(device, io));
+        add_intervals_of_request(device, io);
     if (stats->step_ns)
         add_to_series(stats, device, io, latency_ns);
 }
@@ -282,15 +279,14 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(first->device->name, second->device->name);
 }
 
-/* That a device which was asked for did nothing is worth a line. */
-static bool add_idle_devices(struct block_stats *stats)
+/* List a selected device even if it was idle. */
+static void add_idle_devices(struct block_stats *stats)
 {
     vec_for_each (device, &model_catalog(stats->scope.model)->devices)
         if ((*device)->disk == *device &&
             selection_has_extent(stats->scope.selection, *device, NO_SECTOR, 0) &&
             !stats_of(stats, *device))
             return false;
-    return true;
 }
 
 static void sum_op_latencies(struct device_stats *device)
@@ -305,15 +301,14 @@ bool block_stats_finish(struct block_stats *stats)
     const struct selection *selection = stats->scope.selection;
     uint64_t duration_ns = selection_end_ns(selection) - selection_start_ns(selection);
 
-    if (!selection_has_all_devices(selection) && !add_idle_devices(stats))
-        return false;
+    if (!selection_has_all_devices(selection))
+        add_idle_devices(stats);
     vec_sort(&stats->devices.records, compare_names);
     vec_for_each (device, &stats->devices.records)
         sum_op_latencies(*device);
     vec_for_each (device, &stats->devices.records)
-        if (stats->step_ns &&
-            !extend_series(stats, *device, (duration_ns + stats->step_ns - 1) / stats->step_ns))
-            return false;
+        if (stats->step_ns)
+            extend_series(stats, *device, (duration_ns + stats->step_ns - 1) / stats->step_ns);
     return true;
 }
 

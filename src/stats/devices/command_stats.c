@@ -12,7 +12,8 @@ static struct opcode_stats *opcode_for(struct command_stats *stats,
     opcode = xmalloc(sizeof(*opcode));
     vec_push(&stats->opcodes, opcode);
     *opcode = (struct opcode_stats){command->device, type, command->protocol};
-    return map_put(&stats->by_key, key, opcode) ? opcode : NULL;
+    map_put(&stats->by_key, key, opcode);
+    return opcode;
 }
 
 static void note_mishap(struct command_mishaps *mishaps, struct driver_command *command)
@@ -35,14 +36,12 @@ static void on_command(void *context, struct driver_command *command)
     struct opcode_stats *opcode = opcode_for(stats, command);
     uint64_t latency_ns = command_latency_ns(command, NO_TIME);
 
-    if (!scope_check(&stats->scope, opcode))
-        return;
     opcode->count++;
     opcode->errors += command_failed(command);
     opcode->timeouts += command->timeouts;
     opcode->retries += command->retries;
     if (latency_ns != NO_TIME && !command->spans_gap)
-        scope_check(&stats->scope, histogram_add(&opcode->latency, latency_ns));
+        histogram_add(&opcode->latency, latency_ns);
     if (command->timeouts)
         note_mishap(&stats->timed_out, command);
     if (last && attempt_met_bad_medium(last))

@@ -15,8 +15,7 @@ static struct device_overlap *record_for(struct flush_overlap *overlap, const st
 {
     struct device_overlap *record = by_index_get(&overlap->devices, device->index, sizeof(*record));
 
-    if (scope_check(&overlap->scope, record))
-        record->device = device;
+    record->device = device;
     return record;
 }
 
@@ -31,8 +30,6 @@ static void on_flush_begun(void *context, const struct device *device, uint64_t 
     struct device_overlap *record = record_for(overlap, device);
     uint64_t now_ns = model_audit(overlap->scope.model)->duration_ns;
 
-    if (!record)
-        return;
     record->flushes += selection_has_time(overlap->scope.selection, now_ns) &&
                        selection_has_extent(overlap->scope.selection, device, NO_SECTOR, 0);
     if (record->open.count >= MAX_OPEN)
@@ -44,10 +41,9 @@ static void on_flush_begun(void *context, const struct device *device, uint64_t 
 
         if (count >= MAX_PERIODS)
             deque_drop_first(&record->periods);
-        if (!scope_check(&overlap->scope, deque_push(&record->periods, period)))
-            return;
+        deque_push(&record->periods, period);
     }
-    scope_check(&overlap->scope, vec_push(&record->open, io_id));
+    vec_push(&record->open, io_id);
 }
 
 static void end_flush(struct device_overlap *record, uint64_t io_id, uint64_t now_ns)
@@ -94,13 +90,12 @@ static void add_transfer(struct flush_overlap *overlap, struct device_overlap *r
         return;
 
     uint64_t flushing_ns = flushing_since(record, io->complete_ns - latency_ns, io->complete_ns);
-    bool complete = histogram_add(&record->all, latency_ns);
 
+    histogram_add(&record->all, latency_ns);
     if (flushing_ns)
         histogram_add(&record->overlapping, latency_ns);
     if (flushing_ns && flushing_ns >= latency_ns / 2)
         histogram_add(&record->within, latency_ns);
-    scope_check(&overlap->scope, complete);
 }
 
 static void on_io(void *context, const struct io *io)
@@ -153,7 +148,7 @@ static uint64_t count_from(const struct histogram *histogram, uint64_t limit)
     return histogram->count - histogram_count_below(histogram, limit);
 }
 
-/* Against the count that the share among all I/Os would give, as a binomial one. */
+/* A binomial test: do more slow I/Os overlap a flush than the share among all I/Os predicts? */
 static bool is_clearly_more(uint64_t found, uint64_t among, double share)
 {
     double expected = share * (double)among;

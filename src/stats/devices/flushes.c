@@ -307,7 +307,7 @@ static void on_io(void *context, const struct io *io)
         .end_ns = MIN(end_ns, now_ns(flushes)),
     };
 
-    /* What became of the data that followed is not the flush's fate. */
+    /* The flush is done, even if the data that followed it failed or is pending. */
     if (bio && bio->bytes && end_ns != io->complete_ns) {
         held.flush.completion = COMPLETION_DONE;
         held.flush.error = 0;

@@ -34,7 +34,7 @@ static struct interrupt_source *source_of(struct interrupts *interrupts, enum in
     source = xmalloc(sizeof(*source));
     vec_push(&interrupts->sources, source);
     *source = describe(level, irq);
-    scope_check(&interrupts->scope, map_put(&interrupts->by_key, key, source));
+    map_put(&interrupts->by_key, key, source);
     return source;
 }
 
@@ -71,9 +71,7 @@ static void on_event(void *context, const struct event *event,
     if (!enters && event->kind != EVENT_IRQ_EXIT && event->kind != EVENT_SOFTIRQ_EXIT)
         return;
     while (interrupts->cpus.count <= event->cpu)
-        if (!scope_check(&interrupts->scope,
-                         vec_push(&interrupts->cpus, (struct cpu_interrupts){0})))
-            return;
+        vec_push(&interrupts->cpus, (struct cpu_interrupts){0});
 
     struct cpu_interrupts *cpu = &interrupts->cpus.items[event->cpu];
 

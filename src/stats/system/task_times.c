@@ -77,7 +77,8 @@ static enum task_state state_in(const struct sched_event *event)
                                                                                     : STATE_SLEEP;
 }
 
-/* For a task whose last change was not followed by the next one that the trace shows. */
+/* A state change of the task is missing from the trace, so its time since the last one is unknown.
+ */
 static void doubt(struct task *task)
 {
     if (task && task->state != STATE_NONE)

@@ -186,7 +186,7 @@ static int complete_snapshot(struct flight *flight, struct error *error)
 
 int flight_finish(struct flight *flight, struct error *error)
 {
-    /* One that is still taking events will hold all that a further one would. */
+    /* A snapshot that is still taking events also covers a waiting request. */
     bool needs_another = flight->waiting.reason[0] && flight->state != SNAPSHOT_TAKING;
     int result = flight->state == SNAPSHOT_NONE ? 0 : complete_snapshot(flight, error);
 

@@ -147,7 +147,7 @@ static void parse_bytes(struct cursor *bytes, void *destination, size_t size)
     memcpy(destination, taken.next, cursor_left(&taken));
 }
 
-/* Looks first where this release would have put it. */
+/* Tries the index that this release would have given it before searching. */
 static uint8_t find_kind(struct cursor name, unsigned index)
 {
     for (unsigned i = 0; i < EVENT_KIND_COUNT; i++) {

@@ -464,7 +464,7 @@ static void list_columns(struct encoder *encoder)
     }
 }
 
-/* A buffer that was mostly idle is given back, or each would stay as large as it ever was. */
+/* Free a buffer that was mostly empty, or every column would keep its peak size. */
 static void pack_column(struct encoder *encoder, struct stored_column *column,
                         enum column_content content)
 {

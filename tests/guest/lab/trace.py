@@ -53,6 +53,12 @@ class Trace:
         with self.path.open("rb") as file:
             return subprocess.check_output([DUMP_TRACE], stdin=file, errors="replace")
 
+    def excerpt(self, *options: object) -> "Trace":
+        excerpt = Trace(self.path.with_suffix(".excerpt"))
+        excerpt.path.unlink(missing_ok=True)
+        self.text("export", "--format", "iotrail", "-o", excerpt.path, *options)
+        return excerpt
+
     def rows(self, view: str, *options: object) -> list[Row]:
         return parse_rows(self.text(view, "--json", *options))
 

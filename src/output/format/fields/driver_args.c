@@ -1,6 +1,6 @@
 #include "output/format/fields/driver_args.h"
 
-#include "event/nvme.h"
+#include "event/protocols/nvme.h"
 #include "explain/command_words.h"
 #include "output/format/escape.h"
 #include "output/format/table_formats.h"

@@ -1,4 +1,4 @@
-#include "event/codes.h"
+#include "event/protocols/codes.h"
 
 #include <stdlib.h>
 #include <string.h>

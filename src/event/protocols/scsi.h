@@ -1,8 +1,8 @@
 /* Reading SCSI's command blocks and results. */
 #pragma once
 
-#include "event/codes.h"
 #include "event/driver.h"
+#include "event/protocols/codes.h"
 
 struct cdb {
     uint8_t bytes[CDB_WORDS * sizeof(uint64_t)];

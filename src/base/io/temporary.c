@@ -1,4 +1,4 @@
-#include "base/temporary.h"
+#include "base/io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "base/memory.h"
 
 int temporary_file(struct error *error)
 {
@@ -38,9 +40,6 @@ int temporary_stream(FILE **stream, struct error *error)
 
     if (fd < 0)
         return fd;
-    *stream = fdopen(fd, "w+");
-    if (*stream)
-        return 0;
-    close(fd);
-    return error_no_memory(error);
+    *stream = must_allocate(fdopen(fd, "w+"));
+    return 0;
 }

@@ -1,5 +1,5 @@
 #include "base/macros.h"
-#include "event/scsi.h"
+#include "event/protocols/scsi.h"
 
 CODES(scsi_statuses, {0x00, "good"}, {0x02, "check_condition"}, {0x04, "condition_met"},
       {0x08, "busy"}, {0x10, "intermediate"}, {0x14, "intermediate_condition_met"},

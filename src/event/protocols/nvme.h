@@ -1,8 +1,8 @@
 /* Reading NVMe's commands and statuses. */
 #pragma once
 
-#include "event/codes.h"
 #include "event/driver.h"
+#include "event/protocols/codes.h"
 
 enum {
     NVME_WRITE_FAULT = 0x280,

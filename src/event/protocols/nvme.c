@@ -1,4 +1,4 @@
-#include "event/nvme.h"
+#include "event/protocols/nvme.h"
 
 CODES(nvme_io_opcodes, {0x00, "flush"}, {0x01, "write"}, {0x02, "read"}, {0x04, "write_uncor"},
       {0x05, "compare"}, {0x08, "write_zeroes"}, {0x09, "dsm"}, {0x0c, "verify"},

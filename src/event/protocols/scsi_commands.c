@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "event/scsi.h"
+#include "event/protocols/scsi.h"
 
 enum {
     VARIABLE_LENGTH = 0x7f,

@@ -1,4 +1,4 @@
-#include "base/packed.h"
+#include "base/io/packed.h"
 
 #include <zstd.h>
 
