@@ -188,3 +188,20 @@ def test_bundled_demo_is_explained_and_can_be_kept(path):
     text("demo", "--bundled", "-o", path)
     assert path.with_name("trace.data.old").read_text() == "precious"
     assert path.with_name("trace.data.old.2").read_bytes() == path.read_bytes()
+
+
+def test_running_out_of_memory_is_a_message_and_no_crash():
+    """Each limit lets another allocation be the one that fails."""
+    messages = []
+    for kib in range(256, 64 * 1024, 256):
+
+        def limit():
+            resource.setrlimit(resource.RLIMIT_DATA, (kib * 1024, kib * 1024))
+
+        result = run("report", TREE / "src/cli/demo/recording.iotrail", preexec_fn=limit)
+        if result.returncode == 0:
+            break
+        # Until the first message, the loader itself may be short of room.
+        if messages or result.returncode == 1:
+            messages.append((result.returncode, result.stderr))
+    assert set(messages) == {(1, "iotrail: out of memory; free some, or select less\n")}

@@ -284,9 +284,8 @@ static void add_idle_devices(struct block_stats *stats)
 {
     vec_for_each (device, &model_catalog(stats->scope.model)->devices)
         if ((*device)->disk == *device &&
-            selection_has_extent(stats->scope.selection, *device, NO_SECTOR, 0) &&
-            !stats_of(stats, *device))
-            return false;
+            selection_has_extent(stats->scope.selection, *device, NO_SECTOR, 0))
+            stats_of(stats, *device);
 }
 
 static void sum_op_latencies(struct device_stats *device)

@@ -77,8 +77,7 @@ static enum task_state state_in(const struct sched_event *event)
                                                                                     : STATE_SLEEP;
 }
 
-/* A state change of the task is missing from the trace, so its time since the last one is unknown.
- */
+/* A state change of the task is missing, so its time since the last one is unknown. */
 static void doubt(struct task *task)
 {
     if (task && task->state != STATE_NONE)
