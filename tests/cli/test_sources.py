@@ -3,11 +3,12 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import subprocess
 
 import pytest
-from program import ENVIRONMENT, FOREIGN, IOTRAIL, report, rows, run, text
+from program import ENVIRONMENT, FOREIGN, IOTRAIL, TREE, report, rows, run, text
 from story import MS, S, number, shop_story
 
 VIEWS = ["why", "report", "events", "ios"]

@@ -17,7 +17,8 @@ struct sifted_thread {
     bool in_kept_call;
     bool in_dropped_call;
     bool in_selected_call;
-    uint64_t stack; /* one past the position of the stack for its next wait, or zero */
+    uint64_t stack;    /* one past the position of the stack for its next wait, or zero */
+    uint64_t io_stack; /* likewise, of its latest user stack of I/O before the stretch */
 };
 
 /* Work is evidence for the commit that writes it, which may be under way as the stretch begins. */
@@ -105,6 +106,19 @@ static void note_journal(struct sieve *sieve, uint64_t position, const struct ev
     }
 }
 
+/* A culprit is shown with the latest sample of where it did I/O. */
+static bool note_user_stack(struct sieve *sieve, uint64_t position, const struct event *event)
+{
+    struct sifted_thread *thread = record_for(&sieve->threads, event->thread, sizeof(*thread));
+
+    if (event->user_stack.cause != STACK_OF_IO)
+        return false;
+    if (thread->io_stack)
+        bitset_put(&sieve->kept, thread->io_stack - 1, false);
+    thread->io_stack = position + 1;
+    return true;
+}
+
 /* Only what still bears on the stretch. */
 static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct event *event)
 {
@@ -119,6 +133,8 @@ static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct e
     case EVENT_JOURNAL_COMMIT:
         note_journal(sieve, position, event);
         return needs_device(sieve->needs, event->dirty.filesystem);
+    case EVENT_USER_STACK:
+        return note_user_stack(sieve, position, event);
     case EVENT_LOST:
         return gap_end_ns(event) > sieve->needs->from_ns;
     case EVENT_IPC_ENTER:
@@ -143,7 +159,7 @@ static bool keeps_entry(struct sieve *sieve, struct sifted_thread *thread, uint6
     if (!event->call.request) {
         /* A call without an exit, as a fault is, ends at the next entry. */
         kept |= thread->in_kept_call;
-        *thread = (struct sifted_thread){kept, !kept, selected, thread->stack};
+        *thread = (struct sifted_thread){kept, !kept, selected, .stack = thread->stack};
     } else if (kept) {
         map_remove(&sieve->dropped_requests, event->call.request);
     } else {
@@ -186,6 +202,8 @@ static bool keeps_of_thread(struct sieve *sieve, uint64_t position, const struct
         return keeps_exit(sieve, thread, event);
     case EVENT_CALL_PATH:
         return !thread->in_dropped_call;
+    case EVENT_USER_STACK:
+        return !thread->in_dropped_call || event->user_stack.cause != STACK_OF_CALL;
     case EVENT_WAIT:
         return keeps_wait(sieve, thread, event->thread);
     case EVENT_WAIT_STACK:
