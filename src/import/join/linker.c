@@ -60,8 +60,8 @@ static void tell_of_last_cpu(const struct linker *linker)
 {
     struct window *window = linker->window;
 
-    for (uint32_t i = 0; i < linker->ledger.used && window->cpu_files; i++) {
-        const struct entry *entry = &linker->ledger.entries[i];
+    for (uint32_t i = 0; i < linker->in_flight.used && window->cpu_files; i++) {
+        const struct entry *entry = &linker->in_flight.entries[i];
 
         if (entry->stage == ENTRY_ISSUED && entry->born_ns + NS_PER_S < window->latest_ns) {
             window_notice(window,
