@@ -10,6 +10,15 @@ void text_vappend(char *text, size_t size, const char *format, va_list arguments
     vsnprintf(text + length, size - length, format, arguments);
 }
 
+void text_append(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    text_vappend(text, size, format, arguments);
+    va_end(arguments);
+}
+
 void text_add_item(char *text, size_t size, const char *separator, const char *item)
 {
     size_t length = strlen(text);

@@ -14,6 +14,7 @@ cli_sources = files(
   'commands/mark.c',
   'commands/marks.c',
   'commands/metrics.c',
+  'commands/reasons.c',
   'commands/record.c',
   'commands/report.c',
   'commands/tasks.c',

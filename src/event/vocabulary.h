@@ -177,8 +177,9 @@ enum wait_flag {
     WAIT_UNINTERRUPTIBLE = 1 << 1,
     WAIT_PREEMPTED = 1 << 2,
     WAIT_BY_INTERRUPT = 1 << 3,
-    WAIT_UNFINISHED = 1 << 4, /* a snapshot: the thread is still off the CPU */
-    WAIT_END_UNSEEN = 1 << 5, /* the thread had been running for a while by the event */
+    WAIT_UNFINISHED = 1 << 4,    /* a snapshot: the thread is still off the CPU */
+    WAIT_END_UNSEEN = 1 << 5,    /* the thread had been running for a while by the event */
+    WAIT_CPU_THROTTLED = 1 << 6, /* its cgroup was out of CPU time for most of the runnable part */
 };
 
 /* What a tracepoint said just before the sleep. */

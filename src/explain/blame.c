@@ -2,79 +2,95 @@
 
 #include <stdio.h>
 
-#include "base/units.h"
-#include "explain/dirtiers.h"
-#include "explain/peer_chain.h"
-#include "explain/timeline.h"
+#include "base/memory.h"
+#include "explain/reasons/families.h"
+#include "explain/walk/bio_walk.h"
+#include "explain/walk/thread_walk.h"
 
 enum {
-    MAX_CARRIED = 16,
-    CARRIED_PERCENT = 30
+    SIZEABLE_PERCENT = 2, /* of the call: smaller causes are not followed */
+    RIVAL_PERCENT = 30,   /* with this much of the time, a process outranks a device */
+    MAX_CANDIDATES = 16,
 };
+
+/* A link of the chain that is being followed. */
+struct inquiry {
+    const struct blame_options *options;
+    const struct inquiry *asker; /* the link before, or NULL */
+    struct breakdown *breakdown;
+    const struct file *file;
+    size_t depth;
+    uint64_t call_ns;
+    bool is_peer; /* the asker waits for it as for a peer */
+};
+
+static void blame_causes(const struct inquiry *inquiry);
 
 static bool is_user(const struct thread *thread)
 {
     return thread && !(thread->process->flags & TASK_KERNEL);
 }
 
-/* The other process for whose bios most of the account's time was spent. */
-static void find_carried(const struct account *account, const struct process *caller,
-                         struct blame *blame)
+/* Choosing among causes */
+
+struct candidate {
+    struct cause *largest;
+    uint64_t total_ns;
+};
+
+/* Of the causes in the stage, those with the culprit that has the most time. */
+static struct candidate heaviest_culprit(const struct breakdown *breakdown, enum stage stage,
+                                         bool rivals_only)
 {
-    struct {
-        const struct process *process;
-        const struct bio *top;
-        struct span hull;
-        uint64_t ns;
-    } totals[MAX_CARRIED] = {0}, *largest = totals;
+    struct candidate candidates[MAX_CANDIDATES];
+    struct candidate heaviest = {0};
+    size_t count = 0;
 
-    vec_for_each (charge, &account->charges) {
-        const struct bio *top = charge->bio ? charge->bio->root : NULL;
-        const struct process *process = top && top->bytes ? bio_principal(top) : NULL;
-        size_t i = 0;
+    vec_for_each (cause, &breakdown->causes) {
+        struct candidate single = {cause};
+        struct candidate *same = candidates;
 
-        blame->io_ns += top ? span_ns(charge->span) : 0;
-        if (!process || process == caller || (top->content == CONTENT_JOURNAL && !top->contributor))
+        if ((stage != STAGE_COUNT && cause->reason->stage != stage) ||
+            (rivals_only && !cause_has_rival(cause)))
             continue;
-        while (i < MAX_CARRIED && totals[i].process && totals[i].process != process)
-            i++;
-        if (i == MAX_CARRIED)
-            continue;
-        if (!totals[i].process) {
-            totals[i].process = process;
-            totals[i].top = top;
-            totals[i].hull = charge->span;
-        }
-        totals[i].hull.from_ns = MIN(totals[i].hull.from_ns, charge->span.from_ns);
-        totals[i].hull.to_ns = MAX(totals[i].hull.to_ns, charge->span.to_ns);
-        totals[i].ns += span_ns(charge->span);
-        if (totals[i].ns > largest->ns)
-            largest = &totals[i];
+        while (same < candidates + count &&
+               !(culprits_equal(&same->largest->culprit, &cause->culprit) &&
+                 (rivals_only || same->largest->reason == cause->reason)))
+            same++;
+        if (same == candidates + MAX_CANDIDATES)
+            same = &single;
+        else if (same == candidates + count)
+            candidates[count++] = single;
+        same->total_ns += cause->total_ns;
+        if (cause->total_ns > same->largest->total_ns)
+            same->largest = cause;
+        if (same->total_ns > heaviest.total_ns)
+            heaviest = *same;
     }
-    if (!largest->process || largest->ns * 100 < blame->io_ns * CARRIED_PERCENT)
-        return;
-    blame->carried = load_of(account->model, largest->top->device, largest->hull, largest->process);
-    blame->carried.process = largest->process;
-    blame->carried_is_journal = largest->top->content == CONTENT_JOURNAL;
+    return heaviest;
 }
 
-static struct blame assess(const struct account *account, const struct thread *thread,
-                           const struct process *caller)
+struct cause *main_cause(const struct breakdown *breakdown, enum stage stage)
 {
-    struct blame blame = {thread, account->total_ns, account_largest_stage(account)};
+    uint64_t total_ns = 0;
+    bool has_rival = false;
 
-    blame.stage_ns = account->stages[blame.stage];
-    blame.main = account_main_charge(account, blame.stage);
+    vec_for_each (cause, &breakdown->causes) {
+        if (stage != STAGE_COUNT && cause->reason->stage != stage)
+            continue;
+        total_ns += cause->total_ns;
+        has_rival |= cause_has_rival(cause);
+    }
+    if (has_rival) {
+        struct candidate rival = heaviest_culprit(breakdown, stage, true);
 
-    const struct bio *bio = blame.main.longest.bio;
-
-    if (bio)
-        blame.rivals = rivals_on(account->model, bio->device, blame.main.hull, caller, bio);
-    else if (blame.main.longest.reason == REASON_DIRTY_LIMIT)
-        blame.rivals.rival = heaviest_dirtier(account->model, blame.main.hull);
-    find_carried(account, caller, &blame);
-    return blame;
+        if (rival.total_ns * 100 >= total_ns * RIVAL_PERCENT)
+            return rival.largest;
+    }
+    return heaviest_culprit(breakdown, stage, false).largest;
 }
+
+/* Following */
 
 /* A commit that is still awaited has woken nobody yet, but its thread bears the device's name. */
 static const struct thread *jbd2_thread_of(const struct model *model, const struct file *file)
@@ -95,187 +111,142 @@ static const struct thread *jbd2_thread_of(const struct model *model, const stru
     return NULL;
 }
 
-/* Charges `next` with what was going on during the blamed waits. Returns whose time that is. */
-static const struct thread *follow(const struct account *account, const struct blame *blame,
-                                   const struct file *file, struct account *next)
+/* The thread whose time explains the cause, or NULL if I/O does. */
+static const struct thread *thread_behind(const struct inquiry *inquiry, const struct cause *cause)
 {
-    const struct charge *main = &blame->main.longest;
-    const struct thread *other = main->other;
-    const struct thread *writer = NULL;
-
-    if (blame->stage == STAGE_JOURNAL && !other && main->reason != REASON_LOG_WRITE)
-        other = jbd2_thread_of(account->model, file);
-
-    /* XFS wakes its waiters from a worker that had no part in the wait. */
-    bool by_writes = blame->stage == STAGE_JOURNAL && !thread_is_jbd2(other) &&
-                     (!is_user(other) || main->reason == REASON_LOG_WRITE);
-
-    if (blame->stage != STAGE_JOURNAL && blame->stage != STAGE_PEER &&
-        (blame->stage != STAGE_LOCK || main->reason == REASON_FROZEN))
+    if (cause->reason->follow == FOLLOW_LOG || cause->bio)
         return NULL;
-    vec_for_each (charge, &account->charges) {
-        if (reason_stage(charge->reason) != blame->stage)
-            continue;
-        if (by_writes) {
-            const struct thread *submitter = charge_journal_writes(next, file, charge->span);
-
-            writer = submitter ? submitter : writer;
-        } else if (other && (charge->other == other || !charge->other)) {
-            charge_thread(next, other, charge->span);
-        }
-    }
-    return by_writes ? writer : other;
+    if (cause->reason->follow != FOLLOW_COMMIT || thread_is_jbd2(cause->other) ||
+        is_user(cause->other))
+        return cause->other;
+    return cause->unfinished ? jbd2_thread_of(inquiry->breakdown->model, inquiry->file) : NULL;
 }
 
-static void note_awaited(const struct account *account, const struct call *call,
-                         struct explanation *explanation)
+static bool is_in_chain(const struct inquiry *inquiry, struct cause *cause,
+                        const struct thread *thread)
 {
-    vec_for_each (charge, &account->charges) {
-        struct bio *top = charge->bio ? charge->bio->root : NULL;
-        size_t i = 0;
+    bool all_peers = cause->reason->follow == FOLLOW_PEER;
 
-        if (!top || top->call_id == call->id ||
-            span_ns(charge->span) * 4 * MAX_AWAITED < explanation->total_ns)
-            continue;
-        while (i < explanation->awaited_count && explanation->awaited[i] != top)
-            i++;
-        if (i == explanation->awaited_count && i < MAX_AWAITED)
-            explanation->awaited[explanation->awaited_count++] = top;
-    }
-}
-
-static struct culprit direct_culprit(const struct blame *blame)
-{
-    const struct charge *main = &blame->main.longest;
-    const struct device *device = main->bio ? main->bio->device : NULL;
-
-    switch (blame->stage) {
-    case STAGE_RUNQUEUE:
-        return (struct culprit){.process = main->other ? main->other->process : NULL};
-    case STAGE_MEMORY:
-        return (struct culprit){.process = blame->rivals.rival.process};
-    case STAGE_THROTTLE:
-        return (struct culprit){
-            .cgroup = main->reason != REASON_WBT && main->bio ? main->bio->cgroup : NULL};
-    case STAGE_QUEUE:
-        if (blame->rivals.rival.process)
-            return (struct culprit){.process = blame->rivals.rival.process};
-        return (struct culprit){.device = device};
-    case STAGE_STACKING:
-    case STAGE_DEVICE:
-    case STAGE_FLUSH:
-        return (struct culprit){.device = device};
-    default:
-        return (struct culprit){0};
-    }
-}
-
-/* Whoever gave the commit its work, else whoever was in its way, else where it was slow. */
-static struct culprit journal_culprit(const struct inquiry *inquiry)
-{
-    const struct process *caller = inquiry->blames[0].thread->process;
-    const struct blame *last = &inquiry->blames[inquiry->blame_count - 1];
-    const struct load *rival = &last->rivals.rival;
-
-    for (size_t i = 1; i < inquiry->blame_count; i++) {
-        const struct blame *link = &inquiry->blames[i];
-
-        if (link->carried.process)
-            return (struct culprit){.process = link->carried.process};
-        if (inquiry->blames[i - 1].main.longest.reason == REASON_HANDLES && is_user(link->thread) &&
-            link->thread->process != caller)
-            return (struct culprit){.process = link->thread->process};
-    }
-    if (last == inquiry->blames)
-        return (struct culprit){0};
-    if (rival->process && rival->bytes >= HEAVY_LOAD_BYTES && last->stage != STAGE_STACKING)
-        return (struct culprit){.process = rival->process};
-    return direct_culprit(last);
-}
-
-/* In a convoy, the one who let the call in had mostly been waiting too. */
-static struct culprit holder_culprit(const struct inquiry *inquiry)
-{
-    const struct process *holder = NULL;
-
-    for (size_t i = 1; i < inquiry->blame_count; i++) {
-        const struct blame *link = &inquiry->blames[i];
-
-        if (is_user(link->thread))
-            holder = link->thread->process;
-        else if (link->carried.process)
-            holder = link->carried.process;
-        if (link->stage != inquiry->blames[0].stage)
-            break;
-    }
-    return (struct culprit){.process = holder};
-}
-
-static bool is_in_chain(const struct inquiry *inquiry, const struct thread *thread)
-{
-    for (size_t i = 1; i < inquiry->blame_count; i++)
-        if (inquiry->blames[i].thread == thread)
+    for (; inquiry; inquiry = inquiry->asker) {
+        if (inquiry->breakdown->thread == thread) {
+            cause->cycle = all_peers ? thread : NULL;
             return true;
+        }
+        all_peers &= inquiry->is_peer;
+    }
     return false;
 }
 
-static struct culprit find_culprit(const struct inquiry *inquiry)
+/* What was going on during the cause's segments. Returns whose time that is, or NULL. */
+static const struct thread *walk_behind(const struct inquiry *inquiry, const struct cause *cause,
+                                        const struct thread *thread, struct breakdown *next)
 {
-    enum stage cause = inquiry->blames[0].stage;
+    const struct breakdown *breakdown = inquiry->breakdown;
+    const struct thread *writer = NULL;
 
-    if (cause == STAGE_JOURNAL)
-        return journal_culprit(inquiry);
-    if (cause == STAGE_LOCK || cause == STAGE_PEER)
-        return holder_culprit(inquiry);
-    return direct_culprit(&inquiry->blames[0]);
-}
+    vec_for_each (segment, &breakdown->segments) {
+        if (&breakdown->causes.items[segment->cause] != cause)
+            continue;
+        if (thread) {
+            walk_thread(next, NULL, thread, segment->span);
+        } else if (segment->bio) {
+            walk_awaited_bio(next, segment->bio, segment->span, BASIS_IDENTITY, NULL);
+            writer = breakdown->thread;
+        } else if (cause->reason->stage == STAGE_JOURNAL) {
+            const struct thread *submitter =
+                walk_journal_writes(next, inquiry->file, segment->span);
 
-struct inquiry inquiry_from(const struct inquiry *inquiry, size_t first)
-{
-    struct inquiry rest = {inquiry->call, .blame_count = inquiry->blame_count - first};
-
-    memcpy(rest.blames, &inquiry->blames[first], rest.blame_count * sizeof(struct blame));
-    rest.culprit = find_culprit(&rest);
-    return rest;
-}
-
-bool inquire(const struct account *account, const struct call *call, struct inquiry *inquiry,
-             struct explanation *explanation)
-{
-    const struct model *model = account->model;
-    const struct process *caller = call->thread->process;
-    const struct file *file = call->file;
-    struct account link = {model};
-    bool complete = true;
-
-    inquiry->call = call;
-    inquiry->cycle = NULL;
-    inquiry->blames[0] = assess(account, call->thread, caller);
-    note_awaited(account, call, explanation);
-    for (inquiry->blame_count = 1; inquiry->blame_count <= MAX_CHAIN; inquiry->blame_count++) {
-        struct blame *blame = &inquiry->blames[inquiry->blame_count];
-        const struct blame *previous = blame - 1;
-        struct account next = {model};
-        const struct thread *thread = follow(account, previous, file, &next);
-
-        account_free(&link);
-        link = next;
-        account = &link;
-        complete &= !link.out_of_memory;
-        if (thread && chain_closes_at(inquiry, thread))
-            inquiry->cycle = thread;
-        if (!thread || !link.total_ns || inquiry->cycle || is_in_chain(inquiry, thread))
-            break;
-        /* From here on it is the peer's own I/O, on the peer's file. */
-        if (previous->stage == STAGE_PEER)
-            caller = thread->process;
-        *blame = assess(&link, thread, caller);
-        if (previous->stage == STAGE_PEER)
-            file = blamed_wait(blame) ? blamed_wait(blame)->call_file : NULL;
-        explanation->inferred |= link.inferred;
-        note_awaited(&link, call, explanation);
+            writer = submitter ? submitter : writer;
+        }
     }
-    account_free(&link);
-    inquiry->culprit = find_culprit(inquiry);
-    return complete;
+    return thread ? thread : writer;
+}
+
+static void follow(const struct inquiry *inquiry, struct cause *cause)
+{
+    const struct thread *thread = thread_behind(inquiry, cause);
+    struct inquiry link = *inquiry;
+    uint64_t stages[STAGE_COUNT];
+
+    if ((thread && is_in_chain(inquiry, cause, thread)) ||
+        inquiry->depth == inquiry->options->max_links)
+        return;
+    link.asker = inquiry;
+    link.breakdown = &inquiry->options->scratch[link.depth++];
+    link.is_peer = thread && cause->reason->follow == FOLLOW_PEER;
+    breakdown_begin(link.breakdown, thread, link.is_peer ? thread->process : cause->victim);
+    thread = link.breakdown->thread = walk_behind(inquiry, cause, thread, link.breakdown);
+    if (!thread || !link.breakdown->total_ns)
+        return;
+    vec_for_each (its_cause, &link.breakdown->causes)
+        its_cause->thread = thread;
+    blame_causes(&link);
+
+    /* What a commit was slow for may be spread over stages. A holder is told by its largest. */
+    bool is_commit = cause->reason->stage == STAGE_JOURNAL;
+    struct cause *main = is_commit ? main_cause(link.breakdown, STAGE_COUNT) : NULL;
+
+    if (!main || !cause_has_rival(main))
+        main = main_cause(link.breakdown, breakdown_stages(link.breakdown, stages));
+    cause->next = xmalloc(sizeof(*cause->next));
+    *cause->next = *main;
+    cause->followed_ns = link.breakdown->total_ns;
+    main->next = NULL;
+}
+
+/* Culprits */
+
+static struct culprit holder_culprit(const struct cause *cause)
+{
+    const struct cause *next = cause->next;
+
+    /* In a convoy, the one who let the call in had mostly been waiting too. */
+    if (next && next->reason->stage == cause->reason->stage && next->culprit.process)
+        return next->culprit;
+    if (next && !is_user(cause->other) && cause_has_rival(next))
+        return next->culprit;
+    return (struct culprit){.process = cause->other ? cause->other->process : NULL};
+}
+
+/* Another process that commits for everyone is at fault unless it was held up itself. */
+static struct culprit commit_culprit(const struct cause *cause)
+{
+    const struct cause *next = cause->next;
+
+    if (!next)
+        return (struct culprit){0};
+    if (!culprit_is_known(&next->culprit) && is_user(cause->other) &&
+        next->thread->process != cause->victim)
+        return (struct culprit){.process = next->thread->process};
+    return next->culprit;
+}
+
+static void blame_causes(const struct inquiry *inquiry)
+{
+    const struct breakdown *breakdown = inquiry->breakdown;
+
+    vec_for_each (cause, &breakdown->causes) {
+        enum follow how = cause->reason->follow;
+
+        if (how != FOLLOW_NOTHING && how != FOLLOW_WORKER) {
+            struct inquiry here = *inquiry;
+
+            /* Each thread's commit is that of the file that it was working on. */
+            here.file = cause->call_file ? cause->call_file : inquiry->is_peer ? NULL : here.file;
+            cause->call_file = cause->reason->stage == STAGE_JOURNAL ? here.file : cause->call_file;
+            if (cause->total_ns * 100 >= inquiry->call_ns * SIZEABLE_PERCENT)
+                follow(&here, cause);
+            cause->culprit = how == FOLLOW_HOLDER || how == FOLLOW_PEER ? holder_culprit(cause)
+                                                                        : commit_culprit(cause);
+        }
+        if (cause->reason->blame)
+            cause->reason->blame(breakdown->model, cause);
+    }
+    inquiry->options->visit(inquiry->options->context, breakdown);
+}
+
+void blame_breakdown(struct breakdown *breakdown, const struct file *file,
+                     const struct blame_options *options)
+{
+    blame_causes(&(struct inquiry){options, NULL, breakdown, file, .call_ns = breakdown->total_ns});
 }

@@ -1,46 +1,74 @@
-/* Where one call's time went, and whose fault that was. */
+/* Where one call's time went, and whose fault that was. All that a view shows is a fold of this. */
 #pragma once
 
-#include "explain/stage.h"
-
-/* A thread that the call waited for, directly or through the link before. */
-struct chain_link {
-    const struct thread *thread;
-    uint8_t call_type; /* CALL_UNKNOWN outside a call */
-    enum stage cause;
-    uint64_t total_ns;
-    char text[256]; /* "jbd2/md0-8 waited 190 ms for writes to /data/dump.tar, ..." */
-};
+#include "explain/breakdown.h"
+#include "select/selection.h"
 
 enum {
     MAX_CHAIN = 8,
     MAX_AWAITED = 16,
 };
 
-/* The texts hold names from the trace, raw: escape them on output. */
 struct explanation {
+    struct breakdown breakdown; /* its segments tile the call */
     uint64_t total_ns;
-    uint64_t to_block_ns;         /* or NO_TIME */
     uint64_t stages[STAGE_COUNT]; /* they add up to total_ns */
-    char notes[STAGE_COUNT][80];  /* a few words on each stage, or none */
-    enum stage cause;
-    struct culprit culprit;
-    struct chain_link chain[MAX_CHAIN];
-    size_t chain_length;
-    char verdict[512];  /* one sentence */
-    const char *advice; /* what to try, or NULL */
+    enum stage stage;             /* the largest */
+    const struct cause *main;     /* the one within it that the verdict is about; NULL if no time */
     bool inferred;
-    bool cycle;           /* the last link waits for the call's thread, or for an earlier link */
-    bool ends_in_storage; /* of a wait for a peer */
 
-    /* The others' bios that it waited for longest. Valid until the model is fed again. */
+    /* The others' bios that it waited for longest */
     struct bio *awaited[MAX_AWAITED];
     size_t awaited_count;
 };
 
+/* The memory that explaining needs, kept from call to call. */
+struct explainer {
+    struct explanation result;
+    struct breakdown followed[MAX_CHAIN];
+};
+
+void explainer_init(struct explainer *explainer, const struct model *model);
+void explainer_free(struct explainer *explainer);
+
 /*
  * The evidence is kept only while the call is open, so call this from the observer that is told
- * of its end, or on a call that is still open. Not for a lost call. False without memory.
+ * of its end, or on a call that is still open. Not for a lost call. The result is valid until the
+ * next, or until the model is fed again.
  */
-bool explain_call(const struct model *model, const struct call *call,
-                  struct explanation *explanation);
+const struct explanation *explain_call(struct explainer *explainer, const struct call *call);
+
+/* A copy lasts, has its segments in order of time, and has advice. Free it before the model. */
+void explanation_copy(struct explanation *copy, const struct explanation *explanation);
+void explanation_free_copy(struct explanation *copy);
+
+static inline const struct cause *segment_cause(const struct explanation *explanation,
+                                                const struct segment *segment)
+{
+    return &explanation->breakdown.causes.items[segment->cause];
+}
+
+/* The main cause's; empty if it has none. */
+struct culprit explanation_culprit(const struct explanation *explanation);
+
+/* Whether the last link waits for the call's thread, or for an earlier link. */
+bool explanation_has_cycle(const struct explanation *explanation);
+
+/* Whether a wait for a peer comes down to storage. */
+bool explanation_ends_in_storage(const struct explanation *explanation, const struct call *call);
+
+/* Whether it comes down to a selected device, or is part of a deadlock. An idle reader is neither.
+ */
+bool peer_wait_is_selected(const struct selection *selection, const struct call *call,
+                           const struct explanation *explanation);
+
+/* The time of causes that go together, with the largest of them. */
+struct cause_total {
+    const struct cause *largest;
+    uint64_t total_ns;
+};
+
+typedef VEC(struct cause_total) cause_totals;
+
+/* By culprit, and if asked by reason too; the largest first. Free the result. */
+cause_totals explanation_totals(const struct explanation *explanation, bool by_reason);

@@ -26,21 +26,3 @@ enum stage_group stage_group(enum stage stage)
         return GROUP_ABOVE_BLOCK;
     }
 }
-
-const char *culprit_kind(const struct culprit *culprit)
-{
-    if (culprit->process)
-        return "process";
-    if (culprit->device)
-        return "device";
-    return culprit->cgroup ? "cgroup" : NULL;
-}
-
-const char *culprit_name(const struct culprit *culprit)
-{
-    if (culprit->process)
-        return culprit->process->comm;
-    if (culprit->device)
-        return culprit->device->name;
-    return culprit->cgroup ? culprit->cgroup->path : NULL;
-}

@@ -1,7 +1,7 @@
-/* The things that a call can wait for, and who can be behind them. */
+/* The coarse kinds of thing that a call can wait for. Each reason belongs to one. */
 #pragma once
 
-#include "model/model.h"
+#include "event/vocabulary.h"
 
 enum stage {
     STAGE_CPU,
@@ -31,14 +31,3 @@ enum stage_group {
 extern const struct names stage_names, stage_group_names;
 
 enum stage_group stage_group(enum stage stage);
-
-/* At most one is set. */
-struct culprit {
-    const struct process *process;
-    const struct device *device;
-    const struct cgroup *cgroup;
-};
-
-/* "process", "device" or "cgroup"; NULL without a culprit. */
-const char *culprit_kind(const struct culprit *culprit);
-const char *culprit_name(const struct culprit *culprit);

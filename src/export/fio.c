@@ -13,8 +13,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "event/blktrace.h"
-#include "explain/phrases.h"
 #include "export/exporter.h"
+#include "wording/phrases.h"
 
 /* fio replays onto the device that a record names, unless it is redirected. */
 #define NO_SUCH_DISK DEVICE_NUMBER(0, 1)

@@ -88,7 +88,7 @@ struct bio {
     uint8_t call_type;
     VEC(uint64_t) writers; /* the buffered writes whose data it carries, by id */
 
-    struct process *contributor; /* of a journal write: who filled most of a sizeable commit */
+    struct process *contributor; /* of a filesystem's own write: who made most of the changes */
 
     struct bio *parent;
     struct bio *first_child;
@@ -105,6 +105,8 @@ struct bio {
     bool passed_down; /* the very same bio went on to a lower device, as its only child */
     struct journal *journal;
     struct list_node in_flight;
+    struct thread *queued_by;
+    struct list_node of_thread;
     struct owner only_owner;
 };
 
@@ -128,7 +130,9 @@ struct io {
     bool spans_gap;
     bool failed_over;         /* NVMe multipath took its bios to another path, so it has no bytes */
     struct thread *submitter; /* or NULL */
-    struct bio **bios;        /* in sector order; for a flush, those that it serves */
+    const struct process *principal; /* whose load it is; may be NULL */
+    uint64_t busy_ns;                /* its share of the time in which the device was busy */
+    struct bio **bios;               /* in sector order; for a flush, those that it serves */
     uint32_t bio_count;
 
     /* The model's own */

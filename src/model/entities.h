@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/deque.h"
+#include "base/list.h"
 #include "base/vec.h"
 #include "event/cgroup_names.h"
 #include "event/event.h"
@@ -44,6 +45,7 @@ struct device {
     uint64_t backing_inode;
     uint64_t backing_offset;
     bool has_filesystem;
+    struct device_load *load; /* NULL until it has had I/O */
 
     /* The kernel's own counters at the start and the end; both are there if `samples` > 1. */
     struct {
@@ -106,10 +108,20 @@ struct process {
     struct process *parent; /* when first seen, or NULL */
     struct cgroup *cgroup;  /* or NULL */
     uint64_t dirty_bytes;   /* dirtied by it and not yet written, now */
-    uint64_t dirtied_ns;    /* when it last dirtied a page */
 
     const struct user_stack *io_stack; /* the latest among its threads', or NULL */
     struct lease lease;
+};
+
+/* What ties a sleep to I/O. */
+enum wait_join {
+    JOIN_NONE,
+    JOIN_ADMISSION,     /* it was submitting the bio, which had no request yet */
+    JOIN_IDENTITY,      /* the bio was its own, or had the page or the range that it wanted */
+    JOIN_TIMING,        /* the bio ended just before the wake-up, on the same CPU */
+    JOIN_HELD_IN_STACK, /* it was submitting the bio to md or dm, which had not passed it on */
+    JOIN_JOURNAL,       /* no bio: the sleep has no stack, and the journal was written meanwhile */
+    JOIN_DROPPED,       /* no bio: those that ended meanwhile were not all kept */
 };
 
 /* A stretch off the CPU: asleep from `start_ns` to `wake_ns`, then runnable until `end_ns`. */
@@ -125,7 +137,9 @@ struct wait {
     uint64_t offset;
     const struct file *call_file; /* of the storage call that it is part of, or NULL */
     const char *call_path;        /* that file's, at the time */
+    struct bio *bio;              /* the one that it slept for, or NULL */
     uint16_t waker_cpu;
+    uint8_t join;      /* enum wait_join */
     uint8_t flags;     /* enum wait_flag */
     uint8_t hint;      /* enum wait_hint */
     uint8_t call_type; /* of the call that it is part of, or CALL_UNKNOWN */
@@ -137,7 +151,20 @@ struct wait {
     uint8_t channel;    /* enum ipc_channel */
 };
 
+enum {
+    STACK_MATCHES = 5
+};
+
+/* Room for explain/ to remember the rows of its table that a stack matches. */
+struct stack_matches {
+    bool known;
+    bool on_percpu_lock;
+    const struct reason *rows[STACK_MATCHES];
+};
+
 struct stack {
+    struct stack_matches *matches; /* the next member, which a reader of the stack may fill in */
+    struct stack_matches room;
     uint32_t size;
     char frames[]; /* function names joined by ';', innermost first */
 };
@@ -151,6 +178,7 @@ struct thread {
     /* Those that an open call may need, in time order. Earlier ones may have been dropped. */
     DEQUE(struct wait) waits;
     uint64_t waits_known_from_ns;
+    bool waits_dropped; /* for lack of room, rather than because no call needed them */
 
     /* The latest sample of where it queued a bio or dirtied a page, or NULL. */
     const struct user_stack *io_stack;
@@ -168,6 +196,8 @@ struct thread {
     const struct stack *next_stack;
     const struct user_stack *call_stack;
     uint64_t call_stack_ns;
+    struct list queued_bios; /* in flight, oldest first */
+    uint64_t bio_ended_ns;
 };
 
 /* The partition of `disk` that holds `sector`, or `disk`. */

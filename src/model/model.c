@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "event/schema.h"
-#include "model/evidence.h"
+#include "model/evidence/device_load.h"
+#include "model/evidence/evidence.h"
+#include "model/evidence/journal.h"
+#include "model/evidence/waits.h"
 #include "model/io/bios.h"
 #include "model/io/calls.h"
 #include "model/io/driver_commands.h"
@@ -12,7 +15,6 @@
 #include "model/io/queueing.h"
 #include "model/io/requests.h"
 #include "model/io/stacking.h"
-#include "model/journal.h"
 #include "model/names/devices.h"
 #include "model/names/files.h"
 #include "model/names/recycle.h"
@@ -21,7 +23,6 @@
 #include "model/peers.h"
 #include "model/settings.h"
 #include "model/state.h"
-#include "model/waits.h"
 
 static void on_lost(struct model *model, const struct event *event)
 {
@@ -291,6 +292,8 @@ void model_free(struct model *model)
     CALLBACKS(FREE_LIST)
 #undef FREE_LIST
     model_finish(model);
+    waits_free(model);
+    device_loads_free(model);
     evidence_free(model);
     early_links_free_all(model);
     pages_free(model);

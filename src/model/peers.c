@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "model/evidence.h"
+#include "model/evidence/evidence.h"
 #include "model/state.h"
 
 /* In a call that is younger than this, a thread may well be running. */

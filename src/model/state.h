@@ -4,12 +4,9 @@
 #include "base/map.h"
 #include "event/schema.h"
 #include "event/source.h"
+#include "model/evidence/ended_bios.h"
+#include "model/evidence/load_log.h"
 #include "model/observer.h"
-
-struct gap {
-    uint64_t start_ns;
-    uint64_t end_ns;
-};
 
 /* What link events have said of a bio or a request whose own event is still to come. */
 struct early_links {
@@ -108,11 +105,12 @@ struct model {
     struct pages pages;
     struct peers peers;
 
-    DEQUE(struct bio *) ended_bios;
-    uint64_t ended_bios_dropped_ns; /* the latest end among them, or zero */
+    struct ended_bios recent_bios;
+    struct ended_bios housekeeping_bios;
+    struct load_log writeback;
     size_t waits_kept;
     uint64_t waits_sweep_ns; /* not before this */
-    DEQUE(struct gap) gaps;
+    DEQUE(struct span) gaps;
     uint64_t gap_until_ns; /* zero before the first gap */
 };
 

@@ -1,6 +1,9 @@
 output_sources = files(
   'format/digits.c',
   'format/escape.c',
+  'format/fields/driver_args.c',
+  'format/fields/event_args.c',
+  'format/fields/io_rows.c',
   'format/json.c',
   'format/table.c',
   'format/table_csv.c',
@@ -10,15 +13,13 @@ output_sources = files(
   'format/writer.c',
   'lists/blkparse_lines.c',
   'lists/command_rows.c',
-  'format/fields/driver_args.c',
-  'format/fields/event_args.c',
   'lists/event_rows.c',
   'lists/flush_rows.c',
-  'format/fields/io_rows.c',
   'lists/mark_rows.c',
   'lists/task_rows.c',
   'lists/totals_text.c',
   'metrics/prometheus.c',
+  'profile/profile_table.c',
   'report/calls.c',
   'report/device_tables.c',
   'report/devices.c',
@@ -58,6 +59,6 @@ else
 endif
 
 output_dep = declare_dependency(
-  dependencies: stats_dep,
-  link_with: static_library('output', output_sources, dependencies: [stats_dep, ncurses]),
+  dependencies: wording_dep,
+  link_with: static_library('output', output_sources, dependencies: [wording_dep, ncurses]),
 )

@@ -3,6 +3,11 @@
 
 #include "model/activity.h"
 
+/* The largest that the kernel returns. */
+enum {
+    MAX_ERRNO = 4095
+};
+
 static inline bool call_has_ended(const struct call *call)
 {
     return call->completion == COMPLETION_DONE || call->completion == COMPLETION_BEGAN_BEFORE;

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "select/scope.h"
-#include "stats/slowest.h"
+#include "stats/calls/slowest.h"
 
 /* A slow call stays in the samples for this long after it has ended. */
 #define RECENT_NS (10 * NS_PER_S)

@@ -74,7 +74,9 @@ def test_why_in_words(shop):
     output = text("why", "--top", 1, shop)
     assert "50.0 ms  pwrite /data/orders" in output
     assert "db (100) at 22:13:21.500" in output
-    assert "on the device\n      device     50.0 ms 100%  ████████████████████" in output
+    assert (
+        "on the device\n      device.io                   50.0 ms 100%  ████████████████" in output
+    )
 
 
 def test_one_call_is_drawn_down_to_its_request(shop):

@@ -136,32 +136,36 @@ def test_comparison_with_the_kernels_counters(story, path, disk, app, counted, v
     assert report("--from", "1ms", path)["devices"][0]["counters"]["write"] is None
 
 
-def test_write_amplification(story, path, disk, app):
-    story.direct(MS, app, story.file("/a", disk), size=256 * KIB)
-    story.io(2 * MS, app, disk, 9000, 512 * KIB, content="journal")
-    story.io(3 * MS, app, disk, 20000, 256 * KIB, content="metadata")
+@pytest.mark.parametrize("unit, is_finding", [(256 * KIB, False), (16 * MIB, True)])
+def test_write_amplification(story, path, disk, app, unit, is_finding):
+    story.direct(MS, app, story.file("/a", disk), size=unit)
+    story.io(2 * MS, app, disk, 100_000, 2 * unit, content="journal")
+    story.io(3 * MS, app, disk, 200_000, unit, content="metadata")
     summary = report(story.write(path))
     written = summary["amplification"]
 
-    assert (written["disk_bytes"], written["journal_bytes"]) == (MIB, 512 * KIB)
-    assert (written["metadata_bytes"], written["factor"]) == (256 * KIB, 4)
-    assert summary["processes"][0]["write_bytes"] == 256 * KIB
-    assert "4.0 times as much" in only(summary["findings"], kind="amplification")["text"]
+    assert (written["disk_bytes"], written["journal_bytes"]) == (4 * unit, 2 * unit)
+    assert (written["metadata_bytes"], written["factor"]) == (unit, 4)
+    assert summary["processes"][0]["write_bytes"] == unit
+    assert ["4.0 times as much" in found["text"] for found in summary["findings"]] == [
+        True
+    ] * is_finding
 
 
 def test_findings_group_slow_calls_and_put_errors_first(story, path, disk, app):
     file = story.file("/a", disk)
-    for i, busy in enumerate((20 * MS, 40 * MS, 30 * MS, 100 * US)):
-        story.direct(i * 100 * MS, app, file, busy=busy)
+    for i, busy in enumerate((120 * MS, 140 * MS, 130 * MS, 100 * US)):
+        story.direct(i * 200 * MS, app, file, busy=busy)
     story.direct(S, app, file, "read", offset=MIB, error=-5)
-    failed_io, failed_call, slow = report(story.write(path))["findings"]
+    failed, slow = report(story.write(path))["findings"]
     calls = rows("why", path)
 
-    assert "1 I/O failed on sda. The first was a read at sector 2048, with EIO" in failed_io["text"]
-    assert failed_io["calls"] == failed_call["calls"] == [only(calls, result=-5)["id"]]
+    assert "1 I/O failed on sda. The first was a read at sector 2048, with EIO" in failed["text"]
+    assert "1 call failed because of the storage. The first was pread" in failed["text"]
+    assert failed["calls"] == [only(calls, result=-5)["id"]]
     assert (slow["kind"], slow["culprit"]["name"]) == ("device", "sda")
-    assert slow["calls"] == [call["id"] for call in calls[:3]]
-    assert "app (7) spent 90.1 ms in 3 slow calls" in slow["text"]
+    assert slow["calls"][:3] == [call["id"] for call in calls[:3]]
+    assert "app (7) spent 390.2 ms, in 5 calls, waiting for sda" in slow["text"]
     assert f"iotrail why --call {calls[0]['id']} {path}" in text("report", path)
 
 

@@ -6,7 +6,7 @@ traces_dep = declare_dependency(
   dependencies: store_dep,
 )
 
-story_dep = declare_dependency(sources: files('story.c'), dependencies: stats_dep)
+story_dep = declare_dependency(sources: files('story.c'), dependencies: wording_dep)
 
 numbered_files_dep = declare_dependency(
   sources: files('../../src/cli/record/numbered_files.c', '../../src/cli/run/output_file.c'),

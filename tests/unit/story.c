@@ -12,18 +12,30 @@ static void keep_io(void *context, const struct io *io)
     assert_true(vec_push(&story->ios, seen));
 }
 
+static void assert_tiles(const struct call *call, const struct explanation *explanation)
+{
+    uint64_t stages[STAGE_COUNT] = {0};
+    uint64_t at_ns = call->start_ns;
+
+    vec_for_each (segment, &explanation->breakdown.segments) {
+        assert_int_equal(segment->span.from_ns, at_ns);
+        at_ns = segment->span.to_ns;
+        stages[segment_cause(explanation, segment)->reason->stage] += span_ns(segment->span);
+    }
+    assert_int_equal(at_ns, call->end_ns);
+    assert_int_equal(explanation->total_ns, call->end_ns - call->start_ns);
+    assert_memory_equal(stages, explanation->stages, sizeof(stages));
+}
+
 static void keep_call(void *context, struct call *call)
 {
     struct story *story = context;
     struct seen_call seen = {call_hold(call)};
-    uint64_t sum_ns = 0;
 
     if (call->completion != COMPLETION_LOST) {
-        assert_true(explain_call(story->model, call, &seen.explanation));
-        for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-            sum_ns += seen.explanation.stages[stage];
-        assert_int_equal(sum_ns, call->end_ns - call->start_ns);
-        assert_int_equal(sum_ns, seen.explanation.total_ns);
+        explanation_copy(&seen.explanation, explain_call(&story->explainer, call));
+        seen.verdict = call_verdict(call, &seen.explanation);
+        assert_tiles(call, &seen.explanation);
     }
     assert_true(vec_push(&story->calls, seen));
 }
@@ -57,6 +69,7 @@ struct story *story_begin(void)
     assert_true(
         model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call,
                                                        .peer_call = keep_call}));
+    explainer_init(&story->explainer, story->model);
 
     TELL(story, 0, DEVICE, .device = {DISK, .sectors = 1 << 30, .name = blob_of("sda")});
     TELL(story, 0, DEVICE, .device = {OTHER_DISK, .sectors = 1 << 30, .name = blob_of("sdb")});
@@ -85,8 +98,11 @@ void story_free(struct story *story)
 {
     vec_for_each (seen, &story->ios)
         io_links_free(&seen->links);
-    vec_for_each (seen, &story->calls)
+    vec_for_each (seen, &story->calls) {
+        explanation_free_copy(&seen->explanation);
         call_release(seen->call);
+    }
+    explainer_free(&story->explainer);
     vec_free(&story->ios);
     vec_free(&story->calls);
     model_free(story->model);
@@ -136,4 +152,23 @@ void tell_woken(struct story *story, uint32_t thread, uint64_t since_ns, const c
     wait.asleep_ns = story->now_ns - since_ns - wait.runnable_ns;
     wait.flags |= WAIT_UNINTERRUPTIBLE;
     TELL(story, thread, WAIT, .wait = wait);
+}
+
+size_t chain_length(const struct explanation *explanation)
+{
+    size_t length = 0;
+
+    for (const struct cause *link = explanation->main->next; link; link = link->next)
+        length++;
+    return length;
+}
+
+const struct cause *link_at(const struct explanation *explanation, size_t index)
+{
+    const struct cause *link = explanation->main->next;
+
+    assert_true(index < chain_length(explanation));
+    while (index--)
+        link = link->next;
+    return link;
 }

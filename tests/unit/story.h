@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "event/schema.h"
-#include "explain/explain.h"
+#include "wording/verdict.h"
 
 #define MS(count) ((count)*NS_PER_MS)
 
@@ -29,11 +29,13 @@ struct seen_io {
 struct seen_call {
     struct call *call;
     struct explanation explanation;
+    struct sentence verdict;
 };
 
 struct story {
     struct model *model;
     uint64_t now_ns;
+    struct explainer explainer;
     VEC(struct seen_io) ios;
     VEC(struct seen_call) calls;
 };
@@ -67,3 +69,8 @@ void tell_returned(struct story *story, uint32_t thread);
 /* The thread has been asleep from then until now. `stack` may be NULL. */
 void tell_woken(struct story *story, uint32_t thread, uint64_t since_ns, const char *stack,
                 struct wait_event wait);
+
+size_t chain_length(const struct explanation *explanation);
+
+/* Counting from the first thread that the call waited for. */
+const struct cause *link_at(const struct explanation *explanation, size_t index);

@@ -1,9 +1,9 @@
 #include "event/protocols/nvme.h"
-#include "explain/command_words.h"
 #include "stats/devices/flush_overlap.h"
 #include "stats/devices/flushes.h"
 #include "story.h"
 #include "unit.h"
+#include "wording/command_words.h"
 
 #define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
 #define CDB(...) ((struct cdb){{__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})})
@@ -136,7 +136,7 @@ static const char *verdict_after(struct story *story, uint64_t since_ns)
 {
     tell_woken(story, APP, since_ns, "submit_bio_wait", IO_WAIT);
     tell_returned(story, APP);
-    return story->calls.items[story->calls.count - 1].explanation.verdict;
+    return story->calls.items[story->calls.count - 1].verdict.text;
 }
 
 TEST(a_timeout_and_its_retry_are_one_command_and_a_reused_token_another)
@@ -166,9 +166,9 @@ TEST(a_timeout_and_its_retry_are_one_command_and_a_reused_token_another)
                          times_out);
     }
     assert_int_equal(commands.count, 2);
-    assert_string_equal(phrase_setbacks(commands.items[0]).text,
+    assert_string_equal(phrase_retries_and_timeouts(commands.items[0]).text,
                         "1 timeout, 1 error-handler run, 1 retry");
-    assert_string_equal(phrase_setbacks(commands.items[1]).text, "");
+    assert_string_equal(phrase_retries_and_timeouts(commands.items[1]).text, "");
     assert_false(command_failed(commands.items[0]));
     assert_int_equal(commands.items[1]->io_id, story->ios.items[1].io.id);
     free_both(story, &commands);
@@ -452,8 +452,7 @@ TEST(the_verdict_names_anothers_flush_if_it_lasted_for_most_of_the_wait)
         tell_issued(story, own);
         tell_completed(story, own);
         assert_int_equal(
-            strstr(verdict_after(story, since_ns), "sda was flushing its cache for rival") != NULL,
-            lasts);
+            strstr(verdict_after(story, since_ns), "behind 1 cache flush by rival") != NULL, lasts);
         story_free(story);
     }
 }

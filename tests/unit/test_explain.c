@@ -9,12 +9,12 @@ static const struct explanation *assert_cause(struct story *story, enum stage ca
 {
     const struct explanation *explanation = &story->calls.items[story->calls.count - 1].explanation;
 
-    assert_string_equal(name_of(&stage_names, explanation->cause), name_of(&stage_names, cause));
+    assert_string_equal(name_of(&stage_names, explanation->stage), name_of(&stage_names, cause));
     assert_true(explanation->stages[cause] >= MS(99));
     if (culprit)
-        assert_string_equal(culprit_name(&explanation->culprit), culprit);
+        assert_string_equal(culprit_name(&explanation->main->culprit), culprit);
     else
-        assert_null(culprit_kind(&explanation->culprit));
+        assert_null(culprit_kind(&explanation->main->culprit));
     return explanation;
 }
 
@@ -40,10 +40,7 @@ TEST(queue_and_device_are_told_by_the_bio)
         tell_completed(story, own);
         tell_woken(story, APP, since_ns, "submit_bio_wait", IO_WAIT);
         tell_returned(story, APP);
-        assert_int_equal(
-            assert_cause(story, in_queue ? STAGE_QUEUE : STAGE_DEVICE, in_queue ? "rival" : "sda")
-                ->to_block_ns,
-            NS_PER_US);
+        assert_cause(story, in_queue ? STAGE_QUEUE : STAGE_DEVICE, in_queue ? "rival" : "sda");
         story_free(story);
     }
 }
@@ -109,9 +106,9 @@ TEST(a_commit_is_charged_to_whose_data_it_wrote)
         const struct explanation *explanation =
             assert_cause(story, STAGE_JOURNAL, own_data ? "sda" : "rival");
 
-        assert_int_equal(explanation->chain_length, 1);
-        assert_string_equal(explanation->chain[0].thread->comm, "jbd2/sda-8");
-        assert_int_equal(explanation->chain[0].cause, STAGE_DEVICE);
+        assert_int_equal(chain_length(explanation), 1);
+        assert_string_equal(link_at(explanation, 0)->thread->comm, "jbd2/sda-8");
+        assert_int_equal(link_at(explanation, 0)->reason->stage, STAGE_DEVICE);
         story_free(story);
     }
 }
@@ -149,7 +146,7 @@ TEST(sleeps_above_the_block_layer_have_their_reasons)
     } cases[] = {
         {"balance_dirty_pages_ratelimited_flags", {.flags = WAIT_IO}, STAGE_MEMORY, "rival"},
         {"ext4_buffered_write_iter", {.waker = RIVAL, .hint = WAIT_HINT_LOCK}, STAGE_LOCK, "rival"},
-        {"vfs_write", {.waker = RIVAL, .hint = WAIT_HINT_FREEZE}, STAGE_LOCK, NULL},
+        {"vfs_write", {.waker = RIVAL, .hint = WAIT_HINT_FREEZE}, STAGE_LOCK, "rival"},
         {"request_wait_answer;fuse_write", {.waker = RIVAL}, STAGE_SLEEP, NULL},
         {NULL, {.runnable_ns = MS(100), .occupant = RIVAL}, STAGE_RUNQUEUE, "rival"},
         {"some_driver_wait", {.waker = RIVAL}, STAGE_UNKNOWN, NULL},
@@ -229,7 +226,8 @@ TEST(a_hung_call_is_explained_from_a_snapshot)
     tell_woken(story, APP, since_ns, NULL, (struct wait_event){.flags = WAIT_IO | WAIT_UNFINISHED});
     story->now_ns += MS(90);
     story_finish(story);
-    assert_non_null(strstr(assert_cause(story, STAGE_DEVICE, "sda")->verdict, "has been waiting"));
+    assert_cause(story, STAGE_DEVICE, "sda");
+    assert_non_null(strstr(story->calls.items[0].verdict.text, "has been waiting"));
     assert_int_equal(story->calls.items[0].call->completion, COMPLETION_PENDING);
     story_free(story);
 }

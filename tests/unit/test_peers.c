@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "stats/slowest.h"
+#include "stats/calls/slowest.h"
 #include "story.h"
 #include "unit.h"
 
@@ -60,13 +60,23 @@ static void tell_slow_sync(struct story *story, uint32_t thread, bool ends)
         tell_returned(story, thread);
 }
 
-static const struct explanation *explanation_of(const struct story *story, uint32_t thread)
+static const struct seen_call *seen_of(const struct story *story, uint32_t thread)
 {
     vec_for_each (seen, &story->calls)
         if (seen->call->on_channel && seen->call->thread->tid == thread)
-            return &seen->explanation;
+            return seen;
     fail();
     return NULL;
+}
+
+static const struct explanation *explanation_of(const struct story *story, uint32_t thread)
+{
+    return &seen_of(story, thread)->explanation;
+}
+
+static bool ends_in_storage(const struct story *story, uint32_t thread)
+{
+    return explanation_ends_in_storage(explanation_of(story, thread), seen_of(story, thread)->call);
 }
 
 TEST(a_chain_goes_through_a_proxy_to_the_disk)
@@ -84,14 +94,15 @@ TEST(a_chain_goes_through_a_proxy_to_the_disk)
 
     const struct explanation *explanation = explanation_of(story, CLIENT);
 
-    assert_int_equal(explanation->cause, STAGE_PEER);
-    assert_true(explanation->ends_in_storage && !explanation->cycle && !explanation->inferred);
-    assert_string_equal(culprit_name(&explanation->culprit), "rival");
-    assert_int_equal(explanation->chain_length, 2);
-    assert_int_equal(explanation->chain[0].call_type, CALL_EPOLL_WAIT);
-    assert_int_equal(explanation->chain[1].call_type, CALL_FSYNC);
-    assert_int_equal(explanation->chain[1].cause, STAGE_DEVICE);
-    assert_string_equal(explanation->verdict,
+    assert_int_equal(explanation->stage, STAGE_PEER);
+    assert_true(ends_in_storage(story, CLIENT) && !explanation_has_cycle(explanation) &&
+                !explanation->inferred);
+    assert_string_equal(culprit_name(&explanation->main->culprit), "rival");
+    assert_int_equal(chain_length(explanation), 2);
+    assert_int_equal(link_at(explanation, 0)->call_type, CALL_EPOLL_WAIT);
+    assert_int_equal(link_at(explanation, 1)->call_type, CALL_FSYNC);
+    assert_int_equal(link_at(explanation, 1)->reason->stage, STAGE_DEVICE);
+    assert_string_equal(seen_of(story, CLIENT)->verdict.text,
                         "It waited 100.0 ms on a pipe for proxy (300), and through it for rival "
                         "(200), which, in fsync of /data/db, waited 100.0 ms for sda to serve a "
                         "4 KiB write, with nothing else on the device.");
@@ -121,11 +132,11 @@ TEST(a_chain_goes_on_through_the_servers_commit)
 
     const struct explanation *explanation = explanation_of(story, CLIENT);
 
-    assert_true(explanation->ends_in_storage);
-    assert_int_equal(explanation->chain_length, 2);
-    assert_int_equal(explanation->chain[0].cause, STAGE_JOURNAL);
-    assert_int_equal(explanation->chain[1].thread->tid, JBD2);
-    assert_int_equal(explanation->chain[1].cause, STAGE_DEVICE);
+    assert_true(ends_in_storage(story, CLIENT));
+    assert_int_equal(chain_length(explanation), 2);
+    assert_int_equal(link_at(explanation, 0)->reason->stage, STAGE_JOURNAL);
+    assert_int_equal(link_at(explanation, 1)->thread->tid, JBD2);
+    assert_int_equal(link_at(explanation, 1)->reason->stage, STAGE_DEVICE);
     story_free(story);
 }
 
@@ -161,9 +172,9 @@ TEST(a_pending_reader_counts_only_while_its_peer_is_stuck)
         tell_blocked(story, CLIENT, read_of(CHANNEL_UNIX_SOCKET, 1, 1));
         tell_slow_sync(story, SERVER, !stuck);
         story_finish(story);
-        assert_int_equal(explanation_of(story, CLIENT)->cause, STAGE_PEER);
+        assert_int_equal(explanation_of(story, CLIENT)->stage, STAGE_PEER);
         assert_true(explanation_of(story, CLIENT)->inferred);
-        assert_int_equal(explanation_of(story, CLIENT)->ends_in_storage, stuck);
+        assert_int_equal(ends_in_storage(story, CLIENT), stuck);
         story_free(story);
     }
 }
@@ -175,8 +186,8 @@ TEST(the_sender_of_a_signal_is_not_the_peer)
 
     tell_slow_sync(story, SERVER, true);
     tell_answered(story, CLIENT, since_ns, SERVER, -EINTR);
-    assert_int_equal(explanation_of(story, CLIENT)->cause, STAGE_SLEEP);
-    assert_int_equal(explanation_of(story, CLIENT)->chain_length, 0);
+    assert_int_equal(explanation_of(story, CLIENT)->stage, STAGE_SLEEP);
+    assert_int_equal(chain_length(explanation_of(story, CLIENT)), 0);
     story_free(story);
 }
 
@@ -191,7 +202,7 @@ TEST(a_wake_up_from_the_network_has_a_peer_only_within_a_local_send)
              .ipc = {1, 2, .call = CALL_SEND, .channel = CHANNEL_SOCKET,
                      .flags = IPC_SENDS | (local ? IPC_LOCAL : 0)});
         tell_answered(story, CLIENT, since_ns, 0, 1);
-        assert_int_equal(explanation_of(story, CLIENT)->cause, local ? STAGE_PEER : STAGE_SLEEP);
+        assert_int_equal(explanation_of(story, CLIENT)->stage, local ? STAGE_PEER : STAGE_SLEEP);
         assert_int_equal(explanation_of(story, CLIENT)->inferred, local);
         story_free(story);
     }
@@ -210,9 +221,9 @@ TEST(a_cycle_of_locks_is_one_for_its_members_and_for_who_waits_on_them)
     story->now_ns += MS(100);
     story_finish(story);
     for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
-        assert_true(explanation_of(story, waits[i][0])->cycle);
-    assert_int_equal(explanation_of(story, PROXY)->chain_length, 1);
-    assert_non_null(strstr(explanation_of(story, CLIENT)->verdict,
+        assert_true(explanation_has_cycle(explanation_of(story, waits[i][0])));
+    assert_int_equal(chain_length(explanation_of(story, PROXY)), 1);
+    assert_non_null(strstr(seen_of(story, CLIENT)->verdict.text,
                            "cycle: proxy (300) -> rival (200) -> proxy (300)."));
     story_free(story);
 }
@@ -229,7 +240,7 @@ TEST(two_readers_are_a_cycle_only_if_each_is_the_one_that_writes)
         tell_blocked(story, SERVER, read_of(CHANNEL_UNIX_SOCKET, 1, SERVER));
         story->now_ns += MS(100);
         story_finish(story);
-        assert_int_equal(explanation_of(story, CLIENT)->cycle, wrote);
+        assert_int_equal(explanation_has_cycle(explanation_of(story, CLIENT)), wrote);
         story_free(story);
     }
 }

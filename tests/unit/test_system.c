@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "stats/marks.h"
+#include "stats/calls/marks.h"
 #include "stats/system/interrupts.h"
 #include "story.h"
 #include "unit.h"

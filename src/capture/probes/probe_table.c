@@ -115,8 +115,7 @@ static const struct probe_spec stack_specs[] = {
 };
 
 const struct probe_object probe_objects[] = {
-    {"storage", &storage_bpf, storage_specs,
-     .direct_bytes = &storage_direct_bpf},
+    {"storage", &storage_bpf, storage_specs, .direct_bytes = &storage_direct_bpf},
     {"scsi", &scsi_bpf, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
     {"nvme", &nvme_bpf, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
     {"md", &md_bpf, md_specs, "md_mod", "md_flush_request", DEVICE_MD},

@@ -1,7 +1,7 @@
 #include "cli/run/log.h"
 #include "cli/run/view.h"
-#include "explain/command_words.h"
 #include "output/lists/command_rows.h"
+#include "wording/command_words.h"
 
 struct commands_settings {
     bool only_trouble;

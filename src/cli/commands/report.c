@@ -7,6 +7,7 @@
 #include "cli/run/view.h"
 #include "output/html/html.h"
 #include "output/report/page.h"
+#include "stats/findings/findings.h"
 
 enum {
     TOP_IN_TEXT = 10,
@@ -39,9 +40,11 @@ static int read_report(struct view *view, struct report *report)
 {
     int status = view_read(view, NULL);
 
-    if (!status && !report_finish(report, view_actions(view)))
-        return error_no_memory(view->context->error);
-    return status;
+    if (status)
+        return status;
+    report_finish(report, view_actions(view));
+    findings_gather(report);
+    return 0;
 }
 
 /* As they would be typed again. Free the result. */
@@ -114,10 +117,6 @@ static int show_report(struct view *view)
 {
     const struct report_settings *settings = view->context->settings;
     struct report *report = report_new(view_scope(view), settings->step_ns);
-
-    if (!report)
-        return error_no_memory(view->context->error);
-
     int status = settings->html_path ? save_page(view, report, settings->html_path)
                                      : read_report(view, report);
 

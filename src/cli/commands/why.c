@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "cli/run/log.h"
-#include "explain/phrases.h"
 #include "output/format/terminal.h"
 #include "output/why/call_rows.h"
 #include "output/why/call_text.h"
 #include "output/why/call_tree.h"
+#include "wording/phrases.h"
 
 enum {
     MAX_IOS_INSTEAD = 1000
@@ -127,13 +127,14 @@ int show_why(struct view *view)
                                       .with_peers = true, .spans = settings->span ? &spans : NULL};
     struct slowest *slowest = slowest_new(view->model, &options);
     struct slow_ios ios = {0};
-    bool allocated = slowest && (!settings->span || marks_observe(&spans));
 
-    if (allocated && invocation_format(view->context->invocation) == FORMAT_TEXT)
-        allocated = slow_ios_observe(&ios, view_scope(view), MIN(settings->top, MAX_IOS_INSTEAD),
-                                     settings->min_ns);
+    if (settings->span)
+        marks_observe(&spans);
+    if (invocation_format(view->context->invocation) == FORMAT_TEXT)
+        slow_ios_observe(&ios, view_scope(view), MIN(settings->top, MAX_IOS_INSTEAD),
+                         settings->min_ns);
 
-    int status = allocated ? view_read(view, NULL) : error_no_memory(view->context->error);
+    int status = view_read(view, NULL);
 
     if (!status)
         status = print_answer(view, slowest, &ios);

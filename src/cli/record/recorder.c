@@ -3,10 +3,10 @@
 #include "base/units.h"
 #include "cli/run/log.h"
 #include "cli/run/signals.h"
-#include "explain/phrases.h"
 #include "stats/trigger.h"
 #include "store/bounded/flight.h"
 #include "store/bounded/rotation.h"
+#include "wording/phrases.h"
 
 /* Longer than capture holds an event back. */
 #define DELIVERY_NS (250 * NS_PER_MS)

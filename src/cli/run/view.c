@@ -8,11 +8,11 @@
 #include "cli/run/log.h"
 #include "cli/run/output_file.h"
 #include "cli/run/window.h"
-#include "explain/phrases.h"
 #include "output/lists/totals_text.h"
 #include "select/call_choice.h"
 #include "select/device_choice.h"
 #include "select/soundness.h"
+#include "wording/phrases.h"
 
 /* Longer than any view shows a call after its end. */
 #define RECYCLE_INTERVAL_NS (30 * NS_PER_S)

@@ -1,10 +1,13 @@
 #include "export/perfetto/track_activity.h"
 
-#include "explain/explain.h"
 #include "output/format/fields/io_rows.h"
 #include "select/call_outcome.h"
 #include "select/io_timing.h"
-#include "stats/call_stats.h"
+#include "stats/calls/slowest.h"
+#include "wording/verdict.h"
+
+/* A sentence on each of a million quick calls would be most of the file. */
+#define SLOW_CALL_NS NS_PER_MS
 
 enum {
     REMEMBERED_CALLS = 1 << 17
@@ -43,22 +46,24 @@ void track_call_begins(struct track_activity *activity, const struct call *call)
     map_put(&activity->calls, call->id, caller);
 }
 
-static void write_explanation(struct tracks *tracks, const struct call *call)
+static void write_explanation(struct tracks *tracks, struct call *call)
 {
     struct json *json = &tracks->json;
-    struct explanation explanation;
+    struct slow_call *slow = slow_call_new(tracks->model, call);
+    const struct explanation *explanation = &slow->explanation;
 
-    explain_call(tracks->model, call, &explanation);
-    json_string(json, "cause", name_of(&stage_names, explanation.cause));
-    json_string(json, "verdict", explanation.verdict);
+    json_string(json, "cause", name_of(&stage_names, explanation->stage));
+    json_string(json, "reason", explanation->main->reason->id);
+    json_string(json, "verdict", call_verdict(call, explanation).text);
     json_begin_object(json, "stages");
     for (unsigned stage = 0; stage < STAGE_COUNT; stage++)
-        if (explanation.stages[stage])
-            json_unsigned(json, name_of(&stage_names, stage), explanation.stages[stage]);
+        if (explanation->stages[stage])
+            json_unsigned(json, name_of(&stage_names, stage), explanation->stages[stage]);
     json_end_object(json);
+    slow_call_release(slow);
 }
 
-static struct track_span draw_call(struct tracks *tracks, const struct call *call)
+static struct track_span draw_call(struct tracks *tracks, struct call *call)
 {
     struct json *json = &tracks->json;
     bool is_async = call->api == API_IO_URING || call->api == API_AIO;
@@ -92,7 +97,7 @@ static void remember(struct track_activity *activity, uint64_t id)
     }
 }
 
-void track_call_ends(struct track_activity *activity, const struct call *call, bool shown)
+void track_call_ends(struct track_activity *activity, struct call *call, bool shown)
 {
     struct caller *caller = map_get(&activity->calls, call->id);
     struct track_span place = shown ? draw_call(activity->tracks, call) : (struct track_span){0};

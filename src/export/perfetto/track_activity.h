@@ -17,6 +17,6 @@ void track_activity_free(struct track_activity *activity);
 
 /* Every call must begin and end, whether it is shown or not. */
 void track_call_begins(struct track_activity *activity, const struct call *call);
-void track_call_ends(struct track_activity *activity, const struct call *call, bool shown);
+void track_call_ends(struct track_activity *activity, struct call *call, bool shown);
 
 void track_io(struct track_activity *activity, const struct io *io);

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/account.h"
+#include "base/span.h"
+#include "model/model.h"
 #include "output/format/json.h"
 
 struct tracks {

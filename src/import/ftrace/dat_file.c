@@ -201,8 +201,8 @@ static bool read_v6(struct dat_file *file, struct dat_bytes from)
 }
 
 /* As it is in the file. */
-static struct dat_bytes raw_section(const struct dat_file *file, uint64_t offset,
-                                    enum option_id id, bool *compressed)
+static struct dat_bytes raw_section(const struct dat_file *file, uint64_t offset, enum option_id id,
+                                    bool *compressed)
 {
     struct dat_bytes from = from_offset(file, offset);
     bool is_that = take_number(file, &from, 2) == id;

@@ -31,7 +31,7 @@ struct dat_file {
     struct dat_bytes whole;
     bool zlib; /* or else zstd, where something is compressed */
     uint32_t page_bytes;
-    uint64_t offset_ns; /* a negative one wraps */
+    uint64_t offset_ns;       /* a negative one wraps */
     uint32_t tick_multiplier; /* zero when the clock counts nanoseconds */
     uint32_t tick_shift;
 };

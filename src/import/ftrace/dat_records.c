@@ -25,7 +25,8 @@ static bool load_page(const struct dat_file *file, struct cpu_reader *reader)
     kbuffer_load_subbuffer(reader->page, (void *)reader->pages.next);
     reader->page_end = reader->pages.next += size;
     reader->pages.left -= size;
-    if ((size_t)kbuffer_start_of_data(reader->page) + (size_t)kbuffer_subbuffer_size(reader->page) <=
+    if ((size_t)kbuffer_start_of_data(reader->page) +
+            (size_t)kbuffer_subbuffer_size(reader->page) <=
         size)
         return true;
     reader->damaged = true;

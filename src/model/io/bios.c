@@ -1,8 +1,9 @@
 #include "model/io/bios.h"
 
-#include "model/evidence.h"
+#include "model/evidence/device_load.h"
+#include "model/evidence/evidence.h"
+#include "model/evidence/journal.h"
 #include "model/io/owners.h"
-#include "model/journal.h"
 
 static void unbind(struct model *model, struct bio *bio)
 {
@@ -66,6 +67,7 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
     if (bio->token)
         map_put(&model->bios, bio->token, bio);
     list_append(&model->bios_in_flight, &bio->in_flight);
+    evidence_bio_begun(bio);
     return model->subject.bio = bio;
 }
 
@@ -102,8 +104,7 @@ void bio_end(struct model *model, struct bio *bio, enum completion completion, u
         if (bio->journal)
             journal_written(bio);
         NOTIFY(model, bio, bio);
-        if (is_over && !bio_was_turned_away(bio))
-            evidence_keep(model, bio);
+        evidence_bio_ended(model, bio);
 
         /* A passed-down parent ends only with the last of its pieces on the lower device. */
         for (const struct bio *child = parent ? parent->first_child : NULL; parent && child;
@@ -147,7 +148,7 @@ void bio_report_as_io(struct model *model, struct bio *bio, enum completion comp
         return;
     }
 
-    const struct io io = {
+    struct io io = {
         .id = bio->io_id = bio->id,
         .device = bio->device,
         .sector = bio->sector,
@@ -170,6 +171,7 @@ void bio_report_as_io(struct model *model, struct bio *bio, enum completion comp
     };
 
     model->audit.unmatched += completion == COMPLETION_LOST;
+    device_load_end(model, &io, completion);
     NOTIFY(model, io, &io);
 }
 
@@ -231,6 +233,7 @@ void bios_finish(struct model *model)
         struct bio *bio = list_item(model->bios_in_flight.first, struct bio, in_flight);
 
         list_remove(&model->bios_in_flight, &bio->in_flight);
+        evidence_bio_ended(model, bio);
         bio_release(bio);
     }
     map_free(&model->bios);

@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "model/evidence.h"
+#include "model/evidence/evidence.h"
+#include "model/evidence/waits.h"
 #include "model/io/pages.h"
 #include "model/names/files.h"
 #include "model/names/user_stacks.h"
-#include "model/waits.h"
 
 enum {
     MAX_BIOS_PER_CALL = 1 << 15,
@@ -337,7 +337,7 @@ void calls_finish(struct model *model)
         uint64_t doubted_until_ns = !is_async(call) && thread->asleep && deque_size(&thread->waits)
                                         ? deque_last(&thread->waits).start_ns
                                         : model->now_ns;
-        bool doubted = model_has_gap(model, call->start_ns, doubted_until_ns);
+        bool doubted = model_has_gap(model, (struct span){call->start_ns, doubted_until_ns});
 
         end_without_exit(model, call, doubted ? COMPLETION_LOST : COMPLETION_PENDING);
     }

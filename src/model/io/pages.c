@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "event/schema.h"
+#include "model/evidence/evidence.h"
 #include "model/io/owners.h"
 #include "model/io/stacking.h"
 #include "model/names/files.h"
@@ -189,7 +190,7 @@ void on_dirty(struct model *model, const struct dirty_event *event)
     struct process *process = true_dirtier(model, file, event->offset);
 
     if (process)
-        process->dirtied_ns = model->now_ns;
+        evidence_note_dirtier(model, process);
     for_each_slice (slice, file, event->offset, event->bytes) {
         struct page_run *run = run_for(model, slice.key);
 

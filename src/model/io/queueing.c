@@ -1,12 +1,12 @@
 #include "model/io/queueing.h"
 
 #include "base/units.h"
+#include "model/evidence/journal.h"
 #include "model/io/bios.h"
 #include "model/io/calls.h"
 #include "model/io/owners.h"
 #include "model/io/pages.h"
 #include "model/io/stacking.h"
-#include "model/journal.h"
 #include "model/names/files.h"
 #include "model/names/tasks.h"
 
@@ -105,6 +105,8 @@ void on_queue(struct model *model, const struct block_event *event)
             call_add_bio(call, bio);
         if (bio->content == CONTENT_JOURNAL)
             journal_note_write(model, bio);
+        else if (bio->content == CONTENT_METADATA && bio->op == OP_WRITE && !call)
+            journal_note_metadata(model, bio);
     }
     early_links_free(early);
 }

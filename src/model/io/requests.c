@@ -1,6 +1,7 @@
 #include "model/io/requests.h"
 
 #include "base/units.h"
+#include "model/evidence/device_load.h"
 #include "model/io/bios.h"
 #include "model/io/driver_requests.h"
 #include "model/io/stacking.h"
@@ -40,6 +41,7 @@ static void end_request(struct model *model, struct io *io, enum completion comp
         io->complete_ns = model->now_ns;
     io->inferred |= io->spans_gap;
     model->audit.unmatched += completion == COMPLETION_LOST;
+    device_load_end(model, io, completion);
     NOTIFY(model, io, io);
     for (uint32_t i = 0, end = 0; i < io->bio_count && completion != COMPLETION_PENDING; i++) {
         struct bio *bio = io->bios[i];
@@ -202,6 +204,8 @@ static void issue(struct model *model, struct io *io, const struct block_event *
     take_bios(model, io, event, first);
     if (is_flush && io->issue_ns == NO_TIME)
         NOTIFY(model, flush_begun, io->device, io->id);
+    if (io->issue_ns == NO_TIME)
+        device_load_issue(model, io);
     io->issue_ns = MIN(io->issue_ns, model->now_ns);
     io->requeued = false;
     if (!is_flush)

@@ -1,7 +1,7 @@
 #include "model/io/stacking.h"
 
 #include "base/units.h"
-#include "model/evidence.h"
+#include "model/evidence/evidence.h"
 #include "model/io/bios.h"
 #include "model/io/owners.h"
 #include "model/names/devices.h"
@@ -39,7 +39,7 @@ void early_links_free_all(struct model *model)
 static bool is_stranded(const struct model *model, const struct early_links *early)
 {
     return model->now_ns > early->time_ns + EARLY_LINK_PATIENCE_NS &&
-           model_has_gap(model, early->time_ns, model->now_ns);
+           model_has_gap(model, (struct span){early->time_ns, model->now_ns});
 }
 
 static struct early_links *early_links_for(struct model *model, struct map *by_token,

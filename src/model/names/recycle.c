@@ -1,5 +1,7 @@
 #include "model/names/recycle.h"
 
+#include "model/evidence/evidence.h"
+
 #include "model/io/pages.h"
 #include "model/names/files.h"
 
@@ -48,11 +50,12 @@ static void recycle_threads(struct model *model, uint64_t before_ns, thread_test
         struct thread *thread = *entry;
         bool was_replaced = map_get(&model->threads, thread->number) != thread;
 
-        if (has_lapsed(&thread->lease, before_ns) &&
+        if (has_lapsed(&thread->lease, before_ns) && !thread->queued_bios.count &&
             (was_replaced || !is_gone || is_gone(thread))) {
             if (!was_replaced)
                 map_remove(&model->threads, thread->number);
-            model->waits_kept -= deque_size(&thread->waits);
+            while (deque_size(&thread->waits))
+                thread_drop_wait(model, thread);
             deque_free(&thread->waits);
             thread->lease.is_spare = true;
             vec_push(&model->spare_threads, thread);

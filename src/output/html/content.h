@@ -1,10 +1,10 @@
 /* What a page is made from. */
 #pragma once
 
+#include "stats/calls/slow_ios.h"
+#include "stats/calls/slowest.h"
 #include "stats/history.h"
 #include "stats/report.h"
-#include "stats/slow_ios.h"
-#include "stats/slowest.h"
 
 struct html_report {
     const struct report *report;

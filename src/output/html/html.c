@@ -8,6 +8,7 @@
 #include "output/html/parts.h"
 
 enum {
+    SLOWEST_KEPT = 1000,
     MAX_CUTS = 10,
     KB = 1000,
 };
@@ -33,12 +34,12 @@ static const struct page_part {
 void html_report_observe(struct html_report *html, struct report *report)
 {
     /* As many as the findings are drawn from, so that each call they name can be opened. */
-    struct slowest_options options = {report->scope.selection, MAX_SLOW_CALLS};
+    struct slowest_options options = {report->scope.selection, SLOWEST_KEPT};
 
     html->report = report;
     html->history = history_new(&report->usage);
     html->slowest = slowest_new(report->scope.model, &options);
-    slow_ios_observe(&html->ios, report->scope, MAX_SLOW_CALLS, 0);
+    slow_ios_observe(&html->ios, report->scope, SLOWEST_KEPT, 0);
 }
 
 void html_report_free(struct html_report *html)

@@ -1,4 +1,5 @@
 /* The slowest calls, each with its tree; or the slowest I/Os of a trace that has no calls. */
+#include "explain/blame.h"
 #include "output/format/fields/io_rows.h"
 #include "output/html/parts.h"
 #include "output/why/call_rows.h"
@@ -45,7 +46,7 @@ static bool choose(struct chooser *chooser, uint64_t start_ns)
 static bool leads_a_finding(const struct report *report, uint64_t id)
 {
     vec_for_each (finding, &report->findings)
-        if (finding->call_count && finding->calls[0] == id)
+        if (finding->calls.count && finding->calls.ids[0] == id)
             return true;
     return false;
 }
@@ -92,9 +93,10 @@ static void write_call(const struct part_job *job, const struct slow_call *slow)
     table_place_within(&table, json, "row");
     call_table_write(&table, &without_ios);
     json_begin_object(json, "notes");
-    for (unsigned stage = 0; stage < STAGE_COUNT; stage++)
-        if (slow->explanation.notes[stage][0])
-            json_string(json, name_of(&stage_names, stage), slow->explanation.notes[stage]);
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        if (slow->explanation.stages[stage])
+            json_string(json, name_of(&stage_names, stage),
+                        main_cause(&slow->explanation.breakdown, stage)->reason->text);
     json_end_object(json);
     json_begin_array(json, "tree");
     call_tree_walk(slow, model_audit(job->html->report->scope.model)->duration_ns, write_tree_line,

@@ -1,8 +1,8 @@
 /* The part of the page that covers the whole trace: sections of `report --json`, and the stack. */
-#include "explain/phrases.h"
 #include "output/html/parts.h"
 #include "output/report/page.h"
 #include "select/soundness.h"
+#include "wording/phrases.h"
 
 enum {
     MAX_MOUNTS = 16, /* on one disk */

@@ -1,9 +1,9 @@
 #include "output/lists/command_rows.h"
 
 #include "event/protocols/nvme.h"
-#include "explain/command_words.h"
 #include "output/format/escape.h"
 #include "output/format/fields/driver_args.h"
+#include "wording/command_words.h"
 
 enum {
     ID,
@@ -129,7 +129,7 @@ static void write_summary(struct writer *out, const void *data)
         write_remark(out, "", phrase_attempt(command, last).text);
     if (command->protocol == PROTOCOL_SCSI)
         write_scsi_remarks(out, command);
-    write_remark(out, "", phrase_setbacks(command).text);
+    write_remark(out, "", phrase_retries_and_timeouts(command).text);
     if (command->completion != COMPLETION_DONE)
         write_remark(out, "", name_of(&completion_names, command->completion));
 }

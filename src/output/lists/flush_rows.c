@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "explain/phrases.h"
 #include "output/format/terminal.h"
 #include "select/io_timing.h"
+#include "wording/phrases.h"
 
 enum {
     ID,

@@ -1,7 +1,7 @@
 /* A section for each device: what it is, its tables, and the shape of its load. */
-#include "explain/phrases.h"
 #include "output/format/terminal.h"
 #include "output/report/page.h"
+#include "wording/phrases.h"
 
 enum {
     FACT_COLUMN = 12

@@ -1,6 +1,7 @@
 /* The sections on commands and cache flushes. */
 #include "output/format/terminal.h"
 #include "output/report/page.h"
+#include "wording/command_words.h"
 
 void commands_write(const struct page *page, size_t limit)
 {

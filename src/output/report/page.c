@@ -13,6 +13,7 @@ static const struct {
 } sections[] = {
     {section_trace_text, section_trace_json},
     {section_findings_text, section_findings_json},
+    {section_profile, section_profile},
     {section_calls, section_calls},
     {section_processes, section_processes},
     {section_files, section_files},

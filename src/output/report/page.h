@@ -30,6 +30,7 @@ void section_devices_text(const struct page *page);
 void section_devices_json(const struct page *page);
 void section_amplification_text(const struct page *page);
 void section_amplification_json(const struct page *page);
+void section_profile(const struct page *page);
 void section_calls(const struct page *page);
 void section_commands(const struct page *page);
 void section_flush_overlap(const struct page *page);

@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "event/schema.h"
-#include "explain/phrases.h"
 #include "output/format/terminal.h"
 #include "output/report/page.h"
 #include "select/soundness.h"
+#include "wording/phrases.h"
 
 void section_trace_text(const struct page *page)
 {

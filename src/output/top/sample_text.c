@@ -5,13 +5,13 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "explain/phrases.h"
 #include "model/labels.h"
 #include "output/format/escape.h"
 #include "output/format/table_text.h"
 #include "output/format/terminal.h"
 #include "output/why/call_text.h"
 #include "select/call_outcome.h"
+#include "wording/phrases.h"
 
 enum {
     DEVICE_FIGURES_WIDTH = 71,
@@ -179,7 +179,7 @@ static struct call_widths call_widths(const struct writer *out)
 static void print_call(struct writer *out, const struct slow_call *slow, enum style style)
 {
     const struct explanation *explanation = &slow->explanation;
-    const char *culprit = culprit_name(&explanation->culprit);
+    const char *culprit = explanation->main ? culprit_name(&explanation->main->culprit) : NULL;
     const char *path = call_path(slow->call);
     struct call_widths widths = call_widths(out);
 
@@ -189,8 +189,8 @@ static void print_call(struct writer *out, const struct slow_call *slow, enum st
     write_char(out, ' ');
     print_fitted(out, STYLE_PLAIN, phrase_process(slow->call->thread->process).text,
                  widths.process);
-    print_styled(out, stage_group_style(stage_group(explanation->cause)), " %-8s%c ",
-                 name_of(&stage_names, explanation->cause), explanation->inferred ? '?' : ' ');
+    print_styled(out, stage_group_style(stage_group(explanation->stage)), " %-8s%c ",
+                 name_of(&stage_names, explanation->stage), explanation->inferred ? '?' : ' ');
     print_fitted(out, STYLE_PLAIN, culprit ? culprit : "-", widths.culprit);
     write_char(out, ' ');
     print_fitted(out, STYLE_PLAIN, path ? path : "-", widths.path);

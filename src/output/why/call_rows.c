@@ -1,6 +1,8 @@
 #include "output/why/call_rows.h"
 
+#include "output/format/fields/culprit_fields.h"
 #include "select/call_outcome.h"
+#include "wording/verdict.h"
 
 enum {
     ID,
@@ -20,16 +22,18 @@ enum {
     DURABLE,
     FIRST_STAGE,
     CAUSE = FIRST_STAGE + STAGE_COUNT,
-    CULPRIT_KIND,
-    CULPRIT_NAME,
-    CULPRIT_PID,
-    VERDICT,
+    CULPRIT,
+    VERDICT = CULPRIT + CULPRIT_COLUMN_COUNT,
     ADVICE,
     IOS,
     CHAIN,
     CYCLE,
     COMPLETION,
     INFERRED,
+    REASON,
+    CERTAINTY,
+    SEGMENTS,
+    CULPRITS,
     COLUMN_COUNT
 };
 
@@ -45,8 +49,8 @@ static void write_chain(struct json *json, const char *key, const void *data)
     const struct explanation *explanation = data;
 
     json_begin_array(json, key);
-    for (size_t i = 0; i < explanation->chain_length; i++) {
-        const struct chain_link *link = &explanation->chain[i];
+    for (const struct cause *cause = explanation->main; cause && cause->next; cause = cause->next) {
+        const struct cause *link = cause->next;
         const struct thread *thread = link->thread;
 
         json_begin_object(json, NULL);
@@ -56,12 +60,51 @@ static void write_chain(struct json *json, const char *key, const void *data)
         json_string(json, "call",
                     link->call_type != CALL_UNKNOWN ? name_of(&call_type_names, link->call_type)
                                                     : NULL);
-        json_string(json, "cause", name_of(&stage_names, link->cause));
-        json_unsigned(json, "total_ns", link->total_ns);
-        json_string(json, "text", link->text);
+        json_string(json, "cause", name_of(&stage_names, link->reason->stage));
+        json_string(json, "reason", link->reason->id);
+        json_unsigned(json, "total_ns", cause->followed_ns);
+        json_string(json, "text", link_sentence(cause).text);
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static void write_segments(struct json *json, const char *key, const void *data)
+{
+    const struct explanation *explanation = data;
+
+    json_begin_array(json, key);
+    vec_for_each (segment, &explanation->breakdown.segments) {
+        const struct cause *cause = segment_cause(explanation, segment);
+
+        json_begin_object(json, NULL);
+        json_unsigned(json, "time_ns", segment->span.from_ns);
+        json_unsigned(json, "total_ns", span_ns(segment->span));
+        json_string(json, "stage", name_of(&stage_names, cause->reason->stage));
+        json_string(json, "reason", cause->reason->id);
+        json_string(json, "certainty", certainty_name(segment->basis));
+        json_string(json, "device", cause->device ? cause->device->name : NULL);
+        json_culprit(json, "culprit", &cause->culprit);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_culprits(struct json *json, const char *key, const void *data)
+{
+    cause_totals totals = explanation_totals(data, false);
+
+    json_begin_array(json, key);
+    vec_for_each (total, &totals) {
+        if (!culprit_is_known(&total->largest->culprit))
+            continue;
+        json_begin_object(json, NULL);
+        json_culprit_fields(json, &total->largest->culprit);
+        json_unsigned(json, "total_ns", total->total_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    vec_free(&totals);
 }
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -94,9 +137,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [FIRST_STAGE + STAGE_SLEEP] = {"stages.sleep"},
     [FIRST_STAGE + STAGE_UNKNOWN] = {"stages.unknown"},
     [CAUSE] = {"cause"},
-    [CULPRIT_KIND] = {"culprit.kind"},
-    [CULPRIT_NAME] = {"culprit.name"},
-    [CULPRIT_PID] = {"culprit.pid"},
+    [CULPRIT] = CULPRIT_COLUMNS,
     [VERDICT] = {"verdict"},
     [ADVICE] = {"advice"},
     [IOS] = {"ios", .write_json = write_ios},
@@ -104,6 +145,10 @@ static const struct column columns[COLUMN_COUNT] = {
     [CYCLE] = {"cycle"},
     [COMPLETION] = {"completion"},
     [INFERRED] = {"inferred"},
+    [REASON] = {"reason"},
+    [CERTAINTY] = {"certainty"},
+    [SEGMENTS] = {"segments", .write_json = write_segments},
+    [CULPRITS] = {"culprits", .write_json = write_culprits},
 };
 
 _Static_assert(STAGE_COUNT == 13, "each stage needs a column above");
@@ -117,7 +162,10 @@ void call_table_write(struct table *table, const struct slow_call *slow)
 {
     const struct call *call = slow->call;
     const struct explanation *explanation = &slow->explanation;
-    const struct culprit *culprit = &explanation->culprit;
+    const struct cause *main = explanation->main;
+    struct culprit culprit = explanation_culprit(explanation);
+    struct sentence verdict = call_verdict(call, explanation);
+    struct sentence advice = cause_advice(main);
     struct cell cells[COLUMN_COUNT] = {
         [ID] = cell_number(CELL_UNSIGNED, call->id),
         [TIME] = cell_time(CELL_MOMENT, call->start_ns),
@@ -131,20 +179,22 @@ void call_table_write(struct table *table, const struct slow_call *slow)
         [BYTES] = cell_observed(CELL_UNSIGNED, call->flags & CALL_HAS_BYTES, call->bytes),
         [RESULT] = cell_observed(CELL_SIGNED, call_has_result(call), (uint64_t)call->result),
         [TOTAL] = cell_time(CELL_DURATION, explanation->total_ns),
-        [TO_BLOCK] = cell_time(CELL_DURATION, explanation->to_block_ns),
+        [TO_BLOCK] = cell_time(CELL_DURATION, slow->to_block_ns),
         [WRITTEN] = cell_time(CELL_DURATION, slow->written_ns),
         [DURABLE] = cell_time(CELL_DURATION, slow->durable_ns),
-        [CAUSE] = cell_string(name_of(&stage_names, explanation->cause)),
-        [CULPRIT_KIND] = cell_string(culprit_kind(culprit)),
-        [CULPRIT_NAME] = cell_string(culprit_name(culprit)),
-        [CULPRIT_PID] = cell_id(culprit->process ? culprit->process->pid : 0),
-        [VERDICT] = cell_string(explanation->verdict),
-        [ADVICE] = cell_string(explanation->advice),
+        [CAUSE] = cell_string(name_of(&stage_names, explanation->stage)),
+        [CULPRIT] = CULPRIT_CELLS(&culprit),
+        [VERDICT] = cell_string(verdict.text),
+        [ADVICE] = cell_string(advice.text),
         [IOS] = cell_nested(slow),
         [CHAIN] = cell_nested(explanation),
-        [CYCLE] = cell_number(CELL_BOOL, explanation->cycle),
+        [CYCLE] = cell_number(CELL_BOOL, explanation_has_cycle(explanation)),
         [COMPLETION] = cell_string(name_of(&completion_names, call->completion)),
-        [INFERRED] = cell_number(CELL_BOOL, call->inferred || explanation->inferred),
+        [INFERRED] = cell_number(CELL_BOOL, explanation->inferred),
+        [REASON] = cell_string(main ? main->reason->id : NULL),
+        [CERTAINTY] = cell_string(certainty_name(main ? main->basis : BASIS_NONE)),
+        [SEGMENTS] = cell_nested(explanation),
+        [CULPRITS] = cell_nested(explanation),
     };
 
     for (unsigned stage = 0; stage < STAGE_COUNT; stage++)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/format/table.h"
-#include "stats/slowest.h"
+#include "stats/calls/slowest.h"
 
 void call_table_init(struct table *table, struct writer *out, enum table_format format);
 void call_table_write(struct table *table, const struct slow_call *slow);

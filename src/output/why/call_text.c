@@ -1,33 +1,29 @@
 #include "output/why/call_text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
-#include "explain/phrases.h"
 #include "output/format/fields/io_rows.h"
 #include "output/format/terminal.h"
 #include "select/call_outcome.h"
+#include "wording/verdict.h"
 
 enum {
     INDENT = 4,
     LABELLED_COLUMN = 11,
-    BAR_WIDTH = 20,
-    NOTE_COLUMN = 53,
-    NEGLIGIBLE_DIVISOR = 1000, /* a stage with less than this part of the call is left out */
-};
-
-static const struct {
-    const char *title;
-    enum style style;
-} groups[GROUP_COUNT] = {
-    [GROUP_ABOVE_BLOCK] = {"above the block layer", STYLE_ABOVE_BLOCK},
-    [GROUP_BLOCK_QUEUE] = {"in the block queue", STYLE_QUEUE},
-    [GROUP_DEVICE] = {"on the device", STYLE_DEVICE},
-    [GROUP_UNKNOWN] = {"not explained", STYLE_DIM},
+    REASON_WIDTH = 25,
+    BAR_WIDTH = 16,
+    NOTE_COLUMN = 66,
+    NEGLIGIBLE_DIVISOR = 200, /* a reason with less than this part of the call is left out */
+    SECOND_CAUSE_DIVISOR = 5, /* and one with this part gets a sentence too */
 };
 
 enum style stage_group_style(enum stage_group group)
 {
-    return groups[group].style;
+    static const enum style styles[GROUP_COUNT] = {STYLE_ABOVE_BLOCK, STYLE_QUEUE, STYLE_DEVICE,
+                                                   STYLE_DIM};
+
+    return styles[group];
 }
 
 static void print_title(struct writer *out, const struct slow_call *slow, size_t number)
@@ -71,52 +67,46 @@ static void print_circumstances(struct writer *out, const struct trace_info *inf
     write_char(out, '\n');
 }
 
-static void print_stage(struct writer *out, const struct explanation *explanation, enum stage stage)
+static bool is_main(const struct explanation *explanation, const struct cause *cause)
 {
-    double share = (double)explanation->stages[stage] / (double)explanation->total_ns;
-    size_t column =
-        print_styled(out, stage == explanation->cause ? STYLE_BOLD : STYLE_PLAIN,
-                     "      %-8s %9s %4s", name_of(&stage_names, stage),
-                     format_duration(explanation->stages[stage]).text, format_share(share).text);
+    return cause->reason == explanation->main->reason &&
+           culprits_alike(&cause->culprit, &explanation->main->culprit);
+}
+
+static void print_reason(struct writer *out, const struct explanation *explanation,
+                         const struct cause_total *total)
+{
+    const struct cause *cause = total->largest;
+    double share = (double)total->total_ns / (double)explanation->total_ns;
+    size_t column = print_styled(out, is_main(explanation, cause) ? STYLE_BOLD : STYLE_PLAIN,
+                                 "      %-*s %9s %4s", REASON_WIDTH, cause->reason->id,
+                                 format_duration(total->total_ns).text, format_share(share).text);
 
     if (share * BAR_WIDTH >= 0.125) {
         column = pad_to(out, column, column + 2);
-        column += print_bar(out, groups[stage_group(stage)].style, share, BAR_WIDTH);
+        column +=
+            print_bar(out, stage_group_style(stage_group(cause->reason->stage)), share, BAR_WIDTH);
     }
-    print_paragraph(out, column, NOTE_COLUMN, "%s", explanation->notes[stage]);
-}
-
-/* The group's largest stage among those in `left`, or STAGE_COUNT. */
-static enum stage largest_stage(const struct explanation *explanation, enum stage_group group,
-                                unsigned left)
-{
-    uint64_t largest_ns = explanation->total_ns / NEGLIGIBLE_DIVISOR;
-    enum stage largest = STAGE_COUNT;
-
-    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
-        if ((left >> stage & 1) && stage_group(stage) == group &&
-            explanation->stages[stage] > largest_ns) {
-            largest = stage;
-            largest_ns = explanation->stages[stage];
-        }
-    }
-    return largest;
+    print_paragraph(out, column, NOTE_COLUMN, "%s", cause_note(cause).text);
 }
 
 static void print_group(struct writer *out, const struct explanation *explanation,
-                        enum stage_group group)
+                        const cause_totals *totals, enum stage_group group)
 {
-    unsigned left = ~0U;
-    enum stage stage = largest_stage(explanation, group, left);
+    bool has_title = false;
 
-    if (stage == STAGE_COUNT)
-        return;
-    write_spaces(out, INDENT);
-    print_styled(out, groups[group].style, "%s", groups[group].title);
-    write_char(out, '\n');
-    for (; stage != STAGE_COUNT; stage = largest_stage(explanation, group, left)) {
-        print_stage(out, explanation, stage);
-        left &= ~(1U << stage);
+    vec_for_each (total, totals) {
+        if (stage_group(total->largest->reason->stage) != group ||
+            (total->total_ns <= explanation->total_ns / NEGLIGIBLE_DIVISOR &&
+             total != totals->items))
+            continue;
+        if (!has_title) {
+            write_spaces(out, INDENT);
+            print_styled(out, stage_group_style(group), "%s", name_of(&stage_group_names, group));
+            write_char(out, '\n');
+        }
+        has_title = true;
+        print_reason(out, explanation, total);
     }
 }
 
@@ -126,22 +116,41 @@ static size_t print_label(struct writer *out, const char *label)
     return INDENT + print_styled(out, STYLE_BOLD, "%s", label);
 }
 
-static void print_cause(struct writer *out, const struct slow_call *slow)
+static void print_cause(struct writer *out, const char *label, const char *verdict,
+                        const struct cause *cause)
 {
-    const struct explanation *explanation = &slow->explanation;
-
-    print_paragraph(out, print_label(out, "Cause:"), LABELLED_COLUMN, "%s%s", explanation->verdict,
-                    explanation->inferred || slow->call->inferred ? " (Some links are inferred.)"
-                                                                  : "");
-    for (size_t i = 0; i < explanation->chain_length; i++) {
-        size_t column = pad_to(out, 0, LABELLED_COLUMN + 2 * i) + 1;
+    print_paragraph(out, print_label(out, label), LABELLED_COLUMN, "%s", verdict);
+    for (size_t depth = 0; cause && cause->next; cause = cause->next, depth++) {
+        size_t column = pad_to(out, 0, LABELLED_COLUMN + 2 * depth) + 1;
 
         write_literal(out, out->unicode ? "└" : "`");
-        print_paragraph(out, column, column + 1, "%s", explanation->chain[i].text);
+        print_paragraph(out, column, column + 1, "%s", link_sentence(cause).text);
     }
 }
 
-static void print_afterlife(struct writer *out, const struct slow_call *slow)
+static void print_explanation(struct writer *out, const struct slow_call *slow)
+{
+    const struct explanation *explanation = &slow->explanation;
+    cause_totals totals = explanation_totals(explanation, true);
+    struct sentence verdict = call_verdict(slow->call, explanation);
+
+    for (enum stage_group group = 0; group < GROUP_COUNT; group++)
+        print_group(out, explanation, &totals, group);
+    if (explanation->inferred && explanation->main && explanation->main->basis != BASIS_TIMING)
+        append(verdict.text, " (Some links are inferred.)");
+    print_cause(out, "Cause:", verdict.text, explanation->main);
+    vec_for_each (total, &totals)
+        if (!is_main(explanation, total->largest) && total->largest->reason->stage != STAGE_CPU &&
+            total->total_ns >= explanation->total_ns / SECOND_CAUSE_DIVISOR)
+            print_cause(
+                out, "Also:",
+                cause_verdict(explanation->breakdown.model, total->largest, total->total_ns, false)
+                    .text,
+                total->largest);
+    vec_free(&totals);
+}
+
+static void print_writeback(struct writer *out, const struct slow_call *slow)
 {
     if (!slow->later.count || slow->written_ns == NO_TIME)
         return;
@@ -153,34 +162,25 @@ static void print_afterlife(struct writer *out, const struct slow_call *slow)
         print_line(out, "durable after %s.", format_duration(slow->durable_ns).text);
 }
 
-static bool advice_is_new(struct slow_call *const *calls, size_t index)
-{
-    const char *advice = calls[index]->explanation.advice;
-
-    for (size_t i = 0; advice && i < index; i++)
-        if (calls[i]->explanation.advice == advice)
-            return false;
-    return advice;
-}
-
 void calls_print(struct writer *out, const struct trace_info *info, struct slow_call *const *calls,
                  size_t count)
 {
+    struct map given = {0};
+
     for (size_t i = 0; i < count; i++) {
         const struct slow_call *slow = calls[i];
+        struct sentence advice = cause_advice(slow->explanation.main);
 
         if (i)
             write_char(out, '\n');
         print_title(out, slow, i + 1);
         print_circumstances(out, info, slow->call);
-        for (enum stage_group group = 0; group < GROUP_COUNT; group++)
-            print_group(out, &slow->explanation, group);
-        print_cause(out, slow);
-        print_afterlife(out, slow);
-        if (advice_is_new(calls, i))
-            print_paragraph(out, print_label(out, "Try:"), LABELLED_COLUMN, "%s",
-                            slow->explanation.advice);
+        print_explanation(out, slow);
+        print_writeback(out, slow);
+        if (advice_is_new(&given, advice.text))
+            print_paragraph(out, print_label(out, "Try:"), LABELLED_COLUMN, "%s", advice.text);
     }
+    map_free(&given);
 }
 
 void slow_ios_print(struct writer *out, const struct slow_ios *ios)

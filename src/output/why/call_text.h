@@ -2,8 +2,8 @@
 #pragma once
 
 #include "output/format/terminal.h"
-#include "stats/slow_ios.h"
-#include "stats/slowest.h"
+#include "stats/calls/slow_ios.h"
+#include "stats/calls/slowest.h"
 
 enum style stage_group_style(enum stage_group group);
 

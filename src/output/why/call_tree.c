@@ -2,12 +2,11 @@
 #include "output/why/call_tree.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "explain/command_words.h"
 #include "select/io_timing.h"
+#include "wording/command_words.h"
 
 enum {
     MAX_DEPTH = 24,
@@ -39,16 +38,6 @@ static void begin_line(struct tree *tree, struct branch branch, struct tree_span
     line->span = span;
     line->is_flush = false;
     line->label[0] = line->trouble[0] = '\0';
-}
-
-static void add_label(struct tree *tree, const char *format, ...) PRINTF_LIKE(2);
-static void add_label(struct tree *tree, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    text_vappend(tree->line.label, sizeof(tree->line.label), format, arguments);
-    va_end(arguments);
 }
 
 static void add_trouble(struct tree *tree, const char *words)
@@ -83,7 +72,7 @@ static void walk_attempts(struct tree *tree, struct branch parent,
             continue;
         begin_line(tree, branch_below(parent, !is_last),
                    (struct tree_span){from_ns, from_ns, attempt->end_ns});
-        add_label(tree, "attempt %u", is_last ? command->retries + 1 : i + 1);
+        append(tree->line.label, "attempt %u", is_last ? command->retries + 1 : i + 1);
         add_outcome(tree, command, attempt);
         end_line(tree);
     }
@@ -102,20 +91,21 @@ static void walk_command(struct tree *tree, struct branch branch,
         (struct tree_span){command->first_ns, last ? command->attempts->dispatch_ns : NO_TIME,
                            latency_ns == NO_TIME ? NO_TIME : command->first_ns + latency_ns});
     tree->line.is_flush = is_flush;
-    add_label(tree, "%s %s", command->protocol == PROTOCOL_SCSI ? "SCSI" : "NVMe",
-              name.text[0] ? name.text : "command");
+    append(tree->line.label, "%s %s", command->protocol == PROTOCOL_SCSI ? "SCSI" : "NVMe",
+           name.text[0] ? name.text : "command");
     if (range.is_known)
-        add_label(tree, ", LBA %" PRIu64 " + %u", range.lba, range.blocks);
+        append(tree->line.label, ", LBA %" PRIu64 " + %u", range.lba, range.blocks);
     if (command_fell_short(command))
-        add_label(tree, ", %s good", format_size(command->good_bytes).text);
+        append(tree->line.label, ", %s good", format_size(command->good_bytes).text);
     if (command->recoveries)
-        add_label(tree, ", through the error handler");
+        append(tree->line.label, ", through the error handler");
     if (command->attempt_count == 1)
         add_outcome(tree, command, last);
     else if (!last)
         add_trouble(tree, command_failed(command) ? command_status(command).text : "not sent");
     if (!last && command->protocol == PROTOCOL_SCSI)
-        add_label(tree, ", device %s", name_of(&scsi_state_names, command->scsi.entry_state));
+        append(tree->line.label, ", device %s",
+               name_of(&scsi_state_names, command->scsi.entry_state));
     end_line(tree);
     if (command->attempt_count > 1)
         walk_attempts(tree, branch, command);
@@ -140,10 +130,11 @@ static void walk_request(struct tree *tree, struct branch branch, const struct b
     uint64_t end_ns = bio->data_done_ns != NO_TIME ? bio->data_done_ns : bio->complete_ns;
 
     begin_line(tree, branch, (struct tree_span){bio->issue_ns, bio->issue_ns, end_ns});
-    add_label(tree, "request %" PRIu64 "%s", bio->io_id,
-              bio->merge_ns != NO_TIME ? ", merged" : "");
+    append(tree->line.label, "request %" PRIu64 "%s", bio->io_id,
+           bio->merge_ns != NO_TIME ? ", merged" : "");
     if (bio->requeues)
-        add_label(tree, ", requeued %s", phrase_count(bio->requeues, "time", "times").text);
+        append(tree->line.label, ", requeued %s",
+               phrase_count(bio->requeues, "time", "times").text);
     end_line(tree);
     walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
 }
@@ -155,7 +146,7 @@ static void walk_flush(struct tree *tree, struct branch branch, const struct bio
     begin_line(tree, branch,
                (struct tree_span){flush->issue_ns, flush->issue_ns, flush->complete_ns});
     tree->line.is_flush = true;
-    add_label(tree, "request %" PRIu64 ", cache flush", flush->io_id);
+    append(tree->line.label, "request %" PRIu64 ", cache flush", flush->io_id);
     end_line(tree);
     walk_commands(tree, branch, bio->commands[leg], true);
 }
@@ -165,14 +156,14 @@ static void label_bio(struct tree *tree, const struct bio *bio)
     const struct device *device =
         bio->bytes ? device_at_sector(bio->device, bio->sector) : bio->device;
 
-    add_label(tree, "%s: %s", device->name, name_of(&block_op_names, bio->op));
+    append(tree->line.label, "%s: %s", device->name, name_of(&block_op_names, bio->op));
     if (bio->bytes)
-        add_label(tree, " %s at sector %" PRIu64, format_size(bio->bytes).text,
-                  bio->sector - device->start);
+        append(tree->line.label, " %s at sector %" PRIu64, format_size(bio->bytes).text,
+               bio->sector - device->start);
     if (bio->flags & BLOCK_FUA)
-        add_label(tree, ", FUA");
+        append(tree->line.label, ", FUA");
     if (bio->inferred)
-        add_label(tree, ", inferred");
+        append(tree->line.label, ", inferred");
     if (bio->error)
         add_trouble(tree, error_name(bio->error).text);
     if (bio->completion != COMPLETION_DONE)
@@ -224,17 +215,17 @@ static void label_range(struct tree *tree, const struct bio *first, uint64_t byt
     struct owner owner = first_owner(first);
 
     if (!bytes)
-        add_label(tree, "cache flush");
+        append(tree->line.label, "cache flush");
     else if (owner.path)
-        add_label(tree, "%s of %s", format_size(bytes).text, owner.path);
+        append(tree->line.label, "%s of %s", format_size(bytes).text, owner.path);
     else
-        add_label(tree, "%s of %s", format_size(bytes).text,
-                  first->content == CONTENT_UNKNOWN ? "blocks"
-                                                    : name_of(&io_content_names, first->content));
+        append(tree->line.label, "%s of %s", format_size(bytes).text,
+               first->content == CONTENT_UNKNOWN ? "blocks"
+                                                 : name_of(&io_content_names, first->content));
     if (owner.file && owner.offset != NO_OFFSET)
-        add_label(tree, " at %" PRIu64, owner.offset);
+        append(tree->line.label, " at %" PRIu64, owner.offset);
     if (owner.process && owner.process != tree->caller)
-        add_label(tree, ", for %s", phrase_process(owner.process).text);
+        append(tree->line.label, ", for %s", phrase_process(owner.process).text);
 }
 
 static void walk_range(struct tree *tree, struct branch branch, struct bio *const *bios,
@@ -270,7 +261,7 @@ static void walk_ranges(struct tree *tree, struct bio *const *bios, size_t count
     }
     if (hidden) {
         begin_line(tree, branch_below(top, false), (struct tree_span){NO_TIME});
-        add_label(tree, "and %s", phrase_count(hidden, "more bio", "more bios").text);
+        append(tree->line.label, "and %s", phrase_count(hidden, "more bio", "more bios").text);
         end_line(tree);
     }
 }
@@ -281,7 +272,7 @@ static void walk_related(struct tree *tree, const char *title, struct bio *const
     if (!count)
         return;
     begin_line(tree, (struct branch){0}, (struct tree_span){NO_TIME});
-    add_label(tree, "%s", title);
+    append(tree->line.label, "%s", title);
     end_line(tree);
     walk_ranges(tree, bios, count, 0);
 }
@@ -294,10 +285,10 @@ void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, tree_visitor 
 
     begin_line(&tree, (struct branch){0},
                (struct tree_span){call->start_ns, NO_TIME, call->end_ns});
-    add_label(&tree, "%s", name_of(&call_type_names, call->type));
+    append(tree.line.label, "%s", name_of(&call_type_names, call->type));
     end_line(&tree);
     walk_ranges(&tree, call->bios.items, call->bios.count, call->bios_dropped);
-    walk_related(&tree, "I/O of others that it waited for", slow->awaited.items,
-                 slow->awaited.count);
+    walk_related(&tree, "I/O of others that it waited for", slow->explanation.awaited,
+                 slow->explanation.awaited_count);
     walk_related(&tree, "I/O that carried its data later", slow->later.items, slow->later.count);
 }

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "output/format/writer.h"
-#include "stats/slowest.h"
+#include "stats/calls/slowest.h"
 
 /* Where a line hangs. Bit n of `continuing` says that more lines follow at depth n. */
 struct branch {

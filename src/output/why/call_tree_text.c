@@ -98,7 +98,7 @@ void call_tree_print(struct writer *out, const struct slow_call *slow, uint64_t 
                               MAX(last_moment(slow, now_ns) - call->start_ns, 1)};
 
     write_char(out, '\n');
-    if (!call->bios.count && !slow->awaited.count && !slow->later.count) {
+    if (!call->bios.count && !slow->explanation.awaited_count && !slow->later.count) {
         print_line(out, "    The trace ties no block I/O to this call.");
         return;
     }

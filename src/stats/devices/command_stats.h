@@ -3,7 +3,7 @@
 
 #include "base/histogram.h"
 #include "base/map.h"
-#include "explain/command_words.h"
+#include "explain/commands.h"
 #include "select/scope.h"
 
 struct opcode_stats {

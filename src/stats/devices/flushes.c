@@ -3,8 +3,9 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "event/schema.h"
-#include "explain/bio_search.h"
-#include "explain/timeline.h"
+#include "explain/reasons/families.h"
+#include "explain/walk/call_walk.h"
+#include "model/bio_facts.h"
 #include "select/io_outcome.h"
 #include "select/io_timing.h"
 
@@ -158,17 +159,16 @@ static bool is_on_same_filesystem(const struct io *io, const struct call *call)
 static bool awaited_journal_at(const struct flushes *flushes, const struct call *call,
                                uint64_t time_ns)
 {
-    struct account account = {flushes->scope.model};
+    struct breakdown breakdown = {flushes->scope.model};
     bool awaited = false;
 
     if (call->completion == COMPLETION_LOST || call->end_ns < time_ns)
         return false;
-    charge_call(&account, call, (struct span){call->start_ns, MIN(call->end_ns, now_ns(flushes))});
-    vec_for_each (charge, &account.charges)
-        awaited |= reason_stage(charge->reason) == STAGE_JOURNAL &&
-                   charge->span.from_ns < time_ns && time_ns <= charge->span.to_ns;
-    scope_check(&flushes->scope, !account.out_of_memory);
-    account_free(&account);
+    walk_call(&breakdown, call);
+    vec_for_each (segment, &breakdown.segments)
+        awaited |= segment->reason->stage == STAGE_JOURNAL && segment->span.from_ns < time_ns &&
+                   time_ns <= segment->span.to_ns;
+    breakdown_free(&breakdown);
     return awaited;
 }
 

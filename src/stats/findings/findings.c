@@ -1,229 +1,115 @@
 #include "stats/findings/findings.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "base/text.h"
-#include "explain/phrases.h"
 #include "select/soundness.h"
-#include "stats/report.h"
+#include "stats/findings/faults.h"
+#include "stats/findings/waits.h"
 
+#define SLOW_IO_NS (100 * NS_PER_MS)
+#define BUSY_FOR_NS (500 * NS_PER_MS)
 #define NOTABLE_AMPLIFICATION 3.0
-#define NOTABLE_DISK_BYTES MIB
+#define NOTABLE_DISK_BYTES (64 * MIB)
 
 enum {
-    MAX_DEVICES_NAMED = 3 /* in findings of one kind */
+    BUSY_PERCENT = 80,
+    MAIN_USER_PERCENT = 50,
+    BYSTANDER_IOS = 8,
 };
 
-struct finding *finding_add(finding_list *findings, const char *kind, const char *format, ...)
+static bool has_victim(const struct report *report, const struct device_user *user)
 {
-    va_list arguments;
+    struct culprit culprit = {user->process};
 
-    if (!vec_push(findings, (struct finding){kind}))
-        return NULL;
-
-    struct finding *finding = &findings->items[findings->count - 1];
-
-    va_start(arguments, format);
-    vsnprintf(finding->text, sizeof(finding->text), format, arguments);
-    va_end(arguments);
-    return finding;
+    vec_for_each (finding, &report->findings)
+        if (finding->kind == FINDING_WAITS && culprits_alike(&finding->culprit, &culprit) &&
+            cause_chain_end(&finding->waits.worst->cause)->device == user->device)
+            return true;
+    /* Without calls, all that shows is that someone else used the device too. */
+    vec_for_each (other, &report->users.users)
+        if (!report->calls.count && (*other)->device == user->device &&
+            relation_of((*other)->process, user->process) == RELATION_STRANGER &&
+            (*other)->load.ios >= BYSTANDER_IOS)
+            return true;
+    return false;
 }
 
-void finding_append(struct finding *finding, const char *format, ...)
+static bool has_cgroup_to_itself(const struct report *report, const struct device_user *user)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    text_vappend(finding->text, sizeof(finding->text), format, arguments);
-    va_end(arguments);
-}
-
-static void point_to_mishap(struct finding *finding, const struct device_stats *device,
-                            const struct mishap *mishap)
-{
-    finding_append(finding, " a %s", name_of(&block_op_names, mishap->op));
-    if (mishap->sector != NO_SECTOR && mishap->op != OP_FLUSH)
-        finding_append(finding, " at sector %" PRIu64, mishap->sector);
-    finding->culprit.device = device->device;
-    finding->calls[0] = mishap->call_id;
-    finding->call_count = mishap->call_id != 0;
-}
-
-static bool report_stuck_ios(const struct device_stats *device, finding_list *findings)
-{
-    const struct mishap *pending = &device->pending;
-    struct finding *finding = finding_add(
-        findings, "pending", "%s had not finished on %s when the trace ended. The oldest,",
-        phrase_count(pending->count, "I/O", "I/Os").text, device->device->name);
-
-    if (!finding)
-        return false;
-    point_to_mishap(finding, device, pending);
-    finding_append(finding, ", had waited %s and %s.", format_duration(pending->age_ns).text,
-                   pending->issued ? "was on the device" : "had not been issued");
-    finding->advice = "Look for timeouts in the kernel log, and for a suspended dm device.";
+    vec_for_each (finding, &report->findings)
+        if (finding->kind == FINDING_WAITS && finding->waits.blame == BLAME_OTHERS &&
+            culprits_alike(&finding->culprit, &(struct culprit){user->process}) &&
+            finding->waits.worst->cause.victim->cgroup == user->process->cgroup)
+            return false;
     return true;
 }
 
-static bool report_failed_ios(const struct device_stats *device, finding_list *findings)
+/* A busy device is no fault in itself, so somebody must have waited for it. */
+static void find_busy_devices(struct report *report)
 {
-    const struct mishap *failed = &device->failed;
-    struct finding *finding =
-        finding_add(findings, "errors", "%s failed on %s. The first was",
-                    phrase_count(failed->count, "I/O", "I/Os").text, device->device->name);
+    vec_for_each (entry, &report->users.users) {
+        const struct device_user *user = *entry;
+        struct busy_finding busy = {user->device, span_ns(user->active), user->load,
+                                    load_less(&user->device_after, &user->device_before)};
 
-    if (!finding)
-        return false;
-    point_to_mishap(finding, device, failed);
-    finding_append(finding, ", with %s.", error_name(failed->error).text);
-    finding->advice = "The kernel log and the drive's SMART data may say why.";
-    return true;
+        if (busy.active_ns < BUSY_FOR_NS || user->device->lowers.count ||
+            busy.device_load.busy_ns * 100 < busy.active_ns * BUSY_PERCENT ||
+            busy.load.busy_ns * 100 <= busy.device_load.busy_ns * MAIN_USER_PERCENT ||
+            !has_victim(report, user))
+            continue;
+        busy.has_cgroup_to_itself = has_cgroup_to_itself(report, user);
+        vec_push(&report->findings, (struct finding){FINDING_BUSY, {user->process}, .busy = busy});
+    }
 }
 
-/* Without completions everything looks unfinished, and another tool may have left them out. */
-static bool is_stuck(const struct report *report, const struct device_stats *device)
+/* One flush shows on every layer of a stack, so only the device with the most is named. */
+static void find_flush_outliers(struct report *report)
 {
-    if (device->pending.age_ns < STUCK_NS || !report_has_action(report, 'C'))
-        return false;
-    return !model_info(report->scope.model)->links_inferred ||
-           device_stats_total(device).completed.count;
+    const struct device_overlap *worst = NULL;
+    uint64_t most = 0;
+
+    vec_for_each (device, &report->flushes.devices.records) {
+        struct overlap_counts counts = device_overlap_count(*device);
+
+        if (counts.coincide && counts.slow_overlapping > most) {
+            worst = *device;
+            most = counts.slow_overlapping;
+        }
+    }
+    if (worst)
+        vec_push(
+            &report->findings,
+            (struct finding){FINDING_FLUSH_OUTLIERS, {.device = worst->device}, .overlap = worst});
 }
 
-static bool find_device_trouble(const struct report *report, finding_list *findings)
+/* Where no call speaks for slow I/O, the device that was waited for the most does. */
+static void find_slow_device(struct report *report)
 {
-    unsigned stuck = 0;
-    unsigned failing = 0;
+    const struct device_stats *slowest = NULL;
 
     vec_for_each (record, &report->block.devices.records) {
         const struct device_stats *device = *record;
 
-        if (is_stuck(report, device) && stuck++ < MAX_DEVICES_NAMED &&
-            !report_stuck_ios(device, findings))
-            return false;
-        if (device->failed.count && failing++ < MAX_DEVICES_NAMED &&
-            !report_failed_ios(device, findings))
-            return false;
+        if (device->latency.count && device->latency.max >= SLOW_IO_NS &&
+            (!slowest || device->latency.sum > slowest->latency.sum))
+            slowest = device;
     }
-    return true;
+    if (slowest && !report->calls.count)
+        vec_push(&report->findings, (struct finding){FINDING_LATENCY, .device = slowest});
 }
 
-static bool find_failed_calls(const struct report *report, finding_list *findings)
-{
-    const struct failed_calls *failed = &report->calls.failed;
-
-    if (!failed->count)
-        return true;
-
-    struct finding *finding = finding_add(
-        findings, "errors", "%s failed because of the storage. The first was %s by %s, with %s.",
-        phrase_count(failed->count, "call", "calls").text,
-        name_of(&call_type_names, failed->first_type), phrase_process(failed->first_process).text,
-        error_name(failed->first_result).text);
-
-    if (!finding)
-        return false;
-    finding->call_count = MIN(failed->count, MAX_EXAMPLE_CALLS);
-    memcpy(finding->calls, failed->ids, sizeof(failed->ids));
-    return true;
-}
-
-static const struct histogram *latency_of(const struct device_stats *device)
-{
-    return &device->intervals[device_stats_widest_interval(device)];
-}
-
-static void append_queue_share(struct finding *finding, const struct device_stats *device)
-{
-    const struct histogram *total = latency_of(device);
-    const struct histogram *on_device = &device->intervals[INTERVAL_D2C];
-
-    if (total == on_device || !on_device->count || !histogram_mean(total))
-        return;
-
-    double share = MIN((double)histogram_mean(on_device) / (double)histogram_mean(total), 1);
-
-    finding_append(finding, " On average, %.0f%% of that time went %s.",
-                   100 * MAX(share, 1 - share),
-                   share >= 0.5 ? "on the device" : "in the queue, before the device saw the I/O");
-}
-
-/* Where no call speaks for the I/O, the device that was waited for the most does. */
-static bool find_slowest_device(const struct report *report, finding_list *findings)
-{
-    const struct device_stats *slowest = NULL;
-
-    vec_for_each (device, &report->block.devices.records)
-        if (latency_of(*device)->count &&
-            (!slowest || latency_of(*device)->sum > latency_of(slowest)->sum))
-            slowest = *device;
-    if (!slowest || report->calls.slow_count)
-        return true;
-
-    const struct histogram *latency = latency_of(slowest);
-    struct finding *finding =
-        finding_add(findings, "latency",
-                    "On %s, half of the I/O took up to %s, 99%% up to %s, and the slowest %s.",
-                    slowest->device->name, format_duration(histogram_percentile(latency, 50)).text,
-                    format_duration(histogram_percentile(latency, 99)).text,
-                    format_duration(latency->max).text);
-
-    if (finding)
-        append_queue_share(finding, slowest);
-    return finding;
-}
-
-static bool find_amplification(const struct report *report, finding_list *findings)
+void findings_gather(struct report *report)
 {
     const struct amplification *written = &report->usage.amplification;
-    double factor = amplification_factor(written);
 
-    if (!(factor >= NOTABLE_AMPLIFICATION) || written->disk_bytes < NOTABLE_DISK_BYTES)
-        return true;
-
-    struct finding *finding = finding_add(
-        findings, "amplification",
-        "Writing %s put %s on the disks, %.1f times as much: %s of data, %s of journal, %s of "
-        "metadata and %s of RAID copies.",
-        format_size(written->asked_bytes + written->unasked_bytes).text,
-        format_size(written->disk_bytes).text, factor, format_size(written->data_bytes).text,
-        format_size(written->journal_bytes).text, format_size(written->metadata_bytes).text,
-        format_size(written->copy_bytes).text);
-
-    if (finding && written->copy_bytes < written->disk_bytes / 2)
-        finding->advice = "Write more between syncs, and use fdatasync on preallocated files.";
-    return finding;
-}
-
-static bool find_losses(const struct report *report, finding_list *findings)
-{
-    const struct audit *audit = model_audit(report->scope.model);
-    const struct loss *largest = NULL;
-
-    if (trace_is_complete(report->scope.model))
-        return true;
-    vec_for_each (loss, &audit->losses)
-        if (!largest || loss->count > largest->count)
-            largest = loss;
-    return finding_add(
-        findings, "lost", "The totals may be too low: %s%s.",
-        largest
-            ? phrase_loss(largest->reason, largest->count, largest->what ? largest->what : "").text
-            : "the trace is cut short",
-        audit->losses.count > 1 ? ", among other losses" : "");
-}
-
-bool findings_gather(const struct report *report, finding_list *findings)
-{
-    static bool (*const finders[])(const struct report *, finding_list *) = {
-        find_stuck_calls,    find_command_trouble, find_device_trouble,
-        find_failed_calls,   find_slow_calls,      find_flush_outliers,
-        find_slowest_device, find_amplification,   find_losses,
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(finders); i++)
-        if (!finders[i](report, findings))
-            return false;
-    return true;
+    find_stuck_calls(report);
+    find_faults(report);
+    find_waits(report, false);
+    find_busy_devices(report);
+    find_waits(report, true);
+    find_flush_outliers(report);
+    find_slow_device(report);
+    if (amplification_factor(written) >= NOTABLE_AMPLIFICATION &&
+        written->disk_bytes >= NOTABLE_DISK_BYTES)
+        vec_push(&report->findings, (struct finding){FINDING_AMPLIFICATION});
+    if (!trace_is_complete(report->scope.model))
+        vec_push(&report->findings, (struct finding){FINDING_LOST});
 }

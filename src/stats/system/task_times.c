@@ -1,8 +1,8 @@
 #include "stats/system/task_times.h"
 
+#include "base/span.h"
 #include "event/schema.h"
-#include "explain/account.h"
-#include "explain/phrases.h"
+#include "select/call_outcome.h"
 
 static uint64_t selected_ns(const struct task_times *times, uint64_t from_ns, uint64_t to_ns)
 {

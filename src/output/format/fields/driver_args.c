@@ -1,9 +1,9 @@
 #include "output/format/fields/driver_args.h"
 
 #include "event/protocols/nvme.h"
-#include "explain/command_words.h"
 #include "output/format/escape.h"
 #include "output/format/table_formats.h"
+#include "wording/command_words.h"
 
 struct args {
     struct json *json; /* NULL for text */

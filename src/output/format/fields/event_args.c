@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "event/schema.h"
-#include "explain/phrases.h"
 #include "output/format/digits.h"
 #include "output/format/escape.h"
 #include "output/format/table_formats.h"
 #include "output/format/terminal.h"
+#include "wording/phrases.h"
 
 #define IS_FIELD(field, member) ((field)->offset == offsetof(struct event, member))
 

@@ -1,9 +1,9 @@
 #include "output/format/fields/io_rows.h"
 
-#include "explain/phrases.h"
 #include "model/labels.h"
 #include "output/format/escape.h"
 #include "select/io_timing.h"
+#include "wording/phrases.h"
 
 enum {
     ID,

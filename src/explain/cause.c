@@ -1,0 +1,60 @@
+#include "explain/cause.h"
+
+#include "base/memory.h"
+
+const char *certainty_name(enum basis basis)
+{
+    if (basis == BASIS_IDENTITY)
+        return "observed";
+    return basis == BASIS_NONE ? "unknown" : "likely";
+}
+
+const struct cause *cause_chain_end(const struct cause *cause)
+{
+    while (cause->next)
+        cause = cause->next;
+    return cause;
+}
+
+const struct cause *cause_past_peers(const struct cause *cause)
+{
+    while (cause && cause->reason->stage == STAGE_PEER)
+        cause = cause->next;
+    return cause;
+}
+
+void cause_free_chain(struct cause *cause)
+{
+    for (struct cause *link = cause->next, *next; link; link = next) {
+        next = link->next;
+        free(link);
+    }
+    cause->next = NULL;
+}
+
+static const char *choose_advice(const struct model *model, const struct cause *cause)
+{
+    for (const struct advice *advice = cause->reason->advice; advice && advice->text; advice++)
+        if (!advice->applies || advice->applies(model, cause))
+            return advice->text;
+    return NULL;
+}
+
+void cause_copy(const struct model *model, struct cause *copy, const struct cause *cause)
+{
+    for (; cause; cause = cause->next, copy = copy->next) {
+        *copy = *cause;
+        copy->advice = choose_advice(model, cause);
+        copy->next = cause->next ? xmalloc(sizeof(*copy)) : NULL;
+        if (copy->bio)
+            bio_hold(copy->bio);
+    }
+}
+
+void cause_free_copy(struct cause *copy)
+{
+    for (const struct cause *link = copy; link; link = link->next)
+        if (link->bio)
+            bio_release(link->bio);
+    cause_free_chain(copy);
+}

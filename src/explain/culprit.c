@@ -1,0 +1,42 @@
+#include "explain/culprit.h"
+
+static bool is_one_application(const struct process *a, const struct process *b)
+{
+    return a == b || (a->cgroup == b->cgroup && strcmp(a->comm, b->comm) == 0);
+}
+
+enum relation relation_of(const struct process *process, const struct process *victim)
+{
+    if (!process)
+        return RELATION_NONE;
+    if (process == victim)
+        return RELATION_SELF;
+    if (process->flags & TASK_KERNEL)
+        return RELATION_KERNEL;
+    return is_one_application(process, victim) ? RELATION_SIBLING : RELATION_STRANGER;
+}
+
+const char *culprit_kind(const struct culprit *culprit)
+{
+    if (culprit->process)
+        return culprit->process->flags & TASK_KERNEL ? "kernel" : "process";
+    if (culprit->device)
+        return "device";
+    return culprit->cgroup ? "cgroup" : NULL;
+}
+
+const char *culprit_name(const struct culprit *culprit)
+{
+    if (culprit->process)
+        return culprit->process->comm;
+    if (culprit->device)
+        return culprit->device->name;
+    return culprit->cgroup ? culprit->cgroup->path : NULL;
+}
+
+bool culprits_alike(const struct culprit *a, const struct culprit *b)
+{
+    if (a->process && b->process)
+        return is_one_application(a->process, b->process);
+    return culprits_equal(a, b);
+}

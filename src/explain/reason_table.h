@@ -1,0 +1,20 @@
+/* The table of reasons as a whole, and finding a sleep's row in it. */
+#pragma once
+
+#include "explain/cause.h"
+
+/* Family by family. NULL past the last. */
+const struct reason *reason_at(size_t index);
+
+struct recognition {
+    const struct reason *reason; /* NULL leaves it to the I/O that the sleep is tied to */
+    enum basis basis;
+};
+
+struct recognition recognise_sleep(const struct wait *wait);
+
+/* For a sleep in which a bio waited for its request: a tag, a throttle or a frozen queue. */
+const struct reason *reason_of_admission(const struct wait *wait);
+
+/* The innermost function that says more than "asleep". Empty without one. */
+struct blob stack_function(const struct stack *stack);

@@ -1,0 +1,48 @@
+#include "explain/reasons/conditions.h"
+
+#include "model/settings.h"
+
+bool by_stranger(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause_relation(cause) == RELATION_STRANGER;
+}
+
+/* A limit on a cgroup holds back those beneath it too, and the root takes none. */
+bool by_other_cgroup(const struct model *model, const struct cause *cause)
+{
+    const struct cgroup *its = by_stranger(model, cause) ? cause->culprit.process->cgroup : NULL;
+    const struct cgroup *ours = cause->victim->cgroup;
+    size_t length = its && its->path ? strlen(its->path) : 0;
+
+    if (length <= 1 || !ours || !ours->path)
+        return length > 1;
+    return strncmp(ours->path, its->path, length) != 0 ||
+           (ours->path[length] && ours->path[length] != '/');
+}
+
+bool by_sibling(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause_relation(cause) == RELATION_SIBLING;
+}
+
+bool by_own_load(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->load_role == LOAD_OWN;
+}
+
+bool device_setting_has(const struct model *model, const struct device *device, const char *name,
+                        const char *word)
+{
+    const char *value = device ? device_setting(model, device, name) : NULL;
+
+    return value && strstr(value, word);
+}
+
+const struct cgroup *limiting_cgroup(const struct model *model, const struct cgroup *cgroup,
+                                     const char *name, const struct device *device)
+{
+    const struct cgroup *limiting =
+        cgroup ? cgroup_nearest_limit(model, cgroup->id, name, device).cgroup : NULL;
+
+    return limiting ? limiting : cgroup;
+}

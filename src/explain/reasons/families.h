@@ -1,0 +1,44 @@
+/* The families of reasons, and the rows that are recognised by identity rather than by a stack. */
+#pragma once
+
+#include "explain/cause.h"
+
+/* Each ends with NULL. */
+extern const struct reason *const cpu_reasons[],
+    *const lock_reasons[], *const journal_reasons[],
+                               *const memory_reasons[],
+                                   *const peer_reasons[], *const throttle_reasons[],
+                                                              *const stacking_reasons[],
+                                                                  *const block_reasons[],
+                                                                      *const server_reasons[],
+                                                                          *const unknown_reasons[];
+
+/* cpu.c */
+extern const struct reason cpu_kernel, cpu_completion, cpu_async, runqueue_unreaped;
+const struct reason *reason_of_runnable(const struct wait *wait);
+
+/* locks.c */
+extern const struct reason lock_kernel, lock_page;
+
+/* journal.c */
+extern const struct reason journal_ext4_commit, journal_write;
+bool thread_is_jbd2(const struct thread *thread);
+
+/* peers.c */
+const struct reason *reason_of_peer_wait(const struct wait *wait);
+
+/* throttles.c */
+extern const struct reason throttle_io_max;
+
+/* stacking.c */
+extern const struct reason stacking_dm, stacking_md, stacking_driver;
+
+/* block.c */
+extern const struct reason queue_tag, queue_scheduler, device_io, device_timeout,
+    device_medium_error, flush_cache;
+const struct reason *reason_on_device(const struct bio *bio);
+
+/* unknown.c */
+extern const struct reason unknown_sleep, unknown_io, unknown_worker, unknown_gap, unknown_lost,
+    unknown_dropped, unknown_not_recorded, unknown_no_wakeup, unknown_no_issue, unknown_end_unseen,
+    unknown_open;

@@ -1,0 +1,156 @@
+/* Journals and logs: ext4's, XFS's and btrfs's. */
+#include "model/evidence/journal.h"
+#include "explain/reasons/conditions.h"
+#include "explain/reasons/families.h"
+
+bool thread_is_jbd2(const struct thread *thread)
+{
+    return thread && strncmp(thread->comm, "jbd2/", strlen("jbd2/")) == 0;
+}
+
+static enum load_role role_in_commit(const struct cause *cause)
+{
+    return cause->next ? cause->next->load_role : cause->load_role;
+}
+
+static bool carried_buffered_data(const struct model *model UNUSED, const struct cause *cause)
+{
+    return role_in_commit(cause) == LOAD_CARRIED && cause->next->load.buffered &&
+           cause_relation(cause) != RELATION_KERNEL;
+}
+
+static bool filled_by_stranger(const struct model *model, const struct cause *cause)
+{
+    return by_stranger(model, cause) &&
+           (role_in_commit(cause) == LOAD_JOURNAL || cause->load_role == LOAD_JOURNAL ||
+            role_in_commit(cause) == LOAD_CARRIED ||
+            (cause->next && cause->next->reason->follow == FOLLOW_HOLDER));
+}
+
+static const struct advice commit_advice[] = {
+    {carried_buffered_data,
+     "A commit first writes the data of newly allocated blocks. Have {culprit} write with O_DIRECT "
+     "or sync as it goes, so that little of its data is ever waiting."},
+    {filled_by_stranger, "All on a filesystem share its journal. Move {culprit} to another one."},
+    {0},
+};
+
+const struct reason journal_ext4_commit = {
+    .id = "journal.ext4_commit",
+    .stage = STAGE_JOURNAL,
+    .text = "an ext4 journal commit",
+    .sentence = "for a journal commit{then}",
+    .frames = "jbd2_log_wait_commit jbd2_complete_transaction jbd2_journal_force_commit "
+              "__jbd2_journal_force_commit jbd2_journal_stop jbd2_fc_begin_commit "
+              "jbd2_fc_wait_bufs ext4_fc_commit",
+    .follow = FOLLOW_COMMIT,
+    .advice = commit_advice,
+};
+
+static const struct reason journal_ext4_transaction = {
+    .id = "journal.ext4_transaction",
+    .stage = STAGE_JOURNAL,
+    .text = "an ext4 transaction that is being committed",
+    .sentence = "to change metadata that was held by a journal commit{then}",
+    .frames = "wait_transaction_locked wait_transaction_switching add_transaction_credits "
+              "start_this_handle do_get_write_access",
+    .follow = FOLLOW_COMMIT,
+    .advice = commit_advice,
+};
+
+static bool is_woken_by_user(const struct wait *wait)
+{
+    return !(wait->flags & WAIT_IO) && wait->waker && !(wait->waker->process->flags & TASK_KERNEL);
+}
+
+static const struct reason journal_ext4_handles = {
+    .id = "journal.ext4_handles",
+    .stage = STAGE_JOURNAL,
+    .text = "open journal handles",
+    .sentence = "for open journal handles[, held by {culprit}]",
+    .frames = "jbd2_journal_wait_updates jbd2_journal_commit_transaction",
+    .match = MATCH_WAIT,
+    .when = is_woken_by_user,
+    .follow = FOLLOW_HOLDER,
+};
+
+/* A log is full of whoever has been changing the most, whichever disk it then waits for. */
+static void blame_log_filler(const struct model *model UNUSED, struct cause *cause)
+{
+    const struct file *file = cause->call_file;
+    const struct process *filler = file ? journal_main_user(file->filesystem) : NULL;
+
+    if (filler && filler != cause->victim) {
+        cause->culprit = (struct culprit){.process = filler};
+        cause->load_role = LOAD_JOURNAL;
+    }
+}
+
+static const struct reason journal_ext4_space = {
+    .id = "journal.ext4_space",
+    .stage = STAGE_JOURNAL,
+    .text = "room in ext4's journal",
+    .sentence = "for room in the journal{then}",
+    .frames = "__jbd2_log_wait_for_space jbd2_log_do_checkpoint",
+    .follow = FOLLOW_COMMIT,
+    .blame = blame_log_filler,
+    .advice = commit_advice,
+};
+
+static const struct reason journal_xfs_log = {
+    .id = "journal.xfs_log",
+    .stage = STAGE_JOURNAL,
+    .text = "an XFS log write",
+    .sentence = "for an XFS log write{then}",
+    .frames = "xlog_wait_on_iclog xlog_cil_force_seq xlog_cil_force_lsn xlog_cil_push_now "
+              "xlog_cil_push_background xlog_cil_push_work xlog_cil_commit xlog_force_lsn "
+              "xlog_state_get_iclog_space xfs_log_force xfs_log_force_seq xfs_log_force_inode "
+              "xfs_iunpin_wait xfs_buf_wait_unpin",
+    .follow = FOLLOW_LOG,
+    .advice = commit_advice,
+};
+
+/* An XFS log cannot be grown. */
+static const struct reason journal_xfs_log_space = {
+    .id = "journal.xfs_log_space",
+    .stage = STAGE_JOURNAL,
+    .text = "room in XFS's log",
+    .sentence = "for room in the XFS log{then}",
+    .frames = "xlog_grant_head_wait xlog_grant_head_check",
+    .follow = FOLLOW_LOG,
+    .blame = blame_log_filler,
+    .advice = commit_advice,
+};
+
+static const struct reason journal_btrfs_commit = {
+    .id = "journal.btrfs_commit",
+    .stage = STAGE_JOURNAL,
+    .text = "a btrfs commit",
+    .sentence = "for a btrfs commit{then}",
+    .frames = "wait_log_commit wait_for_writer wait_for_commit wait_current_trans "
+              "btrfs_commit_transaction",
+    .follow = FOLLOW_COMMIT,
+    .advice = commit_advice,
+};
+
+/* For a sleep that was too short to earn a stack, and for a sync that a kernel worker does. */
+const struct reason journal_write = {
+    .id = "journal.write",
+    .stage = STAGE_JOURNAL,
+    .text = "a journal write that ended meanwhile",
+    .sentence = "for a journal write{then}",
+    .follow = FOLLOW_LOG,
+    .advice = commit_advice,
+};
+
+const struct reason *const journal_reasons[] = {
+    &journal_ext4_commit,
+    &journal_ext4_transaction,
+    &journal_ext4_handles,
+    &journal_ext4_space,
+    &journal_xfs_log,
+    &journal_xfs_log_space,
+    &journal_btrfs_commit,
+    &journal_write,
+    NULL,
+};

@@ -1,0 +1,183 @@
+/* Dirty-page throttling, and waiting for memory. */
+#include "base/units.h"
+#include "explain/reasons/conditions.h"
+#include "explain/reasons/families.h"
+#include "model/evidence/evidence.h"
+#include "model/settings.h"
+
+/* Pages of a deleted file are dropped unseen, so an idle process's count only while written. */
+#define RECENT_NS (5 * NS_PER_S)
+
+/* A cgroup may have about a fifth of its memory dirty. With far less, its limit is not the one. */
+enum {
+    DIRTY_SHARE_DIVISOR = 50
+};
+
+struct dirtiers {
+    struct owner_load heaviest;
+    uint64_t unowned_bytes;
+};
+
+/* The throttle lets go once pages are clean, so those that caused it are no longer dirty. */
+static void count_dirtier(void *context, const struct owner_load *cleaned)
+{
+    struct dirtiers *dirtiers = context;
+    struct owner_load dirtier = *cleaned;
+
+    if (!dirtier.process) {
+        dirtiers->unowned_bytes = dirtier.load.write_bytes;
+        return;
+    }
+    dirtier.load.write_bytes += dirtier.process->dirty_bytes;
+    if (dirtier.load.write_bytes > dirtiers->heaviest.load.write_bytes)
+        dirtiers->heaviest = dirtier;
+}
+
+static struct cgroup_limit memory_limit(const struct model *model, const struct process *process)
+{
+    if (!process->cgroup)
+        return (struct cgroup_limit){0};
+
+    struct cgroup_limit high =
+        cgroup_nearest_limit(model, process->cgroup->id, "memory.high", NULL);
+    struct cgroup_limit max = cgroup_nearest_limit(model, process->cgroup->id, "memory.max", NULL);
+
+    return !max.cgroup ||
+                   (high.cgroup && strtoull(high.value, NULL, 10) <= strtoull(max.value, NULL, 10))
+               ? high
+               : max;
+}
+
+static const struct reason memory_cgroup_dirty_limit = {
+    .id = "memory.cgroup_dirty_limit",
+    .stage = STAGE_MEMORY,
+    .text = "dirty-page throttling under a cgroup's memory limit",
+    .sentence = "in dirty-page throttling, as the memory limit of {culprit} leaves room for few "
+                "dirty pages",
+    .advice =
+        (const struct advice[]){
+            {NULL, "Raise memory.high and memory.max in {culprit}, or write with O_DIRECT."},
+            {0},
+        },
+};
+
+static void blame_dirtier(const struct model *model, struct cause *cause)
+{
+    struct cgroup_limit limit = memory_limit(model, cause->thread->process);
+    uint64_t from_ns = cause->hull.from_ns;
+    struct dirtiers dirtiers = {0};
+
+    load_log_visit(model_writeback(model), cause->hull, from_ns - MIN(from_ns, RECENT_NS),
+                   count_dirtier, &dirtiers);
+
+    const struct process *heaviest = dirtiers.heaviest.process;
+    uint64_t bytes = dirtiers.heaviest.load.write_bytes;
+
+    if (!heaviest || bytes < dirtiers.unowned_bytes)
+        return;
+    cause->load = dirtiers.heaviest;
+    cause->load_role = heaviest == cause->victim ? LOAD_OWN : LOAD_RIVAL;
+    cause->culprit.process = heaviest;
+    if (limit.cgroup && memory_limit(model, heaviest).cgroup == limit.cgroup &&
+        bytes >= strtoull(limit.value, NULL, 10) / DIRTY_SHARE_DIVISOR) {
+        cause->reason = &memory_cgroup_dirty_limit;
+        cause->culprit = (struct culprit){.cgroup = limit.cgroup};
+    }
+}
+
+static bool by_unlimited_stranger(const struct model *model, const struct cause *cause)
+{
+    return by_stranger(model, cause) && !memory_limit(model, cause->culprit.process).cgroup;
+}
+
+static bool has_dirtier(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->culprit.process;
+}
+
+static const struct reason memory_dirty_limit = {
+    .id = "memory.dirty_limit",
+    .stage = STAGE_MEMORY,
+    .text = "dirty-page throttling",
+    .sentence = "in dirty-page throttling[; {culprit} had most of the dirty pages, {bytes}]",
+    .frames = "balance_dirty_pages balance_dirty_pages_ratelimited "
+              "balance_dirty_pages_ratelimited_flags",
+    .blame = blame_dirtier,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/cgroup-v2.rst, "Writeback" */
+            {by_unlimited_stranger,
+             "Give {culprit} a cgroup of its own with memory.high, which bounds its dirty pages, "
+             "or have it write with O_DIRECT."},
+            /* Documentation/admin-guide/sysctl/vm.rst, "dirty_bytes" */
+            {has_dirtier,
+             "{culprit} dirties pages faster than they are written. Have it write with "
+             "O_DIRECT, or raise vm.dirty_bytes if it writes in bursts."},
+            {0},
+        },
+};
+
+static void blame_memory_high(const struct model *model, struct cause *cause)
+{
+    cause->culprit.cgroup =
+        limiting_cgroup(model, cause->thread->process->cgroup, "memory.high", NULL);
+}
+
+static void blame_memory_max(const struct model *model, struct cause *cause)
+{
+    cause->culprit.cgroup =
+        limiting_cgroup(model, cause->thread->process->cgroup, "memory.max", NULL);
+}
+
+/* The advice of these two: Documentation/admin-guide/cgroup-v2.rst, "Memory Interface Files" */
+static const struct reason memory_high = {
+    .id = "memory.cgroup_high",
+    .stage = STAGE_MEMORY,
+    .text = "reclaim above a cgroup's memory.high",
+    .sentence = "in reclaim, because its cgroup[ {culprit}] was above memory.high",
+    .frames = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high reclaim_high",
+    .blame = blame_memory_high,
+    .advice = (const struct advice[]){{NULL, "Raise memory.high[ in {culprit}]."}, {0}},
+};
+
+static const struct reason memory_max = {
+    .id = "memory.cgroup_max",
+    .stage = STAGE_MEMORY,
+    .text = "reclaim at a cgroup's memory.max",
+    .sentence = "in reclaim, because its cgroup[ {culprit}] was at memory.max",
+    .frames = "try_charge_memcg try_charge",
+    .blame = blame_memory_max,
+    .advice = (const struct advice[]){{NULL, "Raise memory.max[ in {culprit}]."}, {0}},
+};
+
+static const struct reason memory_reclaim = {
+    .id = "memory.reclaim",
+    .stage = STAGE_MEMORY,
+    .text = "direct reclaim",
+    .sentence = "in direct reclaim, because the machine was short of memory",
+    .frames = "try_to_free_pages throttle_direct_reclaim",
+};
+
+/* A stack holds only so many frames, and those that say why it reclaims are the outer ones. */
+static const struct reason memory_shrink = {
+    .id = "memory.shrink",
+    .stage = STAGE_MEMORY,
+    .text = "reclaim, for the machine or a cgroup",
+    .sentence = "in memory reclaim",
+    .frames = "reclaim_throttle do_try_to_free_pages try_to_free_mem_cgroup_pages shrink_node "
+              "shrink_lruvec",
+    .match = MATCH_WAIT,
+};
+
+static const struct reason memory_compaction = {
+    .id = "memory.compaction",
+    .stage = STAGE_MEMORY,
+    .text = "memory compaction",
+    .sentence = "in memory compaction",
+    .frames = "try_to_compact_pages",
+};
+
+const struct reason *const memory_reasons[] = {
+    &memory_dirty_limit, &memory_cgroup_dirty_limit, &memory_high, &memory_max, &memory_reclaim,
+    &memory_shrink,      &memory_compaction,         NULL,
+};

@@ -1,0 +1,82 @@
+/* Waits for other processes, and the ordinary sleeps that no known process ended. */
+#include "explain/reasons/families.h"
+
+#define PEER_REASON(name, channel)                                       \
+    {                                                                    \
+        .id = "peer." name, .stage = STAGE_PEER, .text = channel,        \
+        .sentence = "on " channel " for {other}", .follow = FOLLOW_PEER, \
+    }
+
+static const struct reason peer_pipe = PEER_REASON("pipe", "a pipe");
+static const struct reason peer_unix = PEER_REASON("unix_socket", "a Unix socket");
+static const struct reason peer_socket = PEER_REASON("socket", "a socket");
+static const struct reason peer_futex = PEER_REASON("futex", "a futex");
+static const struct reason peer_message = PEER_REASON("message_queue", "a message queue");
+static const struct reason peer_semaphore = PEER_REASON("semaphore", "a semaphore");
+
+static const struct reason peer_other = {
+    .id = "peer.other",
+    .stage = STAGE_PEER,
+    .text = "another process, as in poll",
+    .sentence = "for {other}",
+    .follow = FOLLOW_PEER,
+};
+
+static const struct reason sleep_pipe = {
+    .id = "sleep.pipe",
+    .stage = STAGE_SLEEP,
+    .text = "the other end of a pipe",
+    .frames = "pipe_read pipe_write pipe_wait_readable pipe_wait_writable anon_pipe_read "
+              "anon_pipe_write",
+    .match = MATCH_CONTEXT,
+};
+
+static const struct reason sleep_socket = {
+    .id = "sleep.socket",
+    .stage = STAGE_SLEEP,
+    .text = "the other end of a socket",
+    .frames = "sk_stream_wait_memory sk_stream_wait_connect sk_wait_data sock_alloc_send_pskb "
+              "unix_stream_read_generic unix_stream_data_wait",
+    .match = MATCH_WAIT,
+};
+
+static const struct reason sleep_timer = {
+    .id = "sleep.timer",
+    .stage = STAGE_SLEEP,
+    .text = "a timer in the kernel",
+    .frames = "msleep msleep_interruptible usleep_range usleep_range_state",
+    .match = MATCH_WAIT,
+};
+
+static const struct reason sleep_idle = {
+    .id = "sleep.idle",
+    .stage = STAGE_SLEEP,
+    .text = "a timer, or an event from outside the trace",
+};
+
+const struct reason *reason_of_peer_wait(const struct wait *wait)
+{
+    static const struct {
+        const struct reason *with_peer;
+        const struct reason *without;
+    } by_channel[CHANNEL_COUNT] = {
+        [CHANNEL_SEVERAL] = {&peer_other, &sleep_idle},
+        [CHANNEL_PIPE] = {&peer_pipe, &sleep_pipe},
+        [CHANNEL_UNIX_SOCKET] = {&peer_unix, &sleep_socket},
+        [CHANNEL_SOCKET] = {&peer_socket, &sleep_socket},
+        [CHANNEL_FUTEX] = {&peer_futex, &sleep_idle},
+        [CHANNEL_MESSAGE_QUEUE] = {&peer_message, &sleep_idle},
+        [CHANNEL_SEMAPHORE] = {&peer_semaphore, &sleep_idle},
+        [CHANNEL_SHARED_MEMORY] = {&peer_other, &sleep_idle},
+    };
+    const struct thread *peer = wait->waker ? wait->waker : wait->holder;
+    unsigned channel = wait->channel < CHANNEL_COUNT ? wait->channel : CHANNEL_SEVERAL;
+
+    return peer && !(peer->process->flags & TASK_KERNEL) ? by_channel[channel].with_peer
+                                                         : by_channel[channel].without;
+}
+
+const struct reason *const peer_reasons[] = {
+    &peer_pipe,  &peer_unix,  &peer_socket,  &peer_futex,  &peer_message, &peer_semaphore,
+    &peer_other, &sleep_pipe, &sleep_socket, &sleep_timer, &sleep_idle,   NULL,
+};

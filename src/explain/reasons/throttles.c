@@ -1,0 +1,107 @@
+/* The block layer's controllers, which hold I/O back on purpose. */
+#include "explain/reasons/conditions.h"
+#include "explain/reasons/families.h"
+#include "explain/reasons/rivals.h"
+
+static const struct cgroup *charged_cgroup(const struct cause *cause)
+{
+    return cause->bio && cause->bio->cgroup ? cause->bio->cgroup : cause->thread->process->cgroup;
+}
+
+static void blame_io_max(const struct model *model, struct cause *cause)
+{
+    cause->culprit.cgroup = limiting_cgroup(model, charged_cgroup(cause), "io.max", cause->device);
+}
+
+static void blame_charged_cgroup(const struct model *model UNUSED, struct cause *cause)
+{
+    cause->culprit.cgroup = charged_cgroup(cause);
+}
+
+const struct reason throttle_io_max = {
+    .id = "throttle.io_max",
+    .stage = STAGE_THROTTLE,
+    .text = "a cgroup's io.max",
+    .sentence = "before it was let through to {device}, held by io.max[ in {culprit}]",
+    .blame = blame_io_max,
+    .advice =
+        (const struct advice[]){
+            {NULL, "If the limit is not meant to hold this back, raise io.max[ in {culprit}]."},
+            {0},
+        },
+};
+
+static const struct reason throttle_io_latency = {
+    .id = "throttle.io_latency",
+    .stage = STAGE_THROTTLE,
+    .text = "io.latency, which protects another cgroup",
+    .sentence = "before it was let through[ to {device}]: io.latency held back its cgroup"
+                "[ {culprit}] to protect another",
+    .frames = "blkcg_iolatency_throttle __blkcg_iolatency_throttle",
+    .match = MATCH_WAIT,
+    .blame = blame_charged_cgroup,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/cgroup-v2.rst, "How IO Latency Throttling Works" */
+            {NULL, "A sibling cgroup is missing its io.latency target. Raise that target, or give "
+                   "this cgroup one that is as low."},
+            {0},
+        },
+};
+
+static const struct reason throttle_io_cost = {
+    .id = "throttle.io_cost",
+    .stage = STAGE_THROTTLE,
+    .text = "io.cost, which shares a device by weight",
+    .sentence =
+        "before it was let through[ to {device}]: its cgroup[ {culprit}] had used its share "
+        "under io.cost",
+    .frames = "ioc_rqos_throttle",
+    .match = MATCH_WAIT,
+    .blame = blame_charged_cgroup,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/cgroup-v2.rst, "io.weight" and "io.cost.qos" */
+            {NULL, "Raise io.weight[ in {culprit}]. If the device is idle meanwhile, io.cost.model "
+                   "or io.cost.qos rates it too low."},
+            {0},
+        },
+};
+
+static const struct reason throttle_io_debt = {
+    .id = "throttle.io_debt",
+    .stage = STAGE_THROTTLE,
+    .text = "a delay for swap or metadata I/O that io.latency or io.cost could not hold",
+    .sentence = "in a delay that io.latency or io.cost gave its cgroup[ {culprit}] for earlier I/O",
+    .frames = "blkcg_maybe_throttle_current blkcg_maybe_throttle_blkg",
+    .match = MATCH_WAIT,
+    .blame = blame_charged_cgroup,
+};
+
+static void blame_wbt(const struct model *model, struct cause *cause)
+{
+    if (cause->bio)
+        blame_for_queue(model, cause);
+}
+
+static const struct reason throttle_wbt = {
+    .id = "throttle.wbt",
+    .stage = STAGE_THROTTLE,
+    .text = "writeback throttling",
+    .sentence = "before it was let through[ to {device}], held by writeback throttling"
+                "[ behind {ahead}]",
+    .frames = "wbt_wait __wbt_wait",
+    .match = MATCH_WAIT,
+    .blame = blame_wbt,
+    .advice =
+        (const struct advice[]){
+            {NULL, "Writes are held back so that reads stay fast. If they matter more, set "
+                   "queue/wbt_lat_usec[ of {device}] to 0."},
+            {0},
+        },
+};
+
+const struct reason *const throttle_reasons[] = {
+    &throttle_io_max,  &throttle_io_latency, &throttle_io_cost,
+    &throttle_io_debt, &throttle_wbt,        NULL,
+};

@@ -1,0 +1,111 @@
+#include "explain/walk/call_walk.h"
+
+#include "explain/reasons/families.h"
+#include "explain/walk/bio_walk.h"
+#include "explain/walk/thread_walk.h"
+#include "model/evidence/evidence.h"
+
+static bool makes_durable(const struct bio *bio, const void *file)
+{
+    return !bio->parent && (bio->content == CONTENT_JOURNAL || bio->op == OP_FLUSH) &&
+           bio_is_under_file(bio, file);
+}
+
+/* A kernel worker syncs for it, so all that shows is what was written meanwhile. */
+static struct span walk_unseen_sync(struct breakdown *breakdown, const struct call *call,
+                                    struct span gap)
+{
+    const struct ended_bios *ended = model_housekeeping_bios(breakdown->model);
+
+    for (struct bio *bio;
+         span_ns(gap) && (bio = ended_bios_find(ended, gap, makes_durable, call->file));) {
+        struct span covered = span_clip(gap, MIN(bio->queue_ns, gap.to_ns - 1), bio->complete_ns);
+
+        breakdown_add(breakdown,
+                      (struct segment){span_clip(gap, bio->complete_ns, NO_TIME), &unknown_gap});
+        if (bio->content == CONTENT_JOURNAL)
+            breakdown_add(breakdown, (struct segment){covered, &journal_write, NULL, BASIS_TIMING});
+        else
+            walk_bio(breakdown, bio, covered, BASIS_TIMING, NULL);
+        gap.to_ns = covered.from_ns;
+    }
+    return gap;
+}
+
+/* Time in which none of the call's bios was in flight. */
+static void walk_gap(struct breakdown *breakdown, const struct call *call, struct span gap,
+                     bool is_last)
+{
+    bool is_durable = call_direction(call->type) == CALL_SYNCS || (call->flags & CALL_DURABLE);
+    const struct reason *reason = &cpu_async;
+
+    if (!span_ns(gap))
+        return;
+    if (call->worker || (call->flags & CALL_WAITS_UNSEEN)) {
+        walk_thread(breakdown, call, call->worker ? call->worker : call->thread, gap);
+        return;
+    }
+    if (call->api == API_AIO) {
+        walk_thread(breakdown, call, call->thread, span_clip(gap, 0, call->submitted_ns));
+        gap = span_clip(gap, call->submitted_ns, NO_TIME);
+    }
+    if (is_durable)
+        gap = walk_unseen_sync(breakdown, call, gap);
+    if (is_last && !is_durable && call->completion == COMPLETION_DONE && call->api == API_IO_URING)
+        reason = &runqueue_unreaped;
+    else if (span_ns(gap) > WAKE_UP_NS)
+        reason = &unknown_gap;
+    breakdown_add(breakdown, (struct segment){gap, reason});
+}
+
+static bool reads_its_range(const struct bio *bio, const void *call)
+{
+    return bio_reads_for(bio, call);
+}
+
+/* Of the call's bios that were in flight within the span, the one that finished last. */
+static struct bio *critical_bio(const struct model *model, const struct call *call,
+                                struct span span)
+{
+    struct bio *critical = NULL;
+
+    vec_for_each (entry, &call->bios) {
+        struct bio *bio = *entry;
+        /* Readahead goes on after the call has what it asked for. */
+        bool outlives = call->completion == COMPLETION_DONE && bio->complete_ns > call->end_ns;
+
+        if (bio->queue_ns < span.to_ns && bio->complete_ns > span.from_ns && !outlives &&
+            (!critical || bio->complete_ns > critical->complete_ns))
+            critical = bio;
+    }
+    if (!critical && !(call->flags & CALL_DIRECT) && call_direction(call->type) == CALL_READS)
+        critical = ended_bios_find(model_recent_bios(model), span, reads_its_range, call);
+    return critical && critical->queue_ns < span.to_ns ? critical : NULL;
+}
+
+/* No thread sleeps for it, so its time is that of its bios, walked back from the end. */
+static void walk_async_call(struct breakdown *breakdown, const struct call *call, struct span span)
+{
+    bool is_last = true;
+
+    for (struct bio *bio; span_ns(span) && (bio = critical_bio(breakdown->model, call, span));) {
+        walk_gap(breakdown, call, span_clip(span, bio->complete_ns, NO_TIME), is_last);
+        span = walk_awaited_bio(breakdown, bio, span_clip(span, 0, bio->complete_ns),
+                                BASIS_IDENTITY, NULL);
+        is_last = false;
+    }
+    walk_gap(breakdown, call, span, false);
+}
+
+void walk_call(struct breakdown *breakdown, const struct call *call)
+{
+    uint64_t now_ns = model_audit(breakdown->model)->duration_ns;
+    struct span span = {call->start_ns, MIN(call->end_ns, now_ns)};
+
+    breakdown_begin(breakdown, call->thread, call->thread->process);
+    if (call->api == API_IO_URING || call->api == API_AIO ||
+        ((call->flags & CALL_WAITS_UNSEEN) && call->bios.count))
+        walk_async_call(breakdown, call, span);
+    else
+        walk_thread(breakdown, call, call->thread, span);
+}

@@ -1,0 +1,220 @@
+#include "explain/walk/thread_walk.h"
+
+#include "explain/reason_table.h"
+#include "explain/reasons/families.h"
+#include "explain/walk/bio_walk.h"
+#include "model/evidence/evidence.h"
+#include "model/peers.h"
+
+enum {
+    MAX_DELEGATION = 3
+};
+
+/* Work that a thread waits for another to do goes on with that one, a level deeper. */
+struct thread_walk {
+    struct breakdown *breakdown;
+    const struct call *call;
+    const struct thread *thread;
+    unsigned depth;
+    uint64_t *ran_ns; /* what is left of the call's time on a CPU, if some sleeps went unseen */
+};
+
+static void walk_waits(const struct thread_walk *walk, struct span rest);
+
+static void add(const struct thread_walk *walk, const struct reason *reason, struct span span)
+{
+    breakdown_add(walk->breakdown, (struct segment){span, reason});
+}
+
+static void delegate(const struct thread_walk *walk, const struct thread *worker, struct span span,
+                     const struct wait *wait)
+{
+    if (!worker || worker == walk->thread || walk->depth == MAX_DELEGATION)
+        breakdown_add_wait(walk->breakdown, (struct segment){span, &unknown_sleep}, wait, NULL);
+    else if (span_ns(span))
+        walk_waits(&(struct thread_walk){walk->breakdown, walk->call, worker, walk->depth + 1,
+                                         walk->ran_ns},
+                   span);
+}
+
+struct span walk_awaited_bio(struct breakdown *breakdown, struct bio *bio, struct span span,
+                             enum basis basis, const struct wait *wait)
+{
+    struct span before = span_clip(span, 0, bio->queue_ns);
+
+    walk_bio(breakdown, bio, span_clip(span, bio->queue_ns, bio->complete_ns), basis, wait);
+    if (!bio->throttled)
+        return before;
+    breakdown_add_wait(breakdown, (struct segment){before, &throttle_io_max, bio, basis}, wait,
+                       NULL);
+    return (struct span){0};
+}
+
+static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait *wait,
+                               struct span span)
+{
+    struct bio *bio = wait->bio;
+    enum basis basis = wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY;
+    struct span after = span_clip(span, bio->complete_ns, NO_TIME);
+    struct span before = walk_awaited_bio(walk->breakdown, bio, span, basis, wait);
+
+    /* Its submitter had yet to get to it. */
+    if (span_ns(before))
+        delegate(walk, bio->submitter, before, wait);
+    if (!span_ns(after))
+        return;
+    if (wait->waker && wait->wake_ns - bio->complete_ns > COMPLETION_NS)
+        delegate(walk, wait->waker, after, wait);
+    else if (span_ns(after) > WAKE_UP_NS)
+        delegate(walk, NULL, after, wait);
+    else
+        add(walk, &cpu_completion, after);
+}
+
+/* For a sleep that neither a bio nor its stack explains. */
+static const struct reason *reason_of_unexplained(const struct model *model,
+                                                  const struct wait *wait, struct span span)
+{
+    if (wait->join == JOIN_JOURNAL)
+        return &journal_write;
+    if (wait->join == JOIN_DROPPED)
+        return &unknown_dropped;
+    if (model_has_gap(model, span))
+        return &unknown_lost;
+    if (!(wait->flags & WAIT_IO))
+        return wait->flags & WAIT_END_UNSEEN && !wait->waker ? &unknown_no_wakeup : &unknown_sleep;
+    /* Waiting for a page or a buffer counts as waiting for I/O, even if a thread has it locked. */
+    if (wait->waker && !(wait->waker->process->flags & TASK_KERNEL))
+        return &lock_page;
+    return wait->waker ? &unknown_worker : &unknown_io;
+}
+
+static bool is_in_block_layer(const struct reason *reason)
+{
+    return stage_group(reason->stage) == GROUP_BLOCK_QUEUE;
+}
+
+static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, struct span span)
+{
+    struct recognition found = recognise_sleep(wait);
+    struct segment segment = {span, found.reason, .basis = found.basis};
+
+    if (found.reason && found.reason->stage == STAGE_JOURNAL) {
+        segment.bio = wait->join == JOIN_IDENTITY && (wait->flags & WAIT_IO) ? wait->bio : NULL;
+    } else if (wait->join == JOIN_ADMISSION && (!found.reason || is_in_block_layer(found.reason))) {
+        segment = (struct segment){span, reason_of_admission(wait), wait->bio};
+    } else if (!found.reason && wait->join == JOIN_HELD_IN_STACK) {
+        walk_bio(walk->breakdown, wait->bio, span, BASIS_IDENTITY, wait);
+        return;
+    } else if (!found.reason && wait->bio) {
+        walk_sleep_for_bio(walk, wait, span);
+        return;
+    } else if (!found.reason) {
+        segment.reason = reason_of_unexplained(walk->breakdown->model, wait, span);
+        segment.basis = BASIS_TIMING;
+    }
+    if (segment.reason->follow == FOLLOW_WORKER && wait->waker)
+        delegate(walk, wait->waker, span, wait);
+    else
+        breakdown_add_wait(walk->breakdown, segment, wait,
+                           wait->waker ? wait->waker : wait->holder);
+}
+
+/* The kernel counted more switches than the trace has waits, and says how long the thread ran. */
+static void walk_with_unseen_sleeps(const struct thread_walk *walk, struct span span)
+{
+    uint64_t ran_ns = MIN(*walk->ran_ns, span_ns(span));
+    struct span running = {span.from_ns, span.from_ns + ran_ns};
+
+    *walk->ran_ns -= ran_ns;
+    breakdown_add(walk->breakdown, (struct segment){running, &cpu_kernel, NULL, BASIS_TIMING});
+    add(walk, &unknown_not_recorded, span_clip(span, running.to_ns, NO_TIME));
+}
+
+/* Time without a wait is time on a CPU only where every wait would have been seen. */
+static void walk_between_waits(const struct thread_walk *walk, struct span span)
+{
+    const struct call *call = walk->call && walk->call->thread == walk->thread ? walk->call : NULL;
+    bool is_counted = call && (call->flags & CALL_SWITCHES_COUNTED);
+    uint64_t known_from_ns = walk->thread->waits_known_from_ns;
+
+    if (!span_ns(span))
+        return;
+    if (span.from_ns < known_from_ns) {
+        add(walk, walk->thread->waits_dropped ? &unknown_dropped : &unknown_not_recorded,
+            span_clip(span, 0, known_from_ns));
+        span.from_ns = known_from_ns;
+    }
+    /* Format 1.0 has no sleeps from before a call was noticed. */
+    if (call && !is_counted && call->noticed_ns > span.from_ns + WAKE_UP_NS) {
+        add(walk, &unknown_not_recorded, span_clip(span, 0, call->noticed_ns));
+        span.from_ns = call->noticed_ns;
+    }
+    if (call && (call->flags & CALL_WAITS_UNSEEN))
+        add(walk, &unknown_not_recorded, span);
+    else if (model_has_gap(walk->breakdown->model, span))
+        add(walk, &unknown_lost, span);
+    else if (is_counted && call->unseen_switches)
+        walk_with_unseen_sleeps(walk, span);
+    else
+        breakdown_add(
+            walk->breakdown,
+            (struct segment){span, &cpu_kernel, NULL, is_counted ? BASIS_IDENTITY : BASIS_ABSENCE});
+}
+
+static void walk_wait(const struct thread_walk *walk, const struct wait *wait, struct span rest)
+{
+    struct span asleep = span_clip(rest, wait->start_ns, wait->wake_ns);
+    struct segment runnable = {span_clip(rest, wait->wake_ns, wait->end_ns),
+                               reason_of_runnable(wait)};
+
+    walk_between_waits(walk, span_clip(rest, 0, wait->start_ns));
+    if (span_ns(asleep))
+        walk_sleep(walk, wait, asleep);
+    breakdown_add_wait(walk->breakdown, runnable, wait, wait->occupant);
+}
+
+static void walk_waits(const struct thread_walk *walk, struct span rest)
+{
+    const struct model *model = walk->breakdown->model;
+    const struct thread *thread = walk->thread;
+    size_t ended = deque_size(&thread->waits) - thread->asleep;
+    struct wait open;
+
+    for (size_t i = thread_first_wait_after(thread, rest.from_ns); i < ended && span_ns(rest);
+         i++) {
+        const struct wait *wait = &deque_at(&thread->waits, i);
+
+        walk_wait(walk, wait, rest);
+        rest.from_ns = MAX(rest.from_ns, wait->end_ns);
+    }
+    if (!span_ns(rest))
+        return;
+    /* The last snapshot still holds, as nothing has been heard since. */
+    if (thread->asleep) {
+        open = deque_last(&thread->waits);
+        if (open.wake_ns == open.end_ns)
+            open.wake_ns = model_audit(model)->duration_ns;
+        open.end_ns = NO_TIME;
+        walk_wait(walk, &open, rest);
+        return;
+    }
+    if (thread->peer_call && thread_open_peer_wait(model, thread, &open) &&
+        open.start_ns < rest.to_ns) {
+        walk_sleep(walk, &open, span_clip(rest, open.start_ns, NO_TIME));
+        rest.to_ns = open.start_ns;
+    }
+    /* A wait is sent when it ends, so of a call that is still open the last may be missing. */
+    if (walk->call && walk->call->end_ns == NO_TIME)
+        add(walk, &unknown_open, rest);
+    else
+        walk_between_waits(walk, rest);
+}
+
+void walk_thread(struct breakdown *breakdown, const struct call *call, const struct thread *thread,
+                 struct span span)
+{
+    uint64_t ran_ns = call ? call->ran_ns : 0;
+
+    walk_waits(&(struct thread_walk){breakdown, call, thread, .ran_ns = &ran_ns}, span);
+}

@@ -1,0 +1,150 @@
+#include "model/evidence/device_load.h"
+
+#include "base/memory.h"
+#include "model/evidence/evidence.h"
+#include "model/state.h"
+
+enum {
+    FLUSHES_ALWAYS_KEPT = 4, /* a call may come to wait for one that is under way */
+    MAX_FLUSHES = 4096,
+};
+
+const struct process *bio_principal(const struct bio *bio)
+{
+    const struct owner *largest = bio->owner_count ? bio->owners : NULL;
+
+    for (uint32_t i = 1; i < bio->owner_count; i++)
+        if (bio->owners[i].bytes > largest->bytes)
+            largest = &bio->owners[i];
+    if (largest && largest->process)
+        return largest->process;
+    if (bio->contributor)
+        return bio->contributor;
+
+    const struct thread *submitter = bio->root->submitter;
+
+    if (!submitter || bio->content == CONTENT_JOURNAL ||
+        (bio->op == OP_FLUSH && (submitter->process->flags & TASK_KERNEL)))
+        return NULL;
+    return submitter->process;
+}
+
+static struct device_load *load_for(struct device *device)
+{
+    if (UNLIKELY(!device->load))
+        device->load = xcalloc(1, sizeof(*device->load));
+    return device->load;
+}
+
+static void rank_writer(void *context, const struct owner_load *done)
+{
+    struct owner_load *writers = context;
+    size_t place = FLUSH_WRITERS;
+
+    for (; place && writers[place - 1].load.write_bytes < done->load.write_bytes; place--)
+        if (place < FLUSH_WRITERS)
+            writers[place] = writers[place - 1];
+    if (place < FLUSH_WRITERS)
+        writers[place] = *done;
+}
+
+static void note_flush(const struct model *model, struct device_load *load)
+{
+    struct flushed_data flush = {model->now_ns, .usual = load->usual_flush};
+    uint64_t horizon_ns = evidence_horizon(model);
+
+    while (deque_size(&load->flushes) >= MAX_FLUSHES ||
+           (deque_size(&load->flushes) >= FLUSHES_ALWAYS_KEPT &&
+            deque_at(&load->flushes, FLUSHES_ALWAYS_KEPT - 1).issue_ns < horizon_ns))
+        deque_drop_first(&load->flushes);
+    load_log_visit_new(&load->log, horizon_ns, rank_writer, flush.writers);
+    deque_push(&load->flushes, flush);
+}
+
+const struct flushed_data *device_flushed_data(const struct device *device, uint64_t issue_ns)
+{
+    const struct device_load *load = device->load;
+
+    for (size_t i = load && issue_ns != NO_TIME ? deque_size(&load->flushes) : 0;
+         i-- > 0 && deque_at(&load->flushes, i).issue_ns >= issue_ns;)
+        if (deque_at(&load->flushes, i).issue_ns == issue_ns)
+            return &deque_at(&load->flushes, i);
+    return NULL;
+}
+
+void device_load_issue(struct model *model, const struct io *io)
+{
+    struct device_load *load = load_for(io->device);
+
+    if (!load->issued++) {
+        load->charged_until_ns = model->now_ns;
+        load->issued_since_idle = 0;
+    }
+    load->issued_since_idle++;
+    if (io->op == OP_FLUSH)
+        note_flush(model, load);
+}
+
+static void move_average(uint64_t *average, uint64_t value)
+{
+    *average = *average ? (3 * *average + value) / 4 : value;
+}
+
+static void note_usual_time(struct device_load *load, const struct io *io, uint64_t now_ns)
+{
+    const struct flushed_data *flush =
+        io->op == OP_FLUSH ? device_flushed_data(io->device, io->issue_ns) : NULL;
+
+    if (flush) {
+        move_average(&load->usual_flush.busy_ns, now_ns - io->issue_ns);
+        move_average(&load->usual_flush.write_bytes, flush->writers->load.write_bytes);
+    } else if (load->issued_since_idle == 1 && io->bytes <= SMALL_IO_BYTES &&
+               (io->op == OP_READ || io->op == OP_WRITE) && !(io->flags & BLOCK_FUA)) {
+        move_average(&load->alone_ns[io->op == OP_WRITE], io->busy_ns);
+    }
+}
+
+/*
+ * A request is charged the device's busy time since the completion before. That is its service
+ * time on a device that serves one at a time, and a fair share on one that serves many.
+ */
+void device_load_end(struct model *model, struct io *io, enum completion completion)
+{
+    struct device_load *load = load_for(io->device);
+    bool was_issued = io->issue_ns != NO_TIME;
+    uint64_t from_ns = MAX(load->charged_until_ns, was_issued ? 0 : io->queue_ns);
+
+    load->issued -= was_issued;
+    if (completion != COMPLETION_DONE || from_ns > model->now_ns)
+        return;
+    io->busy_ns = model->now_ns - from_ns;
+    load->charged_until_ns = model->now_ns;
+    if (was_issued)
+        note_usual_time(load, io, model->now_ns);
+
+    const struct bio *bio = io->bio_count ? io->bios[0] : NULL;
+    struct owner_load done = {.load = io_load(io)};
+
+    if (bio) {
+        done.process = io->principal = bio_principal(bio);
+        done.path = bio->owner_count && bio->owners->file && !bio->owners->file->device
+                        ? bio->owners->path
+                        : NULL;
+        done.buffered = bio->root->counts_as_dirty;
+    }
+    load_add(&load->totals, &done.load);
+    load_log_add(&load->log, &done, model->now_ns, evidence_horizon(model));
+}
+
+void device_loads_free(struct model *model)
+{
+    vec_for_each (device, &model->catalog.devices) {
+        struct device_load *load = (*device)->load;
+
+        if (!load)
+            continue;
+        load_log_free(&load->log);
+        deque_free(&load->flushes);
+        free(load);
+    }
+}

@@ -1,0 +1,63 @@
+/* Who kept each device busy, who filled its cache before each flush, and how fast it can be. */
+#pragma once
+
+#include "model/activity.h"
+#include "model/evidence/load_log.h"
+
+struct model;
+
+enum {
+    FLUSH_WRITERS = 3
+};
+
+/* What had been written since the flush before. */
+struct flushed_data {
+    uint64_t issue_ns;
+    struct owner_load writers[FLUSH_WRITERS]; /* the largest first */
+    struct load usual; /* the time and the largest writer's bytes of recent flushes; 0: none yet */
+};
+
+struct device_load {
+    struct load_log log;
+    struct load totals;
+    uint64_t alone_ns[2]; /* how long a small read or write takes on the idle device; 0: not seen */
+
+    /* The model's own */
+    DEQUE(struct flushed_data) flushes;
+    struct load usual_flush;
+    uint32_t issued;
+    uint32_t issued_since_idle;
+    uint64_t charged_until_ns;
+};
+
+/* Larger requests take longer for their size alone. */
+enum {
+    SMALL_IO_BYTES = 64 * 1024
+};
+
+static inline struct load io_load(const struct io *io)
+{
+    struct load load = {.ios = 1, .flushes = io->op == OP_FLUSH, .busy_ns = io->busy_ns};
+
+    if (io->op == OP_READ)
+        load.read_bytes = io->bytes;
+    else if (io->op == OP_DISCARD || io->op == OP_SECURE_ERASE)
+        load.discard_bytes = io->bytes;
+    else if (io->op != OP_PASSTHROUGH)
+        load.write_bytes = io->bytes;
+    return load;
+}
+
+/* For the flush that was issued at that moment, or NULL. */
+const struct flushed_data *device_flushed_data(const struct device *device, uint64_t issue_ns);
+
+/*
+ * Whose load a bio is: who has most of its bytes, or filled its commit, or else submitted it, which
+ * may be a kernel thread. NULL for a journal's or a flush's work for nobody in particular.
+ */
+const struct process *bio_principal(const struct bio *bio);
+
+/* For the model alone. An I/O's `busy_ns` is set as it ends. */
+void device_load_issue(struct model *model, const struct io *io);
+void device_load_end(struct model *model, struct io *io, enum completion completion);
+void device_loads_free(struct model *model);

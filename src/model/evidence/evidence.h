@@ -1,0 +1,37 @@
+/* What the model keeps, beyond a call's own bios, for as long as an open call may need it. */
+#pragma once
+
+#include "model/bio_facts.h"
+#include "model/evidence/ended_bios.h"
+#include "model/evidence/load_log.h"
+
+struct model;
+
+/* Every bio. A sleep is tied to its bio as it ends, so only the latest of these matter. */
+const struct ended_bios *model_recent_bios(const struct model *model);
+
+/* Journal writes, flushes, and what dm and md do for themselves. Others' I/O cannot evict them. */
+const struct ended_bios *model_housekeeping_bios(const struct model *model);
+
+/* Writeback, by who had dirtied the pages. Dirtying a page counts as being active. */
+const struct load_log *model_writeback(const struct model *model);
+
+/* The oldest that passes the test and was in flight at that moment, or NULL. */
+struct bio *bio_in_flight_at(const struct model *model, const struct ended_bios *ended,
+                             uint64_t time_ns, bio_test *test, const void *context);
+
+/* Whether events may be missing within the span. */
+bool model_has_gap(const struct model *model, struct span span);
+
+/* The index of the thread's first wait that ends after `time_ns`. */
+size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns);
+
+/* For the model alone */
+uint64_t evidence_horizon(const struct model *model);
+void evidence_bio_begun(struct bio *bio);
+void evidence_bio_ended(struct model *model, struct bio *bio);
+void evidence_note_dirtier(struct model *model, const struct process *process);
+void thread_drop_wait(struct model *model, struct thread *thread);
+void evidence_trim(struct model *model);
+void evidence_note_gap(struct model *model, uint64_t duration_ns);
+void evidence_free(struct model *model);

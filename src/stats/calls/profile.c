@@ -1,0 +1,318 @@
+#include "stats/calls/profile.h"
+
+#include "base/memory.h"
+
+enum {
+    MAX_GROUPS = 4096,
+    MAX_APPLICATION_GROUPS = 1024, /* beyond those */
+    MAX_CELLS = 1 << 15,
+    CELLS_BY_PROCESS = 64, /* in a group; past this, an application's processes are one culprit */
+    MAX_CELLS_IN_GROUP = 256,
+    BAND_SHIFT = HISTOGRAM_STEP_BITS - 3, /* eight bands to each doubling */
+    HINDERED_DIVISOR = 10,                /* a smaller part of a call does not hinder it */
+};
+
+#define THREAD_KEYS (KEY_BIT(KEY_COMM) | KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID) | KEY_BIT(KEY_CGROUP))
+#define FILE_KEYS (KEY_BIT(KEY_PATH) | KEY_BIT(KEY_DIR))
+
+static const char *const key_items[KEY_COUNT] = {"reason", "culprit", "device", "comm", "pid",
+                                                 "tid",    "cgroup",  "path",   "dir",  "call"};
+const struct names profile_key_names = {key_items, KEY_COUNT};
+
+void example_calls_add(struct example_calls *examples, uint64_t id, uint64_t ns)
+{
+    size_t place = examples->count;
+
+    if (place == MAX_EXAMPLE_CALLS && ns <= examples->ns[--place])
+        return;
+    for (size_t i = 0; i < examples->count; i++)
+        if (examples->ids[i] == id)
+            place = i;
+    if (place < examples->count && examples->ns[place] >= ns)
+        return;
+    examples->count += place == examples->count;
+    for (; place && examples->ns[place - 1] < ns; place--) {
+        examples->ids[place] = examples->ids[place - 1];
+        examples->ns[place] = examples->ns[place - 1];
+    }
+    examples->ids[place] = id;
+    examples->ns[place] = ns;
+}
+
+void example_calls_merge(struct example_calls *examples, const struct example_calls *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        example_calls_add(examples, more->ids[i], more->ns[i]);
+}
+
+/* Groups */
+
+static bool is_same_group(const struct profile_group *a, const struct profile_group *b)
+{
+    if (a->call_type != b->call_type || a->path != b->path || a->stuck != b->stuck ||
+        a->whole_application != b->whole_application || a->others != b->others)
+        return false;
+    return a->thread == b->thread ||
+           (a->whole_application && culprits_alike(&(struct culprit){a->thread->process},
+                                                   &(struct culprit){b->thread->process}));
+}
+
+static uint64_t hash_of(const struct profile_group *key)
+{
+    uint64_t who = (uintptr_t)key->thread;
+
+    if (key->whole_application)
+        memcpy(&who, key->thread->process->comm, sizeof(who));
+    return (who * 31 + (uintptr_t)key->path) * CALL_TYPE_COUNT + key->call_type;
+}
+
+/* NULL if it is new, and there are `limit` already. */
+static struct profile_group *find_group(struct profile *profile, const struct profile_group *key,
+                                        size_t limit)
+{
+    struct profile_group *first = map_get(&profile->by_hash, hash_of(key));
+    struct profile_group *group = first;
+
+    while (group && !is_same_group(group, key))
+        group = group->same_hash;
+    if (group || profile->groups.count >= limit)
+        return group;
+    group = xmalloc(sizeof(*group));
+    *group = *key;
+    group->same_hash = first;
+    map_put(&profile->by_hash, hash_of(key), group);
+    vec_push(&profile->groups, group);
+    return group;
+}
+
+static struct profile_group *group_for(struct profile *profile, const struct call *call,
+                                       uint64_t total_ns)
+{
+    unsigned keys = profile->options.keys;
+    struct profile_group key = {
+        .thread = keys & THREAD_KEYS ? call->thread : NULL,
+        .path = keys & FILE_KEYS ? call_path(call) : NULL,
+        .call_type = call->type < CALL_TYPE_COUNT ? call->type : CALL_UNKNOWN,
+        .stuck = call->completion == COMPLETION_PENDING && total_ns >= STUCK_NS,
+    };
+    struct profile_group *group = profile->last;
+
+    if (group && is_same_group(group, &key))
+        return group;
+    group = find_group(profile, &key, MAX_GROUPS);
+    key.path = NULL;
+    key.whole_application = key.thread != NULL;
+    key.others = (keys & FILE_KEYS) != 0;
+    if (!group)
+        group = find_group(profile, &key, MAX_GROUPS + MAX_APPLICATION_GROUPS);
+    if (!group)
+        group = find_group(
+            profile,
+            &(struct profile_group){.call_type = key.call_type, .stuck = key.stuck, .others = true},
+            SIZE_MAX);
+    return profile->last = group;
+}
+
+/* Cells */
+
+static struct profile_cell *find_crowded_cell(struct profile *profile, struct profile_group *group,
+                                              struct profile_cell key)
+{
+    bool is_full = group->cells.count >= MAX_CELLS_IN_GROUP || profile->cell_count >= MAX_CELLS;
+
+    if (is_full || group->cells.count >= CELLS_BY_PROCESS) {
+        vec_for_each (cell, &group->cells)
+            if (cell->reason == key.reason && cell->device == key.device && !cell->other_culprits &&
+                culprits_alike(&cell->culprit, &key.culprit))
+                return cell;
+    }
+    if (is_full && key.culprit.process) {
+        key.culprit = (struct culprit){0};
+        key.other_culprits = true;
+        vec_for_each (cell, &group->cells)
+            if (cell->reason == key.reason && cell->device == key.device && cell->other_culprits)
+                return cell;
+    }
+    vec_push(&group->cells, key);
+    profile->cell_count++;
+    return &group->cells.items[group->cells.count - 1];
+}
+
+static struct profile_cell *cell_for(struct profile *profile, struct profile_group *group,
+                                     const struct cause *cause)
+{
+    static const struct culprit nobody;
+    unsigned keys = profile->options.keys;
+    const struct reason *reason = keys & KEY_BIT(KEY_REASON) ? cause->reason : NULL;
+    const struct culprit *culprit = keys & KEY_BIT(KEY_CULPRIT) ? &cause->culprit : &nobody;
+    const struct device *device =
+        keys & KEY_BIT(KEY_DEVICE) ? cause_chain_end(cause)->device : NULL;
+
+    vec_for_each (cell, &group->cells)
+        if (cell->reason == reason && culprits_equal(&cell->culprit, culprit) &&
+            cell->device == device && !cell->other_culprits)
+            return cell;
+    return find_crowded_cell(profile, group, (struct profile_cell){reason, *culprit, device});
+}
+
+static unsigned band_of(uint64_t ns)
+{
+    return histogram_bucket(ns) >> BAND_SHIFT;
+}
+
+static RARELY_CALLED void widen_bands(struct profile_cell *cell, unsigned band)
+{
+    unsigned first = cell->band_count ? MIN(cell->first_band, band) : band;
+    unsigned end = MAX((unsigned)cell->first_band + cell->band_count, band + 1);
+    uint64_t *bands = xcalloc(end - first, sizeof(*bands));
+
+    for (unsigned i = 0; i < cell->band_count; i++)
+        bands[cell->first_band - first + i] = cell->bands[i];
+    free(cell->bands);
+    cell->bands = bands;
+    cell->first_band = (uint16_t)first;
+    cell->band_count = (uint16_t)(end - first);
+}
+
+static void free_worst(struct profile_cell *cell)
+{
+    if (!cell->worst)
+        return;
+    cause_free_copy(&cell->worst->cause);
+    free(cell->worst);
+}
+
+static RARELY_CALLED void keep_worst(const struct profile *profile, struct profile_cell *cell,
+                                     const struct call *call, const struct cause *cause,
+                                     uint64_t call_ns)
+{
+    free_worst(cell);
+    cell->worst = xmalloc(sizeof(*cell->worst));
+    *cell->worst = (struct profile_example){.call_id = call->id,
+                                            .call_ns = call_ns,
+                                            .call_type = profile->last->call_type,
+                                            .pending = call->completion == COMPLETION_PENDING,
+                                            .path = call_path(call)};
+    cause_copy(profile->scope.model, &cell->worst->cause, cause);
+}
+
+/* The share of the call's time in which its thread had no earlier call in flight. */
+static double wall_share(struct profile *profile, const struct call *call, uint64_t total_ns)
+{
+    if ((call->api != API_IO_URING && call->api != API_AIO) || !total_ns)
+        return 1;
+
+    uint64_t *until_ns = map_get(&profile->busy_until, call->thread->index);
+    struct span span = {call->start_ns, call->start_ns + total_ns};
+
+    if (!until_ns) {
+        until_ns = xcalloc(1, sizeof(*until_ns));
+        map_put(&profile->busy_until, call->thread->index, until_ns);
+    }
+
+    uint64_t alone_ns = span_ns(span_clip(span, *until_ns, NO_TIME));
+
+    *until_ns = MAX(*until_ns, span.to_ns);
+    return (double)alone_ns / (double)total_ns;
+}
+
+static void on_call(void *context, struct call *call)
+{
+    struct profile *profile = context;
+
+    if (call->completion == COMPLETION_LOST || !selection_has_call(profile->scope.selection, call))
+        return;
+
+    const struct explanation *explanation = explain_call(&profile->explainer, call);
+    uint64_t total_ns = explanation->total_ns;
+    struct profile_group *group = group_for(profile, call, total_ns);
+    double share = wall_share(profile, call, total_ns);
+    unsigned band = band_of(total_ns);
+    const struct cause *hindrance = NULL;
+
+    profile->calls++;
+    profile->total_ns += total_ns;
+    histogram_add(&profile->latency[group->call_type], total_ns);
+    group->calls++;
+    group->total_ns += total_ns;
+    vec_for_each (cause, &explanation->breakdown.causes) {
+        struct profile_cell *cell = cell_for(profile, group, cause);
+
+        cell->calls += cell->last_call_id != call->id;
+        cell->last_call_id = call->id;
+        cell->total_ns += cause->total_ns;
+        cell->wall_ns += (uint64_t)(int64_t)(share * (double)(int64_t)cause->total_ns);
+        if (band - cell->first_band >= cell->band_count)
+            widen_bands(cell, band);
+        cell->bands[band - cell->first_band] += cause->total_ns;
+        if (cause->total_ns > cell->examples.ns[MAX_EXAMPLE_CALLS - 1]) {
+            if (profile->options.keeps_worst && cause->total_ns > cell->examples.ns[0])
+                keep_worst(profile, cell, call, cause, total_ns);
+            example_calls_add(&cell->examples, call->id, cause->total_ns);
+        }
+        if (cause_has_rival(cause) && (!hindrance || cause->total_ns > hindrance->total_ns))
+            hindrance = cause;
+    }
+    if (hindrance && hindrance->total_ns * HINDERED_DIVISOR >= total_ns) {
+        struct profile_cell *cell = cell_for(profile, group, hindrance);
+
+        cell->hindered_calls++;
+        cell->hindered_ns += total_ns;
+    }
+}
+
+void profile_observe(struct profile *profile, struct scope scope, struct profile_options options)
+{
+    *profile = (struct profile){scope, options};
+    explainer_init(&profile->explainer, scope.model);
+    model_observe(scope.model, &(struct observer){profile, .call = on_call});
+}
+
+/* Of the calls in the band that holds `from_ns`, the share that took at least as long. */
+static double share_of_band_above(const struct histogram *latency, uint64_t from_ns)
+{
+    unsigned first = band_of(from_ns) << BAND_SHIFT;
+    const uint64_t *row = latency->rows[first / HISTOGRAM_STEPS];
+    uint64_t all = 0;
+    uint64_t above = 0;
+
+    for (unsigned bucket = first; row && bucket < first + (1U << BAND_SHIFT); bucket++) {
+        all += row[bucket % HISTOGRAM_STEPS];
+        above += bucket >= histogram_bucket(from_ns) ? row[bucket % HISTOGRAM_STEPS] : 0;
+    }
+    return all ? (double)above / (double)all : 0;
+}
+
+uint64_t profile_cell_time_above(const struct profile *profile, const struct profile_group *group,
+                                 const struct profile_cell *cell, uint64_t from_ns)
+{
+    unsigned edge = band_of(from_ns);
+    uint64_t ns = 0;
+
+    for (unsigned i = 0; i < cell->band_count; i++) {
+        if (cell->first_band + i > edge)
+            ns += cell->bands[i];
+        else if (cell->first_band + i == edge)
+            ns += (uint64_t)((double)cell->bands[i] *
+                             share_of_band_above(&profile->latency[group->call_type], from_ns));
+    }
+    return ns;
+}
+
+void profile_free(struct profile *profile)
+{
+    vec_for_each (group, &profile->groups) {
+        vec_for_each (cell, &(*group)->cells) {
+            free_worst(cell);
+            free(cell->bands);
+        }
+        vec_free(&(*group)->cells);
+        free(*group);
+    }
+    for (unsigned type = 0; type < CALL_TYPE_COUNT; type++)
+        histogram_free(&profile->latency[type]);
+    vec_free(&profile->groups);
+    map_free(&profile->by_hash);
+    map_free_with_values(&profile->busy_until);
+    explainer_free(&profile->explainer);
+}

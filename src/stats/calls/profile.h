@@ -1,0 +1,127 @@
+/*
+ * Every selected call's time, by reason and culprit and whatever else is asked for. Its memory is
+ * bounded: past its limits, threads count with their application, and then as "others".
+ */
+#pragma once
+
+#include "base/histogram.h"
+#include "base/units.h"
+#include "explain/explain.h"
+#include "select/scope.h"
+
+/* Whenever a trace ends, something is in flight. Only this old is it stuck. */
+#define STUCK_NS (500 * NS_PER_MS)
+
+enum profile_key {
+    /* Of a segment */
+    KEY_REASON,
+    KEY_CULPRIT,
+    KEY_DEVICE,
+    /* Of a call. Rows can be made without any of these that the profile has. */
+    KEY_COMM,
+    KEY_PID,
+    KEY_TID,
+    KEY_CGROUP,
+    KEY_PATH,
+    KEY_DIR,
+    KEY_CALL,
+    KEY_COUNT
+};
+
+#define KEY_BIT(key) (1U << (key))
+#define KEYS_DEFAULT (KEY_BIT(KEY_REASON) | KEY_BIT(KEY_CULPRIT))
+
+extern const struct names profile_key_names;
+
+enum {
+    MAX_EXAMPLE_CALLS = 5
+};
+
+/* The calls that spent longest in something, longest first. */
+struct example_calls {
+    uint64_t ids[MAX_EXAMPLE_CALLS];
+    uint64_t ns[MAX_EXAMPLE_CALLS];
+    size_t count;
+};
+
+void example_calls_add(struct example_calls *examples, uint64_t id, uint64_t ns);
+void example_calls_merge(struct example_calls *examples, const struct example_calls *more);
+
+/* What is kept of a cell's worst call, to say what happened to it. */
+struct profile_example {
+    struct cause cause; /* a copy */
+    uint64_t call_id;
+    uint64_t call_ns;
+    uint8_t call_type;
+    bool pending;
+    const char *path; /* or NULL */
+};
+
+/* Some of the time of a group of calls. What the keys do not tell apart is NULL. */
+struct profile_cell {
+    const struct reason *reason;
+    struct culprit culprit;
+    const struct device *device;
+    bool other_culprits; /* there were too many to tell apart */
+
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t wall_ns; /* the same, with a thread's overlapping calls counted once */
+    struct example_calls examples;
+    struct profile_example *worst; /* with `keeps_worst`; else NULL */
+
+    /* The calls of which it is the largest cause that someone else is behind, and their whole time
+     */
+    uint64_t hindered_calls;
+    uint64_t hindered_ns;
+
+    /* The profile's own: its time by the latency band of the call */
+    uint64_t last_call_id;
+    uint64_t *bands;
+    uint16_t first_band;
+    uint16_t band_count;
+};
+
+/* Calls that the keys do not tell apart. They are always of one type. */
+struct profile_group {
+    const struct thread *thread; /* NULL for others, or if no key needs it */
+    const char *path;            /* or NULL */
+    uint8_t call_type;
+    bool stuck;
+    bool whole_application; /* `thread` is just the first of those with its name */
+    bool others;
+
+    uint64_t calls;
+    uint64_t total_ns;
+    VEC(struct profile_cell) cells;
+    struct profile_group *same_hash;
+};
+
+struct profile_options {
+    unsigned keys;
+    bool keeps_worst;
+};
+
+struct profile {
+    struct scope scope;
+    struct profile_options options;
+    uint64_t calls;
+    uint64_t total_ns;
+    struct histogram latency[CALL_TYPE_COUNT];
+    VEC(struct profile_group *) groups;
+
+    /* The profile's own */
+    struct explainer explainer;
+    struct map by_hash;
+    struct profile_group *last;
+    size_t cell_count;
+    struct map busy_until; /* of each thread with io_uring or aio calls */
+};
+
+/* Free it before the model. */
+void profile_observe(struct profile *profile, struct scope scope, struct profile_options options);
+void profile_free(struct profile *profile);
+
+/* The cell's time within the calls that took at least `from_ns`, to within a band of 9%. */
+uint64_t profile_cell_time_above(const struct profile *profile, const struct profile_group *group,
+                                 const struct profile_cell *cell, uint64_t from_ns);

@@ -1,0 +1,24 @@
+/* A cause in words. These take copies (cause_copy()), and are called only for what is printed. */
+#pragma once
+
+#include "explain/explain.h"
+#include "wording/template.h"
+
+/* "It waited 39.1 ms for a journal commit that ...", of `total_ns` in such causes. */
+struct sentence cause_verdict(const struct model *model, const struct cause *cause,
+                              uint64_t total_ns, bool pending);
+
+/* The same for a call's main cause. */
+struct sentence call_verdict(const struct call *call, const struct explanation *explanation);
+
+/* For the link after `cause`: "jbd2/md0-8 waited 190 ms for sdb to finish ..." */
+struct sentence link_sentence(const struct cause *cause);
+
+/* Who or what is behind it, to stand beside its reason. May be empty. */
+struct phrase cause_note(const struct cause *cause);
+
+/* The first along the chain. Empty if there is none, or for NULL. */
+struct sentence cause_advice(const struct cause *cause);
+
+/* Whether there is any, and it is not yet in `given`, where it is then put. */
+bool advice_is_new(struct map *given, const char *advice);
