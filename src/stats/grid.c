@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static struct grid_row *reach_row(struct grid *grid, uint64_t row)
+static struct grid_row *make_row(struct grid *grid, uint64_t row)
 {
     if (!grid->rows.count)
         grid->first_row = row;
@@ -22,9 +22,9 @@ static struct grid_row *reach_row(struct grid *grid, uint64_t row)
     return &grid->rows.items[row - grid->first_row];
 }
 
-void grid_insert(struct grid *grid, uint64_t number, unsigned column, uint64_t amount)
+static void insert(struct grid *grid, uint64_t number, unsigned column, uint64_t amount)
 {
-    struct grid_row *row = reach_row(grid, number);
+    struct grid_row *row = make_row(grid, number);
     size_t place = row->count;
 
     if (row->dropped)
@@ -45,16 +45,40 @@ void grid_insert(struct grid *grid, uint64_t number, unsigned column, uint64_t a
     grid->cell_count++;
 }
 
+void grid_settle(struct grid *grid)
+{
+    vec_for_each (row, &grid->open_rows) {
+        uint64_t *amount = &grid->open_amounts.items[*row - grid->first_row];
+
+        insert(grid, *row, grid->open_column, *amount);
+        *amount = 0;
+    }
+    grid->open_rows.count = 0;
+}
+
+void grid_add_slowly(struct grid *grid, uint64_t row, unsigned column, uint64_t amount)
+{
+    if (column > grid->open_column || row < grid->first_row)
+        grid_settle(grid);
+    grid->open_column = MAX(grid->open_column, column);
+    insert(grid, row, column, amount);
+    while (grid->open_amounts.count < grid->rows.count)
+        vec_push(&grid->open_amounts, 0);
+    vec_reserve(&grid->open_rows, grid->rows.count + 1);
+}
+
 void grid_add_row(struct grid *grid, uint64_t row, struct grid_row from)
 {
     for (size_t i = 0; i < from.count; i++)
         grid_add(grid, row, from.cells[i].column, from.cells[i].amount);
+    grid_settle(grid);
 }
 
 void grid_halve_rows(struct grid *grid)
 {
     struct grid halved = {0};
 
+    grid_settle(grid);
     for (size_t i = 0; i < grid->rows.count; i++)
         grid_add_row(&halved, (grid->first_row + i) / 2, grid->rows.items[i]);
     grid_free(grid);
@@ -63,6 +87,8 @@ void grid_halve_rows(struct grid *grid)
 
 void grid_halve_columns(struct grid *grid)
 {
+    grid_settle(grid);
+    grid->open_column /= 2;
     vec_for_each (row, &grid->rows) {
         uint16_t kept = 0;
 
@@ -105,6 +131,7 @@ void grid_prune(struct grid *grid, size_t cell_count)
 {
     VEC(struct weighed_row) weighed = {0};
 
+    grid_settle(grid);
     vec_for_each (row, &grid->rows)
         if (row->count)
             vec_push(&weighed, (struct weighed_row){grid_row_sum(*row), row});
@@ -130,5 +157,7 @@ void grid_free(struct grid *grid)
     vec_for_each (row, &grid->rows)
         free(row->cells);
     vec_free(&grid->rows);
+    vec_free(&grid->open_amounts);
+    vec_free(&grid->open_rows);
     *grid = (struct grid){0};
 }

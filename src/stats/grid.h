@@ -26,24 +26,33 @@ struct grid {
     uint64_t first_row;
     VEC(struct grid_row) rows;
     size_t cell_count;
+
+    /* The latest column is kept apart and dense, where it stays in the processor's cache. */
+    unsigned open_column;
+    VEC(uint64_t) open_amounts; /* one for each row */
+    VEC(uint64_t) open_rows;    /* the numbers of those that are not zero */
 };
 
 /* For grid_add() alone. */
-void grid_insert(struct grid *grid, uint64_t row, unsigned column, uint64_t amount);
+void grid_add_slowly(struct grid *grid, uint64_t row, unsigned column, uint64_t amount);
 
-/* Quickest in a row's last column. */
+/* Quickest while columns do not decrease. */
 static inline void grid_add(struct grid *grid, uint64_t row, unsigned column, uint64_t amount)
 {
-    if (row - grid->first_row < grid->rows.count) {
-        struct grid_row *found = &grid->rows.items[row - grid->first_row];
+    uint64_t index = row - grid->first_row;
 
-        if (found->count && found->cells[found->count - 1].column == column) {
-            found->cells[found->count - 1].amount += amount;
-            return;
-        }
+    if (column != grid->open_column || index >= grid->open_amounts.count) {
+        grid_add_slowly(grid, row, column, amount);
+        return;
     }
-    grid_insert(grid, row, column, amount);
+    /* Without a branch, which would wait for memory and often guess wrong. */
+    grid->open_rows.items[grid->open_rows.count] = row;
+    grid->open_rows.count += !grid->open_amounts.items[index] && amount;
+    grid->open_amounts.items[index] += amount;
 }
+
+/* Brings the rows up to date. Call it between adding and reading them. */
+void grid_settle(struct grid *grid);
 
 /* Each joins neighbours in pairs. */
 void grid_halve_rows(struct grid *grid);

@@ -403,31 +403,39 @@ struct history *history_new(struct usage *usage)
     return history;
 }
 
+static void for_track_grids(struct track *track, void (*apply)(struct grid *grid))
+{
+    for (size_t i = 0; i < ARRAY_SIZE(track->latencies); i++)
+        apply(&track->latencies[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(track->offsets); i++)
+        apply(&track->offsets[i]);
+}
+
+static void for_grids(struct history *history, void (*apply)(struct grid *grid))
+{
+    vec_for_each (track, &history->devices.records)
+        for_track_grids(*track, apply);
+    for_track_grids(&history->calls, apply);
+    for (size_t writes = 0; writes < 2; writes++) {
+        apply(&history->process_bytes[writes]);
+        apply(&history->file_bytes[writes]);
+    }
+}
+
 void history_finish(struct history *history)
 {
     make_room(history, selection_end_ns(history->scope.selection));
-}
-
-static void track_free(struct track *track)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(track->latencies); i++)
-        grid_free(&track->latencies[i]);
-    for (size_t i = 0; i < ARRAY_SIZE(track->offsets); i++)
-        grid_free(&track->offsets[i]);
-    vec_free(&track->steps);
+    for_grids(history, grid_settle);
 }
 
 void history_free(struct history *history)
 {
     if (!history)
         return;
+    for_grids(history, grid_free);
     vec_for_each (track, &history->devices.records)
-        track_free(*track);
-    track_free(&history->calls);
-    for (size_t writes = 0; writes < 2; writes++) {
-        grid_free(&history->process_bytes[writes]);
-        grid_free(&history->file_bytes[writes]);
-    }
+        vec_free(&((struct track *)*track)->steps);
+    vec_free(&history->calls.steps);
     by_index_free(&history->devices);
     free(history);
 }
