@@ -12,33 +12,46 @@ static uint64_t bucket_middle(unsigned bucket)
     return ((uint64_t)(HISTOGRAM_STEPS + bucket % HISTOGRAM_STEPS) << shift) + (1ULL << shift) / 2;
 }
 
-static uint64_t bucket_count(const struct histogram *histogram, unsigned bucket)
+uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket)
 {
     const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
+    uint64_t count = row ? row[bucket % HISTOGRAM_STEPS] : 0;
 
-    return row ? row[bucket % HISTOGRAM_STEPS] : 0;
+    for (size_t i = 0; i < histogram->waiting_count; i++)
+        count += histogram->waiting[i] == bucket;
+    return count;
 }
 
-void histogram_add_row(struct histogram *histogram, unsigned row)
+static inline void add_to_bucket(struct histogram *histogram, unsigned bucket, uint64_t count)
 {
-    histogram->rows[row] = xcalloc(HISTOGRAM_STEPS, sizeof(uint64_t));
-    if (!histogram->count)
-        histogram->min = UINT64_MAX;
+    uint64_t **row = &histogram->rows[bucket / HISTOGRAM_STEPS];
+
+    if (UNLIKELY(!*row))
+        *row = xcalloc(HISTOGRAM_STEPS, sizeof(uint64_t));
+    (*row)[bucket % HISTOGRAM_STEPS] += count;
+}
+
+void histogram_count_waiting(struct histogram *histogram)
+{
+    for (size_t i = 0; i < histogram->waiting_count; i++)
+        add_to_bucket(histogram, histogram->waiting[i], 1);
+    histogram->waiting_count = 0;
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)
 {
     if (!other->count)
         return;
-    for (unsigned row = 0; row < HISTOGRAM_ROWS; row++) {
-        if (other->rows[row] && !histogram->rows[row])
-            histogram_add_row(histogram, row);
-        for (unsigned step = 0; other->rows[row] && step < HISTOGRAM_STEPS; step++)
-            histogram->rows[row][step] += other->rows[row][step];
+    for (unsigned bucket = histogram_bucket(other->min); bucket <= histogram_bucket(other->max);
+         bucket++) {
+        uint64_t count = histogram_bucket_count(other, bucket);
+
+        if (count)
+            add_to_bucket(histogram, bucket, count);
     }
-    histogram->count += other->count;
-    histogram->min = MIN(histogram->min, other->min);
+    histogram->min = histogram->count ? MIN(histogram->min, other->min) : other->min;
     histogram->max = MAX(histogram->max, other->max);
+    histogram->count += other->count;
     histogram->sum += other->sum;
 }
 
@@ -59,7 +72,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 
     for (unsigned bucket = histogram_bucket(histogram->min);
          bucket <= histogram_bucket(histogram->max); bucket++) {
-        seen += bucket_count(histogram, bucket);
+        seen += histogram_bucket_count(histogram, bucket);
         if ((double)seen >= rank)
             return MIN(MAX(bucket_middle(bucket), histogram->min), histogram->max);
     }
@@ -72,7 +85,7 @@ uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit
 
     for (unsigned bucket = histogram_bucket(histogram->min); bucket < histogram_bucket(limit);
          bucket++)
-        count += bucket_count(histogram, bucket);
+        count += histogram_bucket_count(histogram, bucket);
     return count;
 }
 

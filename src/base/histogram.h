@@ -9,6 +9,7 @@
 enum {
     HISTOGRAM_STEP_BITS = 6, /* 64 steps per doubling: a step's middle is within 0.8% */
     HISTOGRAM_STEPS = 1 << HISTOGRAM_STEP_BITS,
+    HISTOGRAM_BATCH = 15,
     HISTOGRAM_ROWS = 64 - HISTOGRAM_STEP_BITS + 1,
 };
 
@@ -17,6 +18,10 @@ struct histogram {
     uint64_t min;
     uint64_t max;
     double sum;
+
+    /* Among many histograms a bucket is seldom in the cache, and misses cost less in batches. */
+    uint16_t waiting_count;
+    uint16_t waiting[HISTOGRAM_BATCH];
     uint64_t *rows[HISTOGRAM_ROWS]; /* a row per doubling, made on first use */
 };
 
@@ -38,23 +43,21 @@ static inline uint64_t histogram_step_start(uint64_t value)
 }
 
 /* For histogram_add() alone. */
-RARELY_CALLED void histogram_add_row(struct histogram *histogram, unsigned row);
+void histogram_count_waiting(struct histogram *histogram);
 
 /* False without memory. */
 static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 {
-    unsigned bucket = histogram_bucket(value);
-    unsigned row = bucket / HISTOGRAM_STEPS;
-
-    if (!histogram->rows[row])
-        histogram_add_row(histogram, row);
-    histogram->rows[row][bucket % HISTOGRAM_STEPS]++;
-    histogram->count++;
-    histogram->min = MIN(histogram->min, value);
+    histogram->waiting[histogram->waiting_count++] = (uint16_t)histogram_bucket(value);
+    if (histogram->waiting_count == HISTOGRAM_BATCH)
+        histogram_count_waiting(histogram);
+    histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
     histogram->max = MAX(histogram->max, value);
     histogram->sum += (double)value;
     return true;
 }
+
+uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket);
 
 /* Adds the values of `other`. */
 void histogram_merge(struct histogram *histogram, const struct histogram *other);

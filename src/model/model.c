@@ -15,6 +15,7 @@
 #include "model/io/queueing.h"
 #include "model/io/requests.h"
 #include "model/io/stacking.h"
+#include "model/lookahead.h"
 #include "model/names/devices.h"
 #include "model/names/files.h"
 #include "model/names/recycle.h"
@@ -249,7 +250,14 @@ static void feed_one(struct model *model, const struct event *event)
 
 void model_feed(struct model *model, const struct event_batch *batch)
 {
-    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+    size_t foreseen =
+        lookahead_pays(model) ? batch->count - MIN(batch->count, LOOKAHEAD_EVENTS) : 0;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
+
+        if (i < foreseen)
+            look_ahead(model, event);
         model->ordinal++;
         model_advance(model, event->time_ns);
         if (event->kind < EVENT_KIND_COUNT && model->chosen[event->kind])

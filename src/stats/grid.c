@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    FETCH_AHEAD = 12
+};
+
 static struct grid_row *make_row(struct grid *grid, uint64_t row)
 {
     if (!grid->rows.count)
@@ -47,10 +51,19 @@ static void insert(struct grid *grid, uint64_t number, unsigned column, uint64_t
 
 void grid_settle(struct grid *grid)
 {
-    vec_for_each (row, &grid->open_rows) {
-        uint64_t *amount = &grid->open_amounts.items[*row - grid->first_row];
+    const uint64_t *open = grid->open_rows.items;
 
-        insert(grid, *row, grid->open_column, *amount);
+    for (size_t i = 0; i < grid->open_rows.count; i++) {
+        uint64_t *amount = &grid->open_amounts.items[open[i] - grid->first_row];
+
+        /* Each row's end is somewhere else in memory. */
+        if (i + FETCH_AHEAD < grid->open_rows.count) {
+            struct grid_row later = grid->rows.items[open[i + FETCH_AHEAD] - grid->first_row];
+
+            if (later.count)
+                __builtin_prefetch(&later.cells[later.count - 1]);
+        }
+        insert(grid, open[i], grid->open_column, *amount);
         *amount = 0;
     }
     grid->open_rows.count = 0;

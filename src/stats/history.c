@@ -8,7 +8,8 @@ enum {
     FIRST_STEP_NS = 15625, /* six doublings make it a millisecond */
     OFFSET_ROWS = 128,
     MIN_SECTOR_SHIFT = 3,
-    MAX_OFFSET_CELLS = 1 << 15, /* for a device's reads, or its writes */
+    OFFSET_CELLS = 1 << 17, /* for reads, and for writes; the devices share them */
+    FEWEST_OFFSET_CELLS = 16 * OFFSET_ROWS,
     MAX_OWNER_CELLS = 1 << 19,
 };
 
@@ -217,7 +218,8 @@ static inline void add_latency(struct track *track, struct history_step *step,
 }
 
 /* The rows span the sectors that were used, which may be a sliver of the disk. */
-static void add_offset(struct track *track, unsigned step, enum activity activity, uint64_t sector)
+static void add_offset(const struct history *history, struct track *track, unsigned step,
+                       enum activity activity, uint64_t sector)
 {
     if (!track->sector_shift) {
         track->sector_shift = MIN_SECTOR_SHIFT;
@@ -231,7 +233,10 @@ static void add_offset(struct track *track, unsigned step, enum activity activit
         grid_halve_rows(&track->offsets[ACTIVITY_READ]);
         grid_halve_rows(&track->offsets[ACTIVITY_WRITE]);
     }
-    if (UNLIKELY(track->offsets[activity].cell_count >= MAX_OFFSET_CELLS))
+
+    size_t cells = track->offsets[activity].cell_count;
+
+    if (cells > FEWEST_OFFSET_CELLS && cells * history->devices.records.count > OFFSET_CELLS)
         track_coarsen_offsets(track);
     grid_add(&track->offsets[activity], sector >> track->sector_shift,
              step >> track->offset_step_shift, 1);
@@ -303,8 +308,9 @@ static void count(struct history_step *step, enum activity activity, uint64_t by
         step->sums[MEASURE_READ_BYTES + activity] += bytes;
 }
 
-static void count_io(struct track *track, struct history_step *step, const struct io *io)
+static void count_io(struct history *history, struct track *track, const struct io *io)
 {
+    struct history_step *step = step_at(history, track, io_first_seen_ns(io));
     enum activity activity = activity_of_op(io->op);
     uint64_t latency_ns = io_completed_latency_ns(io);
 
@@ -314,7 +320,7 @@ static void count_io(struct track *track, struct history_step *step, const struc
     if (latency_ns != NO_TIME)
         add_latency(track, step, activity, latency_ns);
     if (activity <= ACTIVITY_WRITE && io->bytes && io->sector != NO_SECTOR)
-        add_offset(track, step->index, activity, io->sector);
+        add_offset(history, track, step->index, activity, io->sector);
 }
 
 static void on_io(void *context, const struct io *io)
@@ -334,7 +340,7 @@ static void on_io(void *context, const struct io *io)
     if (!in_window(history, start_ns))
         return;
     if (io->complete_ns != NO_TIME)
-        count_io(track, step_at(history, track, start_ns), io);
+        count_io(history, track, io);
     else if (io->completion == COMPLETION_PENDING)
         step_at(history, track, start_ns)->sums[MEASURE_PENDING]++;
 }

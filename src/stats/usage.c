@@ -147,6 +147,27 @@ static void on_bio(void *context, struct bio *bio)
         charge_owners(usage, bio, bytes);
 }
 
+/* With many processes and files, those of a bio are seldom in the cache when it ends. */
+static void on_event(void *context, const struct event *event, const struct event_subject *subject)
+{
+    const struct usage *usage = context;
+
+    if (event->kind != EVENT_BLOCK_QUEUE || !subject->bio || !subject->bio->owner_count)
+        return;
+
+    const struct owner *owner = subject->bio->owners;
+
+    if (owner->file)
+        by_index_fetch(&usage->files, owner->file->index, 0);
+    if (owner->process) {
+        by_index_fetch(&usage->processes, owner->process->index, 0);
+        by_index_fetch(&usage->processes, owner->process->index,
+                       offsetof(struct process_usage, latency.waiting));
+        by_index_fetch(&usage->processes, owner->process->index,
+                       offsetof(struct process_usage, latency.rows));
+    }
+}
+
 static void on_call(void *context, struct call *call)
 {
     struct usage *usage = context;
@@ -166,7 +187,8 @@ static void on_call(void *context, struct call *call)
 bool usage_observe(struct usage *usage, struct scope scope)
 {
     *usage = (struct usage){scope};
-    return model_observe(scope.model, &(struct observer){usage, .bio = on_bio, .call = on_call});
+    return model_observe(scope.model,
+                         &(struct observer){usage, on_event, .bio = on_bio, .call = on_call});
 }
 
 static uint64_t total_bytes(const void *slot)
