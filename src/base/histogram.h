@@ -42,6 +42,14 @@ static inline uint64_t histogram_step_start(uint64_t value)
     return value >> shift << shift;
 }
 
+/* The least value in the next step. */
+static inline uint64_t histogram_step_end(uint64_t value)
+{
+    unsigned shift = histogram_bucket(value | HISTOGRAM_STEPS) / HISTOGRAM_STEPS - 1;
+
+    return ((value >> shift) + 1) << shift;
+}
+
 /* For histogram_add() alone. */
 void histogram_count_waiting(struct histogram *histogram);
 

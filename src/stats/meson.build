@@ -1,6 +1,8 @@
 stats_sources = files(
   'by_index.c',
   'calls/call_stats.c',
+  'calls/examples.c',
+  'calls/flames.c',
   'calls/marks.c',
   'calls/profile.c',
   'calls/profile_rows.c',

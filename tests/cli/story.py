@@ -9,7 +9,7 @@ from program import BUILD
 US, MS, S = 1000, 1000_000, 1000_000_000
 KIB, MIB = 1024, 1024 * 1024
 CONTAINER = "c0ffee" * 10 + "abcd"
-TEXT_FIELDS = {"comm", "path", "name", "type", "text", "what", "value"}
+TEXT_FIELDS = {"comm", "path", "name", "type", "text", "what", "value", "frames"}
 
 
 @dataclass(frozen=True)

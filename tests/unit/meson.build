@@ -18,6 +18,7 @@ unit_tests = {
   'driver': [story_dep],
   'explain': [story_dep],
   'flight': [traces_dep, numbered_files_dep],
+  'grid': [stats_dep],
   'model': [story_dep],
   'names': [story_dep],
   'output': [output_dep],

@@ -74,6 +74,34 @@ TEST(percentiles_are_within_one_percent)
     }
 }
 
+TEST(merged_histograms_equal_one_of_all_their_values)
+{
+    uint64_t seed = 1;
+
+    for (size_t count = 1; count < 100; count++) {
+        struct histogram parts[3] = {0}, merged = {0}, whole = {0};
+
+        for (size_t i = 0; i < count; i++) {
+            uint64_t value = random_below(&seed, 1000) << random_below(&seed, 30);
+
+            histogram_add(&parts[random_below(&seed, ARRAY_SIZE(parts))], value);
+            histogram_add(&whole, value);
+        }
+        for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+            histogram_merge(&merged, &parts[i]);
+            histogram_free(&parts[i]);
+        }
+        assert_int_equal(histogram_count_below(&merged, UINT64_MAX), count);
+        assert_int_equal(merged.min, whole.min);
+        assert_int_equal(histogram_mean(&merged), histogram_mean(&whole));
+        for (int percent = 1; percent <= 100; percent++)
+            assert_int_equal(histogram_percentile(&merged, percent),
+                             histogram_percentile(&whole, percent));
+        histogram_free(&merged);
+        histogram_free(&whole);
+    }
+}
+
 TEST(times_and_sizes_are_parsed_or_refused)
 {
     static const char *const bad_times[] = {"",     "10",    "ms",     "-1s",
@@ -129,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array_under_churn),
         cmocka_unit_test(percentiles_are_within_one_percent),
+        cmocka_unit_test(merged_histograms_equal_one_of_all_their_values),
         cmocka_unit_test(times_and_sizes_are_parsed_or_refused),
         cmocka_unit_test(figures_are_formatted_for_reading),
         cmocka_unit_test(a_heap_gives_its_entries_in_order_whatever_is_done_to_it),

@@ -26,20 +26,22 @@ static const struct page_part {
     void (*write)(const struct part_job *job);
     off_t limit;
 } parts[] = {
-    {"summary", part_summary, 400 * KB},  {"history", part_history, 1600 * KB},
-    {"offsets", part_offsets, 900 * KB},  {"owners", part_owners, 600 * KB},
-    {"slowest", part_slowest, 1200 * KB}, {"selection", part_selection, 100 * KB},
+    {"summary", part_summary, 400 * KB},  {"selection", part_selection, 50 * KB},
+    {"history", part_history, 1500 * KB}, {"offsets", part_offsets, 700 * KB},
+    {"owners", part_owners, 400 * KB},    {"profile", part_profile, 100 * KB},
+    {"flames", part_flames, 400 * KB},    {"slowest", part_slowest, 1200 * KB},
 };
 
 void html_report_observe(struct html_report *html, struct report *report)
 {
-    /* As many as the findings are drawn from, so that each call they name can be opened. */
-    struct slowest_options options = {report->scope.selection, SLOWEST_KEPT};
+    struct slowest_options options = {report->scope.selection, SLOWEST_KEPT, .with_peers = true};
 
     html->report = report;
     html->history = history_new(&report->usage);
     html->slowest = slowest_new(report->scope.model, &options);
     slow_ios_observe(&html->ios, report->scope, SLOWEST_KEPT, 0);
+    examples_observe(&html->examples, &report->profile);
+    flames_observe(&html->flames, report->scope);
 }
 
 void html_report_free(struct html_report *html)
@@ -47,6 +49,9 @@ void html_report_free(struct html_report *html)
     history_free(html->history);
     slowest_free(html->slowest);
     ranking_free(&html->ios.ranking);
+    examples_free(&html->examples);
+    flames_free(&html->flames);
+    vec_free(&html->profile_rows.rows);
 }
 
 static uint64_t business(const struct device_stats *device)
@@ -174,6 +179,8 @@ int html_report_write(struct html_report *html, struct writer *out, struct error
         return error_set(error, -errno, "cannot set memory aside for the page: %m");
     history_finish(html->history);
     ranking_sort(&html->ios.ranking);
+    flames_finish(&html->flames);
+    html->profile_rows = profile_rows(&html->report->profile, KEYS_DEFAULT);
     markup = write_markup_until(out, markup, "/* STYLES */");
     write_bytes(out, page_styles, page_styles_size);
     markup = write_markup_until(out, markup, "/* DATA */");

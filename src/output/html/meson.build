@@ -22,11 +22,21 @@ page_scripts = files(
   'page/sections/stack.js',
   'page/sections/devices.js',
   'page/sections/owners.js',
+  'page/sections/profile.js',
+  'page/sections/flames.js',
   'page/sections/findings.js',
   'page/main.js',
 )
 
-html_sources = files('history.c', 'html.c', 'owners.c', 'slowest.c', 'summary.c')
+html_sources = files(
+  'call.c',
+  'history.c',
+  'html.c',
+  'owners.c',
+  'profile.c',
+  'slowest.c',
+  'summary.c',
+)
 
 foreach name, inputs : {
   'page_markup': 'page/page.html',

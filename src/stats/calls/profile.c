@@ -248,6 +248,8 @@ static void on_call(void *context, struct call *call)
         if (cause->total_ns > cell->examples.ns[MAX_EXAMPLE_CALLS - 1]) {
             if (profile->options.keeps_worst && cause->total_ns > cell->examples.ns[0])
                 keep_worst(profile, cell, call, cause, total_ns);
+            if (profile->on_worst && cause->total_ns > cell->examples.ns[0])
+                profile->on_worst(profile->worst_context, call, cause);
             example_calls_add(&cell->examples, call->id, cause->total_ns);
         }
         if (cause_has_rival(cause) && (!hindrance || cause->total_ns > hindrance->total_ns))
@@ -272,13 +274,12 @@ void profile_observe(struct profile *profile, struct scope scope, struct profile
 static double share_of_band_above(const struct histogram *latency, uint64_t from_ns)
 {
     unsigned first = band_of(from_ns) << BAND_SHIFT;
-    const uint64_t *row = latency->rows[first / HISTOGRAM_STEPS];
     uint64_t all = 0;
     uint64_t above = 0;
 
-    for (unsigned bucket = first; row && bucket < first + (1U << BAND_SHIFT); bucket++) {
-        all += row[bucket % HISTOGRAM_STEPS];
-        above += bucket >= histogram_bucket(from_ns) ? row[bucket % HISTOGRAM_STEPS] : 0;
+    for (unsigned bucket = first; bucket < first + (1U << BAND_SHIFT); bucket++) {
+        all += histogram_bucket_count(latency, bucket);
+        above += bucket >= histogram_bucket(from_ns) ? histogram_bucket_count(latency, bucket) : 0;
     }
     return all ? (double)above / (double)all : 0;
 }

@@ -110,6 +110,10 @@ struct profile {
     struct histogram latency[CALL_TYPE_COUNT];
     VEC(struct profile_group *) groups;
 
+    /* Optional: told when a call becomes the first example of a cell. */
+    void (*on_worst)(void *context, struct call *call, const struct cause *cause);
+    void *worst_context;
+
     /* The profile's own */
     struct explainer explainer;
     struct map by_hash;

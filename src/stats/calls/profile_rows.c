@@ -101,6 +101,7 @@ static void merge_equal_rows(struct profile_rows *result)
         last->calls += row->calls;
         last->total_ns += row->total_ns;
         last->tail_ns += row->tail_ns;
+        last->typical_ns += row->typical_ns;
         example_calls_merge(&last->examples, &row->examples);
     }
     result->rows.count = last ? (size_t)(last - result->rows.items) + 1 : 0;
@@ -110,15 +111,22 @@ struct profile_rows profile_rows(const struct profile *profile, unsigned keys)
 {
     struct profile_rows result = {keys, profile->total_ns};
     uint64_t p99_ns[CALL_TYPE_COUNT];
+    uint64_t past_median_ns[CALL_TYPE_COUNT];
 
-    for (unsigned type = 0; type < CALL_TYPE_COUNT; type++)
+    for (unsigned type = 0; type < CALL_TYPE_COUNT; type++) {
         p99_ns[type] = histogram_percentile(&profile->latency[type], 99);
+        past_median_ns[type] =
+            histogram_step_end(histogram_percentile(&profile->latency[type], 50));
+    }
     vec_for_each (group, &profile->groups) {
         vec_for_each (cell, &(*group)->cells) {
             struct profile_row row = row_of(*group, cell, keys);
 
             row.tail_ns =
                 profile_cell_time_above(profile, *group, cell, p99_ns[(*group)->call_type]);
+            row.typical_ns =
+                cell->total_ns -
+                profile_cell_time_above(profile, *group, cell, past_median_ns[(*group)->call_type]);
             result.tail_ns += row.tail_ns;
             vec_push(&result.rows, row);
         }

@@ -21,6 +21,7 @@ struct profile_row {
     uint64_t calls;
     uint64_t total_ns;
     uint64_t tail_ns;
+    uint64_t typical_ns; /* in the calls up to the median of their type */
     struct example_calls examples;
 };
 

@@ -214,7 +214,7 @@ class Browser:
     def cut_off(self):
         """The text of whatever lies outside the window, or is wider than the room that shows it."""
         found = self.each(
-            "body, body :not(#tooltip, #tooltip *, canvas, .plots, .plots *, .stacked, .ticks *)",
+            "body, body :not(#tooltip, #tooltip *, .plots, .plots *, .stacked, .ticks *, .flame *)",
             """(e.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
                 e.clientWidth && e.scrollWidth > e.clientWidth + 2 ||
                 e.matches('.wrapped') && e.scrollHeight > e.clientHeight + 2) &&

@@ -3,9 +3,19 @@
 import random
 
 from program import TREE
-from story import KIB, MS, US, Story, number
+from story import KIB, MS, S, US, Story, number
 
 DEMO = TREE / "src/cli/demo/recording.iotrail"
+
+
+def duration(ns):
+    """As the text views write it."""
+    if ns is None:
+        return "–"
+    for unit, scale, digits in (("s", S, 2), ("ms", MS, 1), ("us", 1000, 1)):
+        if ns >= scale:
+            return f"{ns / scale:.{digits}f} {unit}"
+    return f"{ns} ns"
 
 
 def array(story, name, minor, members):

@@ -5,22 +5,13 @@ import shlex
 
 import pytest
 from program import only, report, rows, text
-from scenes import mirrored_story
+from scenes import duration, mirrored_story
 from story import MS, S, number
 
 
 @pytest.fixture(scope="module")
 def mirrored(tmp_path_factory):
     return mirrored_story().write(tmp_path_factory.mktemp("mirrored") / "trace", end=10 * S)
-
-
-def duration(ns):
-    if ns is None:
-        return "–"
-    for unit, scale, digits in (("s", S, 2), ("ms", MS, 1), ("us", 1000, 1)):
-        if ns >= scale:
-            return f"{ns / scale:.{digits}f} {unit}"
-    return f"{ns} ns"
 
 
 def nanoseconds(shown):
@@ -156,7 +147,7 @@ def test_losses_failures_and_what_never_ended_are_marked_where_they_began(show, 
     page = show(story.write(path, end=4 * S))
 
     assert "1,234 lost" in page.text("header")
-    assert "1,234 events" in page.text("#findings .warning")
+    assert "1,234 events" in page.text("#warnings")
     assert (page.tiles()["Failed"], page.tiles()["Never ended"]) == ("1", "1")
     assert page.texts("#slowest .trouble") == ["pending", "failed"]
     for lane, share in (("lost events", 0.25), ("failed", 0.5), ("never ended", 0.75)):

@@ -26,7 +26,7 @@ def test_findings_lead_to_their_calls(show):
     page.click("#findings li button")
     assert page.texts(".call .verdict") == [call["verdict"]]
     assert page.texts(".chain li > span:last-child")[1:] == [link["text"] for link in call["chain"]]
-    lines = page.texts(".waterfall .name")
+    lines = page.texts(".tree .name")
     assert lines[0] == call["call"]
     assert any(line.startswith("request") for line in lines)
     assert page.cut_off() == []
@@ -38,7 +38,7 @@ def test_the_waterfall_reaches_the_command(show_at_a_desk):
     (io,) = [row for row in rows("ios", trace) if row["id"] == command["io"]]
     page = show_at_a_desk(trace, address=f"#call={io['calls'][0]}")
 
-    assert page.texts(".waterfall .name")[-1].startswith("SCSI READ_10, LBA")
+    assert page.texts(".tree .name")[-1].startswith("SCSI READ_10, LBA")
 
 
 def test_commands_are_listed_by_their_whole_names(show):
@@ -68,7 +68,7 @@ def test_it_needs_nothing_else_and_has_a_theme_for_day_and_night(show_at_a_desk,
     assert is_dark() != page.dark
 
     page.click("#slowest .opener")
-    places = ("#findings", "#timeline", "#slowest .bars", ".waterfall")
+    places = ("#profile", "#timeline", "#slowest .bars", ".waterfall")
     (colour,) = colours(", ".join(f"{place} .stage-device" for place in places))
     assert all(colours(f"{place} .stage-device") == {colour} for place in places)
     assert "50.0 ms" in page.hover("#slowest .bars .stacked")["device"]
@@ -179,10 +179,10 @@ def test_names_stay_text(show, story, path):
     story.direct(MS, app, story.file(f"{name}\u202e\n", disk), busy=5 * MS)
     page = show(story.write(path))
     page.click("#slowest .opener")
-    page.hover(".waterfall .stacked")
+    page.hover(".tree .stacked")
 
     assert column(page, "files", "File") == [name + r"\xe2\x80\xae\x0a"]
-    assert "<svg onload=f()" in page.text("#findings")
+    assert "<svg onload=f()" in page.text("#slowest")
     assert page.texts(".node strong") == ["/<hr>", "<b>sda&call=1"]
     assert page.script("return document.querySelectorAll('img, hr, [onload], script').length") == 2
     assert page.cut_off() == []

@@ -5,7 +5,10 @@ function main() {
     /** @type {[string, unknown, () => void][]} */
     const sections = [
         ['header', true, showHeader],
+        ['warnings', data.summary.warnings.length, showWarnings],
+        ['profile', data.profile.rows.length, showProfile],
         ['findings', true, showFindings],
+        ['flames', data.flames.flames.length, showFlames],
         ['toolbar', sources.length, showToolbar],
         ['slowest', data.slowest.calls.length || data.slowest.ios.length, showSlowest],
         ['devices', deviceSources.length, showDevices],

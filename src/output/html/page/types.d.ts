@@ -130,6 +130,50 @@ interface FileRow extends Traffic {
 /** Depth, label, trouble, whether it is a flush, and when it began, was issued and ended. */
 type TreeLine = [number, string, string, boolean, number | null, number | null, number | null];
 
+type Certainty = 'observed'|'likely'|'unknown';
+
+interface Cause {
+    reason: string;
+    stage: Stage;
+    culprit: string|null;
+}
+
+/** When it began, how long it was, the index of its cause, and how certain that is. */
+type Segment = [number, number, number, Certainty];
+
+interface ProfileRow extends Cause {
+    text: string;
+    calls: number;
+    total_ns: number;
+    tail_ns: number;
+    examples: number[];
+}
+
+/** The tail of a type of call, or its faster half. The largest portions come first. */
+interface Side {
+    latency_ns: number;
+    total_ns: number;
+    portions: (Cause&{ns: number})[];
+}
+
+interface Contrast {
+    call: string;
+    count: number;
+    total_ns: number;
+    typical: Side;
+    tail: Side;
+}
+
+/** The first with each `stack` has its frames, innermost first. The most time comes first. */
+interface FlameStack extends Cause {
+    comm: string;
+    stack: number;
+    frames?: string[];
+    call: string;
+    total_ns: number;
+    example: number;
+}
+
 interface SlowCall {
     row: {
         id: number,
@@ -147,14 +191,18 @@ interface SlowCall {
         durable_ns: number|null,
         stages: Record<Stage, number>,
         cause: Stage,
+        reason: string|null,
+        cycle: boolean,
         verdict: string|null,
         advice: string|null,
-        chain:
-            {comm: string|null, pid: number|null, cause: Stage, total_ns: number, text: string}[],
+        chain: {cause: Stage, text: string}[],
         completion: string,
         inferred: boolean,
     };
-    notes: Partial<Record<Stage, string>>;
+    causes: (Cause&{total_ns: number, certainty: Certainty, text: string})[];
+    segments: Segment[];
+    segments_cut: boolean;
+    stack: string[];
     tree: TreeLine[];
     lines_left_out: number;
 }
@@ -193,6 +241,15 @@ interface PageData {
         files: {count: number, rows: FileRow[]},
         unowned_bytes: number,
     };
+    profile: {
+        calls: number,
+        total_ns: number,
+        tail_ns: number,
+        row_count: number,
+        rows: ProfileRow[],
+        contrasts: Contrast[],
+    };
+    flames: {flames: FlameStack[], left_out_ns: number};
     selection: {words: string, all_processes: boolean};
     slowest: {seen: number, unbroken: number, calls: SlowCall[], ios: SlowIo[]};
 }

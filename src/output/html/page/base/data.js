@@ -4,6 +4,8 @@
 /** @type {PageData} */
 const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
+data.slowest.calls.sort((a, b) => b.row.total_ns - a.row.total_ns);
+
 /** @type {Activity[]} */
 const ACTIVITIES = ['read', 'write', 'flush', 'other'];
 

@@ -51,9 +51,13 @@ function nameColumn(title, value) {
 class Table {
     /**
      * @param {Column<Row>[]} columns
-     * @param {{sortedBy?: string, opening?: Opening<Row>}} options `sortedBy` is a column's title.
+     * @param {object} options
+     * @param {string} [options.sortedBy] A column's title.
+     * @param {Opening<Row>} [options.opening]
+     * @param {number} [options.firstRows] How many are shown until all are asked for.
+     * @param {(row: Row) => boolean} [options.isSalient] Those that are shown besides.
      */
-    constructor(columns, {sortedBy, opening} = {}) {
+    constructor(columns, {sortedBy, opening, firstRows = Table.FIRST_ROWS, isSalient} = {}) {
         this.columns = columns;
         this.opening = opening;
         /** @type {Row[]} */
@@ -62,7 +66,8 @@ class Table {
         this.details = new Map();
         this.sortedBy = columns.find(({title}) => title === sortedBy);
         this.descending = true;
-        this.limit = Table.FIRST_ROWS;
+        this.firstRows = this.limit = firstRows;
+        this.isSalient = isSalient ?? opening?.isOpen;
         this.headers = columns.map(column => {
             const header =
                 make('th', column.className, button('', () => this.sort(column), column.title));
@@ -83,7 +88,7 @@ class Table {
     /** @param {Row[]} rows */
     show(rows) {
         const sorted = this.sorted(this.rows = rows);
-        const shown = sorted.filter((row, i) => i < this.limit || this.opening?.isOpen(row));
+        const shown = sorted.filter((row, i) => i < this.limit || this.isSalient?.(row));
 
         this.columns.forEach((column, i) => {
             this.headers[i].hidden = column.isShown?.() === false;
@@ -95,14 +100,14 @@ class Table {
         });
         fill(this.body, ...shown.flatMap(row => this.linesOf(row)));
         this.element.hidden = !rows.length;
-        this.more.hidden = rows.length <= Table.FIRST_ROWS;
+        this.more.hidden = rows.length <= this.firstRows;
         fill(this.more,
              this.limit < rows.length ? `Show all ${formatCount(rows.length)}` : 'Show fewer');
         return this.element;
     }
 
     showMore() {
-        this.limit = this.limit < this.rows.length ? Infinity : Table.FIRST_ROWS;
+        this.limit = this.limit < this.rows.length ? Infinity : this.firstRows;
         redraw(() => this.show(this.rows));
     }
 

@@ -53,13 +53,16 @@ function isInView(startNs, process, {stretch, pid} = view) {
     return beganIn(startNs, stretch) && (pid === null || process?.pid === pid);
 }
 
-/** @param {Partial<View>} change */
-function changeView(change) {
+/**
+ * @param {Partial<View>} change
+ * @param {number[]} absent Calls that were asked for, and that the page lacks.
+ */
+function changeView(change, ...absent) {
     Object.assign(view, change);
     view.calls = view.calls.filter(id => {
         const row = findCall(id)?.row;
         return row && isInView(row.time_ns, row);
-    });
+    }).concat(absent);
     writeAddress();
     drawView();
 }

@@ -55,7 +55,7 @@ function findingKey(kind) {
  */
 function findingItem(finding, index, all) {
     const firstSentenceEnd = finding.text.search(/(?<=\.) (?=[A-Z])|$/);
-    const call = findCall(finding.calls[0]);
+    const id = finding.calls.find(findCall) ?? finding.calls[0];
     const adviceIsNew = all.findIndex(other => other.advice === finding.advice) === index;
 
     return make('li', '', findingKey(finding.kind),
@@ -63,15 +63,22 @@ function findingItem(finding, index, all) {
                      make('p', '', make('strong', '', finding.text.slice(0, firstSentenceEnd)),
                           finding.text.slice(firstSentenceEnd)),
                      adviceIsNew && advice(finding.advice)),
-                call && button('push', () => revealCall(call), 'Open the call'));
+                id > 0 && Object.assign(callLink(id, 'Open the call'), {className: 'push'}));
+}
+
+function showWarnings() {
+    fill(byId('warnings'),
+         ...data.summary.warnings.map(
+             ({text, remedy}) =>
+                 make('p', 'warning', make('b', '', 'Incomplete: '), `${text}; ${remedy}.`)));
 }
 
 function showFindings() {
-    const {findings, warnings} = data.summary;
-    const none = 'None: the selection holds no calls, and no I/O that could be timed.';
+    const {findings} = data.summary;
+    const isEmpty = !data.profile.calls && !data.slowest.ios.length;
+    const none = isEmpty ? 'None: the selection holds no calls, and no I/O that could be timed.' :
+                           'None: nothing stands out.';
 
     fill(byId('findings'), heading('Findings', findings.length ? wholePageRemark(true) : none),
-         ...warnings.map(({text, remedy}) => make('p', 'warning', make('b', '', 'Incomplete: '),
-                                                  `${text}; ${remedy}.`)),
          make('ol', '', ...findings.map(findingItem)));
 }

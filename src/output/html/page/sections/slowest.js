@@ -34,7 +34,11 @@ const callTable = new Table(
         {title: 'Id', value: ({row}) => row.id},
         {title: 'Process', value: ({row}) => formatProcess(row)},
         {title: 'Began', value: ({row}) => row.time_ns, show: ({row}) => formatMoment(row.time_ns)},
-        {title: 'Cause', value: ({row}) => row.cause, show: ({row}) => stageKey(row.cause)},
+        {
+            title: 'Reason',
+            value: ({row}) => row.reason,
+            show: ({row}) => reasonKey({stage: row.cause, reason: row.reason ?? row.cause}),
+        },
         {
             title: 'Stages',
             className: 'bars',

@@ -1,12 +1,61 @@
-// One call, opened: its stages, whom it waited for, and the tree of `iotrail why --call`.
+// One call, opened: its segments, whom it waited for, and the tree of `iotrail why --call`.
+
+/**
+ * A line for each reason and culprit, with its segments where they lie in the call.
+ * @param {SlowCall} call
+ */
+function causeLines({row, causes, segments}) {
+    return causes.map((cause, index) => {
+        const pieces = segments.filter(segment => segment[2] === index).map(segment => {
+            const [fromNs, ns, , certainty] = segment;
+            const piece = bar(`stage-${cause.stage} ${certainty}`, ns / row.total_ns);
+            /** @type {Fact[]} */
+            const facts = [
+                ['start', `+${formatDuration(fromNs)}`], ['took', formatDuration(ns)],
+                ['certainty', certainty], ['culprit', cause.culprit ?? 'none known']
+            ];
+
+            piece.style.left = `${fromNs / row.total_ns * 100}%`;
+            return withTooltip(piece, cause.reason, facts);
+        });
+        const label = make('span', 'name', reasonKey(cause),
+                           cause.culprit && make('span', 'culprit', cause.culprit),
+                           make('span', 'certainty remark', cause.certainty));
+
+        label.title = cause.text;
+        return make('div', 'line', label,
+                    make('span', 'share', formatShare(cause.total_ns / row.total_ns)),
+                    make('span', 'share', formatDuration(cause.total_ns)),
+                    make('span', 'stacked placed', ...pieces));
+    });
+}
+
+/**
+ * @param {Child} legend
+ * @param {[string, string]} titles
+ * @param {number} lengthNs
+ */
+function scaleLine(legend, titles, lengthNs) {
+    const ticks = valueTicks(SCALES.duration, lengthNs * 0.85, 4).map(({value, label}) => {
+        const tick = make('span', '', label);
+        tick.style.left = `${value / lengthNs * 100}%`;
+        return tick;
+    });
+    return make('div', 'line scale', make('span', 'legend', legend),
+                ...titles.map(title => make('span', 'share', title)),
+                make('span', 'ticks', ...ticks));
+}
 
 /** @param {SlowCall} call */
-function stageRows({row, notes}) {
-    return notableStages(row.stages)
-        .sort((a, b) => b[1] - a[1])
-        .map(([stage, ns]) => make('li', '', stageKey(stage), make('b', '', formatDuration(ns)),
-                                   make('span', 'share', formatShare(ns / row.total_ns)),
-                                   make('span', 'remark', notes[stage] ?? STAGE_MEANINGS[stage])));
+function segmentChart(call) {
+    const lines = causeLines(call);
+    const cut = call.segments_cut &&
+                   make('p', 'remark', 'Of its many segments, only the longest are drawn.');
+
+    return lines.length > 0 &&
+           make('div', 'waterfall segments',
+                scaleLine('Reason, culprit and certainty', ['Share', 'Took'], call.row.total_ns),
+                ...lines, foldButton(lines.slice(6), 'more reason'), cut);
 }
 
 /**
@@ -69,11 +118,6 @@ function foldedSection(lines) {
 /** @param {SlowCall} call */
 function waterfall({row, tree, lines_left_out}) {
     const lengthNs = Math.max(largest(tree.map(line => line[6] ?? 0)) - row.time_ns, 1);
-    const ticks = valueTicks(SCALES.duration, lengthNs * 0.85, 4).map(({value, label}) => {
-        const tick = make('span', '', label);
-        tick.style.left = `${value / lengthNs * 100}%`;
-        return tick;
-    });
     const legend = make('span', 'legend', key('stage-queue', 'waiting'),
                         key('stage-device', 'on the device'), key('stage-flush', 'cache flush'));
     /** @type {HTMLElement[][]} */
@@ -87,9 +131,7 @@ function waterfall({row, tree, lines_left_out}) {
         sections[sections.length - 1].push(waterfallLine(line, row.time_ns, lengthNs));
     }
     return make(
-        'div', 'waterfall',
-        make('div', 'line scale', legend, make('span', 'share', 'Start'),
-             make('span', 'share', 'Took'), make('span', 'ticks', ...ticks)),
+        'div', 'waterfall tree', scaleLine(legend, ['Start', 'Took'], lengthNs),
         ...sections.flatMap(foldedSection),
         lines_left_out > 0 &&
             make('p', 'remark', `The command below shows ${plural(lines_left_out, 'more line')}.`));
@@ -106,6 +148,7 @@ function circumstances({row}) {
         row.result !== null && `returned ${row.result}`,
         row.written_ns !== null && `data on the device after ${formatDuration(row.written_ns)}`,
         row.durable_ns !== null && `durable after ${formatDuration(row.durable_ns)}`,
+        row.cycle && 'its waits form a cycle',
         row.inferred && 'some links are inferred',
     ].filter(Boolean)
         .join(' · ');
@@ -114,8 +157,10 @@ function circumstances({row}) {
 /** @param {SlowCall} call */
 function callDetail(call) {
     const {row} = call;
-    const stages = make('div', '', make('h3', '', 'Where the time went'),
-                        make('ul', 'stages', ...stageRows(call)));
+    const frames = call.stack.map(frame => make('li', '', frame));
+    const stack = frames.length > 0 &&
+                  make('div', '', make('h3', '', 'Called from'), make('ol', 'frames', ...frames),
+                       foldButton(frames.slice(4), 'more frame'));
     const chain = row.chain.length > 0 && make('div', '', make('h3', '', 'Wait chain'),
                                                make('ol', 'chain', ...chainLinks(call)));
 
@@ -124,7 +169,8 @@ function callDetail(call) {
               `process of ${row.id}`);
 
     return make('div', 'call', make('p', 'verdict', row.verdict),
-                make('p', 'remark', circumstances(call)), make('div', 'pair', stages, chain),
+                make('p', 'remark', circumstances(call)), segmentChart(call),
+                (chain || stack) && make('div', 'pair', chain, stack),
                 waterfall(call), advice(row.advice),
                 make('p', 'actions', command(`why --call ${row.id}`), alone));
 }
