@@ -192,6 +192,7 @@ TEST(a_lost_completion_is_not_paired_with_a_later_one)
     assert_int_equal(story->ios.items[0].io.completion, COMPLETION_LOST);
     assert_int_equal(story->ios.items[0].io.complete_ns, NO_TIME);
     assert_true(story->ios.items[1].io.complete_ns - story->ios.items[1].io.queue_ns < MS(1));
+    assert_int_equal(model_audit(story->model)->lost_total, 1);
     story_free(story);
 }
 

@@ -68,6 +68,10 @@ void request_give_up(struct model *model, uint64_t token)
 
     if (!io)
         return;
+    /* Some kernels skip a probe without counting it, and only the request's reuse shows that. */
+    if (io->issue_ns != NO_TIME && io->bio_count && !io->spans_gap && !model->info.links_inferred &&
+        model_is_fed(model, EVENT_BLOCK_COMPLETE))
+        model_count_loss(model, LOSS_PROBE_SKIPPED, blob_of("block_rq_complete"), 1);
     if (io->issue_ns == NO_TIME && io->bio_count)
         free_request(model, io);
     else
