@@ -31,7 +31,8 @@ static void on_lost(struct model *model, const struct event *event)
     if (event_is_gap(event))
         evidence_note_gap(model, event->lost.duration_ns);
     /* The skipped probe may have been the completion of any bio in flight. */
-    if (event->lost.reason == LOSS_PROBE_SKIPPED)
+    if (event->lost.reason == LOSS_PROBE_SKIPPED &&
+        memmem(event->lost.what.data, event->lost.what.size, "block_", strlen("block_")))
         list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
             bio->inferred = true;
 }

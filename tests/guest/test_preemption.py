@@ -10,6 +10,7 @@ READS = 3000
 
 
 @pytest.mark.conformance
+@pytest.mark.expects_skips
 def test_preempted_probes_mix_nothing_up_and_lose_nothing_uncounted(guest, storage, tracer):
     """A real-time reader keeps taking the CPU from two others, of which one is selected."""
     disk, ticker = storage.null_blk(irqmode=0), storage.slow_disk(1)

@@ -54,13 +54,16 @@ void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t tim
     event.lost.duration_ns = time_ns - event.time_ns;
     losses->unseen_checked_ns = time_ns;
     vec_for_each (probe, &probes->list) {
-        uint64_t skips = increase(&probe->skips_reported, probe_skips(probe));
+        enum event_kind kind = probe->spec->kind;
+        struct event skip = event;
 
-        /* A missing user stack leaves no gap in what the others saw. */
-        if (probe->spec->kind == EVENT_USER_STACK)
-            note_loss(notes, (struct event){time_ns}, LOSS_PROBE_SKIPPED, "user stacks", skips);
-        else
-            note_loss(notes, event, LOSS_PROBE_SKIPPED, probe->hook, skips);
+        /* A stack, or a call without its entry, is left out whole and casts no doubt on the rest.
+         */
+        if (kind == EVENT_USER_STACK || kind == EVENT_CALL_ENTER)
+            skip.lost.duration_ns = 0;
+        note_loss(notes, skip, LOSS_PROBE_SKIPPED,
+                  kind == EVENT_USER_STACK ? "user stacks" : probe->hook,
+                  increase(&probe->skips_reported, probe_skips(probe)));
     }
     if (online_cpus_end() <= probes->cpus)
         return;

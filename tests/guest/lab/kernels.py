@@ -34,6 +34,10 @@ class Kernel:
         return self.name.split("-")[0]
 
     @property
+    def preempts_probes(self) -> bool:
+        return int(self.name.split(".")[0]) >= 7
+
+    @property
     def architecture(self) -> str:
         return self.flavour.split("-")[-1]
 

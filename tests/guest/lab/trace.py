@@ -1,6 +1,7 @@
 """A recorded trace, read by the host's own iotrail, which is far faster than a guest's."""
 
 import json
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,10 @@ class Trace:
 
     def report(self, *options: object) -> Row:
         return json.loads(self.text("report", "--json", *options))
+
+    def skipped_hooks(self) -> list[str]:
+        """Those whose probes the kernel says that it skipped."""
+        return re.findall(r"skipped a probe \((\w+)\)", self.run("report", "--json").stderr)
 
     def device(self, device: Device) -> Row:
         """A device's entry in the report."""
