@@ -1,6 +1,7 @@
 """One emulated machine: boots it, sends it shell scripts and collects their results."""
 
 import itertools
+import os
 import select
 import socket
 import subprocess
@@ -254,4 +255,6 @@ class Machine:
         kernel = ["-kernel", str(self._unpacked.image), "-append", kernel_options]
         # An orphaned guest would run for ever.
         tied_to_us = ["setpriv", "--pdeathsig", "KILL"]
-        return tied_to_us + options + kernel
+        # Builds beside a guest would slow it and blur its delays. Only root may put it first.
+        priority = ["nice", "-n", "-10"] if os.geteuid() == 0 else []
+        return priority + tied_to_us + options + kernel
