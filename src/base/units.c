@@ -113,6 +113,18 @@ struct short_text format_count(uint64_t count)
     return result;
 }
 
+struct short_text format_utc(uint64_t ns)
+{
+    time_t seconds = (time_t)(ns / NS_PER_S);
+    struct short_text result;
+    struct tm utc;
+    size_t length = strftime(result.text, sizeof(result.text), "%FT%T", gmtime_r(&seconds, &utc));
+
+    snprintf(result.text + length, sizeof(result.text) - length, ".%09uZ",
+             (unsigned)(ns % NS_PER_S));
+    return result;
+}
+
 struct counted_text format_counted(uint64_t count, const char *singular, const char *plural)
 {
     struct counted_text result;

@@ -28,6 +28,7 @@ int parse_size(const char *text, uint64_t *bytes, struct error *error);
 struct short_text format_duration(uint64_t ns); /* "212.4 ms" */
 struct short_text format_size(uint64_t bytes);  /* "48 MiB" */
 struct short_text format_count(uint64_t count); /* "1,024,000" */
+struct short_text format_utc(uint64_t ns);      /* since the epoch, as RFC 3339 */
 
 struct counted_text {
     char text[96];

@@ -15,6 +15,16 @@ export_sources = files(
   'perfetto/track_activity.c',
   'perfetto/track_events.c',
   'perfetto/tracks.c',
+  'sql/machine_rows.c',
+  'sql/schema.c',
+  'sql/sql.c',
+)
+
+export_sources += custom_target(
+  'sql_queries',
+  input: 'sql/queries.sql',
+  output: 'sql_queries.c',
+  command: [embed, 'sql_queries', 'export/sql/queries.h', '@INPUT@', '@OUTPUT@'],
 )
 
 export_dep = declare_dependency(

@@ -23,6 +23,12 @@ static inline bool call_has_failed(const struct call *call)
     return call_has_result(call) && call->result < 0;
 }
 
+/* From its entry until its first bio was queued, or NO_TIME. */
+static inline uint64_t call_to_block_ns(const struct call *call)
+{
+    return call->bios.count ? call->bios.items[0]->queue_ns - call->start_ns : NO_TIME;
+}
+
 /* By a read or a write. Where the kernel hides the result, what was asked for stands in. */
 static inline uint64_t call_bytes_moved(const struct call *call)
 {

@@ -1,6 +1,6 @@
 #include "cli/run/log.h"
 #include "cli/run/view.h"
-#include "output/lists/command_rows.h"
+#include "output/format/fields/command_rows.h"
 #include "wording/command_words.h"
 
 struct commands_settings {

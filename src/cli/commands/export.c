@@ -161,7 +161,7 @@ static int check_export(const struct context *context)
 
 static const struct option_spec options[] = {
     {"format", 0, "FORMAT", option_text, offsetof(struct export_settings, format),
-     "blktrace, fio, ctf, perfetto or iotrail", "blktrace fio ctf perfetto iotrail"},
+     "blktrace, fio, ctf, perfetto, sql or iotrail", "blktrace fio ctf perfetto sql iotrail"},
     {"redact", 0, NULL, option_flag, offsetof(struct export_settings, redacts),
      "with --format iotrail, replace paths, names and other text by stand-ins"},
     {"output", 'o', "OUT", option_text, offsetof(struct export_settings, path),
@@ -177,12 +177,14 @@ const struct command export_command = {
         "OUT.blktrace.N for blkparse; if OUT is a folder, it gets a set of files for "
         "each device. fio gives a log that replays the bios of the topmost devices. "
         "ctf gives a folder with LTTng's event names, for babeltrace2 and Trace Compass. "
-        "perfetto gives a timeline of CPUs, threads and devices, as JSON. iotrail gives a smaller "
+        "perfetto gives a timeline of CPUs, threads and devices, as JSON. sql gives a folder of "
+        "tables for DuckDB, which queries many hosts' at once. iotrail gives a smaller "
         "trace, with the selection and the evidence that explains it.",
     .examples =
         "iotrail export --format blktrace -o db iotrail.data # then: btt -i db\n"
         "iotrail export --format fio -o db.log -d sda iotrail.data # to replay elsewhere\n"
         "iotrail export --format perfetto -o db.json iotrail.data # for ui.perfetto.dev\n"
+        "iotrail export --format sql -o fleet/db1 iotrail.data # for DuckDB\n"
         "iotrail export --format iotrail --redact --to 9s -o bug.data iotrail.data # to share\n",
     .takes = TAKES_SOURCE,
     .options = options,

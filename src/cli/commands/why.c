@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "cli/run/log.h"
+#include "output/format/fields/call_rows.h"
 #include "output/format/terminal.h"
-#include "output/why/call_rows.h"
 #include "output/why/call_text.h"
 #include "output/why/call_tree.h"
 #include "wording/phrases.h"

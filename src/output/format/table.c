@@ -29,6 +29,18 @@ void table_nest(struct table *table, struct json *parent, const char *key)
     table->key = key;
 }
 
+void table_choose_columns(struct table *table,
+                          bool (*is_wanted)(const char *name, const void *context),
+                          const void *context)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->shown_count; i++)
+        if (is_wanted(table->columns[table->shown[i]].name, context))
+            table->shown[kept++] = table->shown[i];
+    table->shown_count = kept;
+}
+
 void table_start(struct table *table)
 {
     if (table->started)

@@ -20,6 +20,11 @@ static inline void table_place_within(struct table *table, struct json *parent, 
     table->key = key;
 }
 
+/* Keeps only the columns whose names `is_wanted` accepts. Not for text. */
+void table_choose_columns(struct table *table,
+                          bool (*is_wanted)(const char *name, const void *context),
+                          const void *context);
+
 /* Done by the first row; call it to have headings without one. */
 void table_start(struct table *table);
 

@@ -69,6 +69,8 @@ void json_write_row(const struct table *table, const struct cell *cells)
     struct json *json = table->parent ? table->parent : &line;
 
     json_begin_object(json, table->key);
+    if (table->write_first)
+        table->write_first(json, table->first_context);
     for (size_t i = 0; i < table->shown_count;) {
         const struct column *column = &table->columns[table->shown[i]];
         const char *dot = strchr(column->name, '.');

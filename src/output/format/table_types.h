@@ -61,6 +61,10 @@ struct table {
     unsigned indent; /* of text */
     const char *key; /* of the next row, within a JSON object */
 
+    /* Optional: writes fields of its own at the start of each JSON row. */
+    void (*write_first)(struct json *json, const void *context);
+    const void *first_context;
+
     /* The table's own */
     struct json *parent;
     bool started;

@@ -1,7 +1,7 @@
 /* One call as the page opens it: its row of `why`, its segments by cause, its stack and its tree.
  */
+#include "output/format/fields/call_rows.h"
 #include "output/html/parts.h"
-#include "output/why/call_rows.h"
 #include "output/why/call_tree.h"
 #include "wording/verdict.h"
 

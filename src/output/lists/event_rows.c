@@ -1,10 +1,10 @@
 #include "output/lists/event_rows.h"
 
 #include "event/schema.h"
+#include "output/format/fields/command_rows.h"
 #include "output/format/fields/driver_args.h"
 #include "output/format/fields/event_args.h"
 #include "output/format/table_text.h"
-#include "output/lists/command_rows.h"
 
 enum {
     TIME,

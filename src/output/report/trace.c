@@ -33,23 +33,6 @@ void section_trace_text(const struct page *page)
     write_char(out, '\n');
 }
 
-static void write_started(struct json *json, uint64_t started_ns)
-{
-    time_t seconds = (time_t)(started_ns / NS_PER_S);
-    struct tm utc;
-    char text[64];
-
-    if (!started_ns || !gmtime_r(&seconds, &utc)) {
-        json_null(json, "started");
-        return;
-    }
-
-    size_t length = strftime(text, sizeof(text), "%FT%T", &utc);
-
-    snprintf(text + length, sizeof(text) - length, ".%09uZ", (unsigned)(started_ns % NS_PER_S));
-    json_string(json, "started", text);
-}
-
 static void write_losses(struct json *json, const struct audit *audit)
 {
     json_begin_object(json, "lost");
@@ -104,7 +87,7 @@ void section_trace_json(const struct page *page)
     json_string(json, "format", info->format);
     json_string(json, "host", info->host[0] ? info->host : NULL);
     json_string(json, "kernel", info->kernel[0] ? info->kernel : NULL);
-    write_started(json, info->started_ns);
+    json_string(json, "started", info->started_ns ? format_utc(info->started_ns).text : NULL);
     json_unsigned(json, "duration_ns", audit->duration_ns);
     json_unsigned(json, "events", audit->events);
     json_bool(json, "complete", trace_is_complete(report->scope.model));

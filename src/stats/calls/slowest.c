@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "model/evidence/evidence.h"
+#include "select/call_outcome.h"
 #include "stats/ranking.h"
 
 enum {
@@ -191,7 +192,7 @@ static struct slow_call *copy_call(struct call *call, const struct explanation *
 
     slow->call = call_hold(call);
     explanation_copy(&slow->explanation, explanation);
-    slow->to_block_ns = call->bios.count ? call->bios.items[0]->queue_ns - call->start_ns : NO_TIME;
+    slow->to_block_ns = call_to_block_ns(call);
     slow->written_ns = slow->durable_ns = NO_TIME;
     return slow;
 }

@@ -1,4 +1,4 @@
-#include "output/why/call_rows.h"
+#include "output/format/fields/call_rows.h"
 
 #include "output/format/fields/culprit_fields.h"
 #include "select/call_outcome.h"
@@ -69,24 +69,41 @@ static void write_chain(struct json *json, const char *key, const void *data)
     json_end_array(json);
 }
 
+void segment_table_init(struct table *table, struct writer *out, enum table_format format)
+{
+    static const struct column columns[] = {{"time_ns"},   {"total_ns"}, {"stage"},      {"reason"},
+                                            {"certainty"}, {"device"},   CULPRIT_COLUMNS};
+
+    table_init(table, out, format, columns, ARRAY_SIZE(columns));
+}
+
+void segment_table_write(struct table *table, const struct explanation *explanation,
+                         const struct segment *segment)
+{
+    const struct cause *cause = segment_cause(explanation, segment);
+    const struct cell cells[] = {
+        cell_number(CELL_MOMENT, segment->span.from_ns),
+        cell_number(CELL_DURATION, span_ns(segment->span)),
+        cell_string(name_of(&stage_names, cause->reason->stage)),
+        cell_string(cause->reason->id),
+        cell_string(certainty_name(segment->basis)),
+        cell_string(cause->device ? cause->device->name : NULL),
+        CULPRIT_CELLS(&cause->culprit),
+    };
+
+    table_write_row(table, cells);
+}
+
 static void write_segments(struct json *json, const char *key, const void *data)
 {
     const struct explanation *explanation = data;
+    struct table table;
 
+    segment_table_init(&table, json->out, FORMAT_JSON);
+    table_nest(&table, json, NULL);
     json_begin_array(json, key);
-    vec_for_each (segment, &explanation->breakdown.segments) {
-        const struct cause *cause = segment_cause(explanation, segment);
-
-        json_begin_object(json, NULL);
-        json_unsigned(json, "time_ns", segment->span.from_ns);
-        json_unsigned(json, "total_ns", span_ns(segment->span));
-        json_string(json, "stage", name_of(&stage_names, cause->reason->stage));
-        json_string(json, "reason", cause->reason->id);
-        json_string(json, "certainty", certainty_name(segment->basis));
-        json_string(json, "device", cause->device ? cause->device->name : NULL);
-        json_culprit(json, "culprit", &cause->culprit);
-        json_end_object(json);
-    }
+    vec_for_each (segment, &explanation->breakdown.segments)
+        segment_table_write(&table, explanation, segment);
     json_end_array(json);
 }
 
@@ -158,14 +175,13 @@ void call_table_init(struct table *table, struct writer *out, enum table_format 
     table_init(table, out, format, columns, COLUMN_COUNT);
 }
 
-void call_table_write(struct table *table, const struct slow_call *slow)
+static void write_call(struct table *table, const struct slow_call *slow, const char *verdict,
+                       const char *advice)
 {
     const struct call *call = slow->call;
     const struct explanation *explanation = &slow->explanation;
     const struct cause *main = explanation->main;
     struct culprit culprit = explanation_culprit(explanation);
-    struct sentence verdict = call_verdict(call, explanation);
-    struct sentence advice = cause_advice(main);
     struct cell cells[COLUMN_COUNT] = {
         [ID] = cell_number(CELL_UNSIGNED, call->id),
         [TIME] = cell_time(CELL_MOMENT, call->start_ns),
@@ -184,8 +200,8 @@ void call_table_write(struct table *table, const struct slow_call *slow)
         [DURABLE] = cell_time(CELL_DURATION, slow->durable_ns),
         [CAUSE] = cell_string(name_of(&stage_names, explanation->stage)),
         [CULPRIT] = CULPRIT_CELLS(&culprit),
-        [VERDICT] = cell_string(verdict.text),
-        [ADVICE] = cell_string(advice.text),
+        [VERDICT] = cell_string(verdict),
+        [ADVICE] = cell_string(advice),
         [IOS] = cell_nested(slow),
         [CHAIN] = cell_nested(explanation),
         [CYCLE] = cell_number(CELL_BOOL, explanation_has_cycle(explanation)),
@@ -200,4 +216,19 @@ void call_table_write(struct table *table, const struct slow_call *slow)
     for (unsigned stage = 0; stage < STAGE_COUNT; stage++)
         cells[FIRST_STAGE + stage] = cell_number(CELL_DURATION, explanation->stages[stage]);
     table_write_row(table, cells);
+}
+
+void call_table_write(struct table *table, const struct slow_call *slow)
+{
+    write_call(table, slow, call_verdict(slow->call, &slow->explanation).text,
+               cause_advice(slow->explanation.main).text);
+}
+
+void call_table_write_brief(struct table *table, struct call *call,
+                            const struct explanation *explanation)
+{
+    struct slow_call slow = {call, *explanation, call_to_block_ns(call), .written_ns = NO_TIME,
+                             .durable_ns = NO_TIME};
+
+    write_call(table, &slow, NULL, NULL);
 }

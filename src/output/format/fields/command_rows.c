@@ -1,4 +1,4 @@
-#include "output/lists/command_rows.h"
+#include "output/format/fields/command_rows.h"
 
 #include "event/protocols/nvme.h"
 #include "output/format/escape.h"
