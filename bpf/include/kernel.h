@@ -200,6 +200,13 @@ struct thread_struct {
         unsigned long tp_value;
     } uw; /* arm64 */
 };
+struct cfs_bandwidth {
+    u64 throttled_time;
+};
+struct task_group {
+    struct task_group *parent;
+    struct cfs_bandwidth cfs_bandwidth;
+};
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -214,6 +221,7 @@ struct task_struct {
     void *worker_private;
     u64 start_time;
     struct sched_entity se;
+    struct task_group *sched_task_group;
     unsigned long nvcsw;
     unsigned long nivcsw;
     unsigned long min_flt;

@@ -24,6 +24,8 @@ enum {
     STACK_BURST_NS = 50000000,
     STACK_SLOTS = 4,
 
+    CPU_GROUP_LEVELS = 8,
+
     CONTENTION_SPIN = 1 << 0,
     CONTENTION_READ_WRITE = 3 << 1,
     CONTENTION_RT = 1 << 3,
@@ -41,6 +43,21 @@ static __always_inline u32 sleep_flags(const struct task_struct *task)
     if ((state & (TASK_STATE_UNINTERRUPTIBLE | TASK_STATE_RT_LOCK)) && !(state & TASK_STATE_NOLOAD))
         flags |= WAIT_UNINTERRUPTIBLE;
     return flags;
+}
+
+/* How long cpu.max has held the task's cgroups back. The kernel adds to it as each hold ends. */
+static __always_inline u64 cpu_throttled_ns(const struct task_struct *task)
+{
+    u64 ns = 0;
+
+    if (!bpf_core_field_exists(struct task_group, cfs_bandwidth.throttled_time))
+        return 0;
+
+    const struct task_group *group = task->sched_task_group;
+
+    for (int level = 0; level < CPU_GROUP_LEVELS && group; level++, group = group->parent)
+        ns += group->cfs_bandwidth.throttled_time;
+    return ns;
 }
 
 static __always_inline void send_stack(struct ring *ring, struct task_struct *task)
@@ -106,6 +123,8 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
             state->wake_ns = 0;
         state->off_ns = now;
         state->wait.flags = flags | (state->wait.flags & WAIT_BY_INTERRUPT);
+        if (flags & WAIT_PREEMPTED)
+            state->throttled_ns = cpu_throttled_ns(task);
     }
 }
 
@@ -158,8 +177,13 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
     bool preempted = state->wait.flags & WAIT_PREEMPTED;
     u64 runnable_from_ns = preempted ? state->off_ns : state->wake_ns;
 
-    if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS)
-        state->wait.occupant = name_occupant(&ring->notes, runnable_from_ns, now);
+    if (runnable_from_ns && now > runnable_from_ns + NOTABLE_NS) {
+        if ((int64_t)(cpu_throttled_ns(task) - state->throttled_ns) >
+            (int64_t)((now - runnable_from_ns) / 2))
+            state->wait.flags |= WAIT_CPU_THROTTLED;
+        else
+            state->wait.occupant = name_occupant(&ring->notes, runnable_from_ns, now);
+    }
     if (is_in_call(task, state) || now > state->off_ns + notable_ns(state) ||
         (layer_is_on(LAYER_IPC) && state->in_ipc))
         ring->notes.start.switches += send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
@@ -222,6 +246,7 @@ int wait_wake(u64 *context)
     u64 now = bpf_ktime_get_ns();
 
     state->wake_ns = now;
+    state->throttled_ns = cpu_throttled_ns(task);
     state->wait.waker = by_interrupt ? 0 : (u32)waker->pid;
     state->wait.waker_cpu = bpf_get_smp_processor_id();
     state->wait.flags &= ~WAIT_BY_INTERRUPT;

@@ -72,6 +72,7 @@ static struct candidate heaviest_culprit(const struct breakdown *breakdown, enum
 
 struct cause *main_cause(const struct breakdown *breakdown, enum stage stage)
 {
+    struct cause *last = NULL;
     uint64_t total_ns = 0;
     bool has_rival = false;
 
@@ -80,7 +81,10 @@ struct cause *main_cause(const struct breakdown *breakdown, enum stage stage)
             continue;
         total_ns += cause->total_ns;
         has_rival |= cause_has_rival(cause);
+        last = cause;
     }
+    if (!last || last->total_ns == total_ns)
+        return last;
     if (has_rival) {
         struct candidate rival = heaviest_culprit(breakdown, stage, true);
 

@@ -27,6 +27,7 @@ static bool is_about_another(const struct reason *reason)
 static struct cause *cause_for(struct breakdown *breakdown, const struct segment *segment,
                                const struct thread *other)
 {
+    /* Copied, as compilers clear a struct of this size with a string instruction, which is slow. */
     const struct device *device = segment->bio ? segment->bio->device : NULL;
     size_t count = breakdown->causes.count;
 
@@ -37,10 +38,16 @@ static struct cause *cause_for(struct breakdown *breakdown, const struct segment
             (cause->other == other || !is_about_another(cause->reason)))
             return cause;
     }
-    vec_push(&breakdown->causes,
-             (struct cause){segment->reason, device, .hull = segment->span,
-                            .thread = breakdown->thread, .victim = breakdown->victim});
-    return &breakdown->causes.items[count];
+    vec_push(&breakdown->causes, blank_cause);
+
+    struct cause *cause = &breakdown->causes.items[count];
+
+    cause->reason = segment->reason;
+    cause->device = device;
+    cause->hull = segment->span;
+    cause->thread = breakdown->thread;
+    cause->victim = breakdown->victim;
+    return cause;
 }
 
 void breakdown_append(struct breakdown *breakdown, const struct segment *segment,

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+const struct cause blank_cause;
+
 const char *certainty_name(enum basis basis)
 {
     if (basis == BASIS_IDENTITY)

@@ -63,6 +63,8 @@ struct cause {
     const char *advice; /* only in a copy; a template, or NULL */
 };
 
+extern const struct cause blank_cause;
+
 /* Whether someone else than the victim is behind it: a process or a kernel job. */
 static inline bool cause_has_rival(const struct cause *cause)
 {

@@ -72,7 +72,7 @@ struct phrase phrase_loss(enum loss_reason reason, uint64_t count, const char *w
                  what);
     else
         snprintf(phrase.text, sizeof(phrase.text), "%s %s%s%s%s",
-                 phrase_count(count, "event was", "events were").text,
+                 count ? phrase_count(count, "event was", "events were").text : "events were",
                  reason < ARRAY_SIZE(causes) ? causes[reason] : "lost", *what ? " (" : "", what,
                  *what ? ")" : "");
     return phrase;

@@ -28,7 +28,7 @@ class Story:
         self._events = []
         self._serial = itertools.count(1)
 
-    def event(self, time, thread, kind, **fields):
+    def event(self, time, thread, kind, /, **fields):
         def spell(name, value):
             if name in TEXT_FIELDS:
                 value = (value if isinstance(value, bytes) else value.encode()).hex()

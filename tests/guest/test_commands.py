@@ -174,7 +174,7 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
     assert (reads["timeouts"], reads["retries"]) == (len(lost), len(lost) + 1)
     assert reads["errors"] == len(where(commands, pid=medium.pid))
     assert reads["latency"]["max_ns"] == late["total_ns"]
-    assert {"timeout", "medium_error"} <= {finding["kind"] for finding in report["findings"]}
+    assert [finding["kind"] for finding in report["findings"]] == ["medium_error", "timeout"]
 
 
 def test_a_device_without_a_disk_can_be_selected(guest, storage, tracer):

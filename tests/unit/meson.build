@@ -14,6 +14,7 @@ numbered_files_dep = declare_dependency(
 
 unit_tests = {
   'base': [base_dep],
+  'blame': [story_dep],
   'containers': [capture_dep, bpf_dep],
   'driver': [story_dep],
   'explain': [story_dep],

@@ -172,3 +172,34 @@ const struct cause *link_at(const struct explanation *explanation, size_t index)
         link = link->next;
     return link;
 }
+
+void tell_set(struct story *story, enum setting_scope scope, uint32_t id, const char *name,
+              const char *value)
+{
+    TELL(story, 0, SETTING, .setting = {id, scope, blob_of(name), blob_of(value)});
+}
+
+struct block_event flush_of(uint64_t bio, uint32_t device)
+{
+    return (struct block_event){bio, NO_SECTOR, 0, device, BLOCK_PREFLUSH | BLOCK_EMPTY, OP_FLUSH};
+}
+
+static struct block_event flush_request_on(uint32_t device)
+{
+    return (struct block_event){
+        0, NO_SECTOR, 0, device, 0, OP_FLUSH, .request = FLUSH_TOKEN + device};
+}
+
+void tell_flush_issued(struct story *story, struct block_event bio)
+{
+    struct block_event request = flush_request_on(bio.device);
+
+    TELL(story, 0, BLOCK_MEMBERS, .links = {request.request, {bio.bio}});
+    TELL(story, 0, BLOCK_ISSUE, .block = request);
+}
+
+void tell_flush_completed(struct story *story, struct block_event bio)
+{
+    TELL(story, 0, BLOCK_COMPLETE, .block = flush_request_on(bio.device));
+    tell_completed(story, bio);
+}

@@ -56,7 +56,8 @@ void tell_named(struct story *story, uint32_t thread, const char *comm);
 
 /* A write of `sectors` on DISK, whose request's token is the bio's plus REQUEST_TOKENS. */
 enum {
-    REQUEST_TOKENS = 1000
+    REQUEST_TOKENS = 1000,
+    FLUSH_TOKEN = 5000,
 };
 struct block_event write_of(uint64_t bio, uint64_t sector, uint32_t sectors);
 void tell_queued(struct story *story, uint32_t thread, struct block_event bio);
@@ -74,3 +75,11 @@ size_t chain_length(const struct explanation *explanation);
 
 /* Counting from the first thread that the call waited for. */
 const struct cause *link_at(const struct explanation *explanation, size_t index);
+
+void tell_set(struct story *story, enum setting_scope scope, uint32_t id, const char *name,
+              const char *value);
+
+/* An empty bio that asks for a flush, and the flush command that serves it. */
+struct block_event flush_of(uint64_t bio, uint32_t device);
+void tell_flush_issued(struct story *story, struct block_event bio);
+void tell_flush_completed(struct story *story, struct block_event bio);

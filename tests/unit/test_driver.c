@@ -11,7 +11,6 @@
 
 enum {
     ARRAY = DEVICE_NUMBER(9, 0),
-    FLUSH_TOKEN = 5000,
 };
 
 TEST(cdbs_are_decoded_at_every_length)
@@ -292,31 +291,6 @@ TEST(an_nvme_retry_is_an_attempt_of_the_same_command)
 }
 
 /* Flushes */
-
-static struct block_event flush_of(uint64_t bio, uint32_t device)
-{
-    return (struct block_event){bio, NO_SECTOR, 0, device, BLOCK_PREFLUSH | BLOCK_EMPTY, OP_FLUSH};
-}
-
-static struct block_event flush_request_on(uint32_t device)
-{
-    return (struct block_event){
-        0, NO_SECTOR, 0, device, 0, OP_FLUSH, .request = FLUSH_TOKEN + device};
-}
-
-static void tell_flush_issued(struct story *story, struct block_event bio)
-{
-    struct block_event request = flush_request_on(bio.device);
-
-    TELL(story, 0, BLOCK_MEMBERS, .links = {request.request, {bio.bio}});
-    TELL(story, 0, BLOCK_ISSUE, .block = request);
-}
-
-static void tell_flush_completed(struct story *story, struct block_event bio)
-{
-    TELL(story, 0, BLOCK_COMPLETE, .block = flush_request_on(bio.device));
-    tell_completed(story, bio);
-}
 
 struct seen_flush {
     struct flush flush; /* without its lists */

@@ -2,12 +2,6 @@
 #include "story.h"
 #include "unit.h"
 
-static void tell_set(struct story *story, enum setting_scope scope, uint32_t id, const char *name,
-                     const char *value)
-{
-    TELL(story, 0, SETTING, .setting = {id, scope, blob_of(name), blob_of(value)});
-}
-
 static void tell_cgroup(struct story *story, uint32_t id, const char *path, const char *name,
                         const char *value)
 {

@@ -166,7 +166,8 @@ static void walk_wait(const struct thread_walk *walk, const struct wait *wait, s
 {
     struct span asleep = span_clip(rest, wait->start_ns, wait->wake_ns);
     struct segment runnable = {span_clip(rest, wait->wake_ns, wait->end_ns),
-                               reason_of_runnable(wait)};
+                               reason_of_runnable(wait),
+                               .basis = wait->flags & WAIT_CPU_THROTTLED ? BASIS_TIMING : BASIS_IDENTITY};
 
     walk_between_waits(walk, span_clip(rest, 0, wait->start_ns));
     if (span_ns(asleep))

@@ -41,10 +41,9 @@ static struct device_user *user_for(struct device_users *users, const struct io 
 static void on_io(void *context, const struct io *io)
 {
     struct device_users *users = context;
-    const struct selection *selection = users->scope.selection;
 
-    if (!io->principal || !selection_has_time(selection, io->complete_ns) ||
-        !selection_has_extent(selection, io->device, io->sector, io->bytes))
+    /* On any partition: they share the disk. */
+    if (!io->principal || !selection_has_time(users->scope.selection, io->complete_ns))
         return;
 
     struct device_user *user = user_for(users, io);

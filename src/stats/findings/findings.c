@@ -25,7 +25,7 @@ static bool has_victim(const struct report *report, const struct device_user *us
             return true;
     /* Without calls, all that shows is that someone else used the device too. */
     vec_for_each (other, &report->users.users)
-        if (!report->calls.count && (*other)->device == user->device &&
+        if (!report->calls.count && selection_has_extent(report->scope.selection, user->device, NO_SECTOR, 0) && (*other)->device == user->device &&
             relation_of((*other)->process, user->process) == RELATION_STRANGER &&
             (*other)->load.ios >= BYSTANDER_IOS)
             return true;

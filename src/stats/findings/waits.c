@@ -134,7 +134,9 @@ static void count_calls(const struct profile *profile, struct suspicion *suspici
         }
         waits->calls += MAX(most, led);
     }
-    if (hindered.calls >= COMPARABLE_CALLS && unhindered.calls >= COMPARABLE_CALLS) {
+    /* Only a long wait for a CPU has a culprit, so there the slow calls would choose themselves. */
+    if (hindered.calls >= COMPARABLE_CALLS && unhindered.calls >= COMPARABLE_CALLS &&
+        main->reason->stage != STAGE_RUNQUEUE) {
         waits->hindered_ns = hindered.ns / hindered.calls;
         waits->unhindered_ns = unhindered.ns / unhindered.calls;
     }

@@ -1,0 +1,195 @@
+"""Advice is a claim: plant the stall, read what to try, do that, and see the stall go."""
+
+import re
+from statistics import mean, median
+
+import pytest
+from checks import assert_culprit
+from faults import adjustable_disk, flood, one_slot_disk, read_behind_flood
+from lab.trace import where
+from lab.workload import MIB, MS
+
+
+def typical_ns(run, *calls):
+    return median(call.total_ns for call in run.named(*calls))
+
+
+def sqlite_commits(guest, folder, cgroup, count):
+    """The shell's pid, and the mean time of a commit by SQLite's own clock."""
+    inserts = "insert into t values (randomblob(100));\n" * count
+    output = guest.run(
+        f"echo $$ >{cgroup}/cgroup.procs; echo $$\n"
+        f"exec sqlite3 {folder}/db <<END\n.timer on\n{inserts}END"
+    )
+    return int(output.split()[0]), mean(map(float, re.findall(r"real ([\d.]+)", output)))
+
+
+def test_a_noisy_neighbour_is_named_and_capped(guest, storage, tracer):
+    disk = storage.scsi_debug(128, max_queue=1)
+    folder = storage.filesystem("ext4", disk)
+    database, backup = storage.cgroup("db.service"), storage.cgroup("backup.service")
+    guest.workload(f"open {folder}/dump", "write size=1m count=16", "syncfs")
+    guest.run(f"sqlite3 {folder}/db 'pragma journal_mode=wal; create table t(x)'")
+    storage.tune_scsi(delay=1)
+    stop = guest.flag()
+    bulk = f"write api=aio depth=8 size=256k span=16m until={stop} quiet"
+    with tracer.recording("-d", folder) as quiet:
+        _, quiet_s = sqlite_commits(guest, folder, database, 6)
+    job = guest.start_workload(
+        "name bulk", f"cgroup {backup}", f"open {folder}/dump direct", "say ready", bulk
+    )
+    with tracer.recording("-d", folder) as noisy:
+        pid, noisy_s = sqlite_commits(guest, folder, database, 6)
+    guest.write(f"{backup}/io.max", f"{storage.number(disk)} wbps={MIB}")
+    with tracer.recording("-d", folder) as capped:
+        _, capped_s = sqlite_commits(guest, folder, database, 6)
+    guest.write(f"{backup}/io.max", f"{storage.number(disk)} wbps=max")
+    guest.write(stop, "")
+    job.wait()
+
+    assert quiet.report()["findings"] == []
+    assert noisy_s > 1.5 * quiet_s and capped_s < (noisy_s + quiet_s) / 2
+    syncs = [call for call in noisy.calls("-p", pid) if call["total_ns"] > 20 * MS]
+    assert len(syncs) >= 6
+    assert {call["culprit"]["name"] for call in syncs} == {"bulk"}
+    findings = noisy.report()["findings"]
+    assert findings[0]["text"].startswith("sqlite3") and findings[0]["culprit"]["name"] == "bulk"
+    assert "io.max in /backup.service" in findings[0]["advice"]
+    (busy,) = where(findings, kind="busy")
+    assert re.match(
+        rf"{disk.name} is (9\d|100)% busy, \d+% of it for /backup.service", busy["text"]
+    )
+
+    summary = capped.report()
+    (own,) = [found for found in summary["findings"] if found["text"].startswith("bulk")]
+    assert "its own limit" in own["text"] and own == summary["findings"][-1]
+    assert own["lost_ns"] <= summary["trace"]["duration_ns"]
+
+
+@pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
+def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler):
+    disk = one_slot_disk(storage)
+    storage.tune_queue(disk, scheduler=scheduler)
+    with tracer.recording("-d", disk) as trace, flood(guest, disk) as flooder:
+        before = guest.workload(*read_behind_flood(disk))
+        guest.run(f"ionice -c3 -p {flooder}; sleep 0.7")
+        after = guest.workload(*read_behind_flood(disk))
+
+    call = trace.slowest_call(before.pid)
+    assert_culprit(call, name="flooder")
+    assert ("ionice" in call["advice"]) == (scheduler != "none")
+    if scheduler != "none":
+        assert after.slowest().total_ns < before.slowest().total_ns / 4
+
+
+def test_what_shortens_a_commit(guest, storage, tracer):
+    disk = adjustable_disk(storage, size_mb=128, max_queue=1)
+    folder = storage.filesystem("ext4", disk, "nodelalloc")
+    elsewhere = storage.filesystem("ext4", storage.ram_disk(), "nodelalloc")
+    storage.tune_queue(disk, max_sectors_kb=64)
+    guest.workload(f"open {folder}/warm", "write size=8m", "syncfs")
+    storage.tune_scsi(delay=1)
+    ways = {
+        "buffered": [f"open {folder}/a", "write size=1m count=6"],
+        "direct": [f"open {folder}/b direct", "write size=1m count=2"],
+        "syncing": [f"open {folder}/c", "write size=1m count=2 fsync"],
+        "moved": [f"open {elsewhere}/d", "write size=1m count=6"],
+    }
+    runs = {}
+    with tracer.recording("-d", folder, "--comm", "victim") as trace:
+        for way, steps in ways.items():
+            guest.workload("name backup", *steps)
+            runs[way] = guest.workload("name victim", f"open {folder}/{way}", "write", "fsync")
+
+    slow = runs.pop("buffered")
+    assert "write with O_DIRECT or sync as it goes" in trace.slowest_call(slow.pid)["advice"]
+    for way, run in runs.items():
+        assert typical_ns(run, "fsync") < typical_ns(slow, "fsync") / 4, way
+
+
+def test_io_max_and_writeback_throttling_are_both_seen_and_lifted(guest, storage, tracer):
+    disk = storage.slow_disk(20, hw_queue_depth=512)
+    limited = storage.cgroup("limited")
+    limit = f"{limited}/io.max"
+    storage.tune_queue(disk, scheduler="none", wbt_lat_usec=1000)
+    guest.write(limit, f"{storage.number(disk)} wiops=100")
+    reads = f"read at=256m stride=0 threads=2 until={guest.flag()} quiet"
+    guest.start_workload(f"open {disk} direct", "say ready", reads)
+    steps = [f"cgroup {limited}", f"open {disk}", "write count=100 stride=8k", "fsync"]
+    with tracer.recording("-d", disk) as trace:
+        both = guest.workload(*steps)
+        storage.tune_queue(disk, wbt_lat_usec=0)
+        capped = guest.workload(*steps)
+        guest.write(limit, f"{storage.number(disk)} wiops=max")
+        free = guest.workload(*steps)
+
+    reasons = {segment["reason"] for segment in trace.slowest_call(both.pid)["segments"]}
+    assert {"throttle.io_max", "throttle.wbt"} <= reasons
+    call = trace.slowest_call(capped.pid)
+    assert call["reason"] == "throttle.io_max" and "raise io.max in /limited" in call["advice"]
+    assert typical_ns(free, "fsync") < typical_ns(capped, "fsync") / 2
+    assert typical_ns(capped, "fsync") < typical_ns(both, "fsync")
+
+
+def test_a_cgroups_own_dirty_limit_is_named_and_raised(guest, storage, tracer):
+    disk = adjustable_disk(storage, size_mb=128, max_queue=1)
+    folder = storage.filesystem("ext4", disk)
+    small = storage.cgroup("small")
+    storage.tune_queue(disk, max_sectors_kb=128)
+    guest.write(f"{small}/memory.high", 32 * MIB)
+    storage.tune_scsi(delay=2)
+    steps = [f"cgroup {small}", "write size=1m count=16"]
+    with tracer.recording("-d", folder) as trace:
+        tight = guest.workload(f"open {folder}/a", *steps)
+    guest.write(f"{small}/memory.high", "max")
+    roomy = guest.workload(f"open {folder}/b", *steps)
+    storage.tune_scsi(delay=0)
+
+    call = trace.slowest_call(tight.pid)
+    assert call["reason"] == "memory.cgroup_dirty_limit", call
+    assert_culprit(call, kind="cgroup", name="/small")
+    assert call["advice"].startswith("Raise memory.high")
+    assert roomy.slowest().total_ns < tight.slowest().total_ns / 2
+
+
+def test_cpu_max_is_no_wait_behind_another_process(guest, storage, tracer):
+    if not guest.run("uname -r").startswith("6."):
+        pytest.skip("from 6.18 cpu.max holds a thread only on its way back to user space")
+    disk = storage.slow_disk(20)
+    limited = storage.cgroup("limited")
+    guest.write("/sys/fs/cgroup/cgroup.subtree_control", "+cpu")
+    guest.defer("echo -cpu >/sys/fs/cgroup/cgroup.subtree_control")
+    guest.start_workload(
+        "name sibling", f"cgroup {limited}", "pin cpu=1", "say ready", "spin ms=60000"
+    )
+    guest.start_workload("name bystander", "pin cpu=1", "say ready", "spin ms=60000")
+    steps = ["name victim", "pin cpu=1", f"open {disk} direct", f"cgroup {limited}", "read count=6"]
+    guest.write(f"{limited}/cpu.max", "40000 300000")
+    with tracer.recording("-d", disk, "--comm", "victim") as trace:
+        held = guest.workload(*steps)
+    guest.write(f"{limited}/cpu.max", "max")
+    free = guest.workload(*steps)
+
+    call = trace.slowest_call(held.pid)
+    assert call["reason"] == "throttle.cpu_max", call
+    assert_culprit(call, kind="cgroup", name="/limited")
+    assert call["advice"] == "Raise cpu.max in /limited."
+    assert max(c.total_ns for c in free.named("pread")) < call["total_ns"] / 2
+
+
+def test_an_xfs_log_that_a_neighbour_fills(guest, storage, tracer):
+    disk = storage.scsi_debug(320, max_queue=1)
+    folder = storage.filesystem("xfs", disk)
+    guest.run(f"mkdir {folder}/many; touch {folder}/many/warm")
+    guest.workload(f"open {folder}/a", "write", "syncfs")
+    storage.tune_scsi(delay=1)
+    syncs = ["name victim", f"open {folder}/a", "write at=4k count=8 fsync"]
+    with tracer.recording("-d", folder, "--comm", "victim") as trace:
+        guest.start_workload("name unpacker", "say ready", f"scatter {folder}/many count=20000")
+        guest.run("sleep 1")
+        victim = guest.workload(*syncs)
+    storage.tune_scsi(delay=0)
+
+    calls = where(trace.calls("-p", victim.pid), call="fsync")
+    assert sum(call["culprit"]["name"] == "unpacker" for call in calls) >= 6, calls
+    assert "Move unpacker" in trace.report()["findings"][0]["advice"]
