@@ -30,7 +30,7 @@ static void say_who_held_it(struct sentence *out, const struct finding *finding)
     else if (finding->culprit.device)
         append(out->text, " waiting for %s", culprit.text);
     else if (cause->reason->stage == STAGE_UNKNOWN)
-        append(out->text, " that the trace does not explain");
+        append(out->text, " for a reason that the trace does not show");
     else
         append(out->text, " %s%s", cause->reason->stage == STAGE_CPU ? "" : "waiting for ",
                cause->reason->text);
@@ -46,7 +46,7 @@ static void say_waits(struct sentence *out, const struct report *report,
 
     append(out->text, "%s", waits->several_victims ? victim->comm : phrase_process(victim).text);
     if (finding->kind == FINDING_STUCK_CALLS) {
-        append(out->text, " was still stuck in %s when the trace ended,",
+        append(out->text, " was still stuck in %s at the end,",
                phrase_count(waits->calls, "call", "calls").text);
     } else {
         append(out->text, " spent %s%s%s, in %s,", waits->threads > 1 ? "up to " : "",

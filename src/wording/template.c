@@ -45,6 +45,9 @@ static void say_load(struct sentence *out, const struct owner_load *owner)
     append(out->text, "%s of %s", format_size(bytes).text, kind);
     if (owner->path && !load->discard_bytes)
         append(out->text, " %s %s", kind[0] == 'r' ? "from" : "to", owner->path);
+    if (load->flushes)
+        append(out->text, " and %s",
+               phrase_count(load->flushes, "cache flush", "cache flushes").text);
 }
 
 static void say_culprits_load(struct sentence *out, const struct cause *cause)

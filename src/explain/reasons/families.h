@@ -30,6 +30,11 @@ const struct reason *reason_of_peer_wait(const struct wait *wait);
 /* throttles.c */
 extern const struct reason throttle_io_max;
 
+/* io.max holds a bio before any tracepoint sees it, so one that is still held shows only by this.
+ */
+bool is_under_io_max(const struct model *model, const struct thread *thread,
+                     const struct file *file);
+
 /* stacking.c */
 extern const struct reason stacking_dm, stacking_md, stacking_driver;
 

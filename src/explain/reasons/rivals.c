@@ -27,7 +27,8 @@ struct device_census {
     const struct process *principal; /* of the awaited bio */
     uint64_t waited_ns;
     struct load all;
-    struct load own; /* with the filesystem's work for everyone */
+    struct load own;     /* with the filesystem's work for everyone */
+    uint64_t shared_ios; /* that work */
     struct load siblings;
     struct owner_load sibling; /* the heaviest */
     struct owner_load carried; /* the principal's */
@@ -76,6 +77,7 @@ static void count_owner(void *context, const struct owner_load *done)
     load_add(&census->all, &done->load);
     if (relation == RELATION_NONE || relation == RELATION_SELF) {
         load_add(&census->own, &done->load);
+        census->shared_ios += relation == RELATION_NONE ? done->load.ios : 0;
         return;
     }
     if (done->process == census->principal)
@@ -129,7 +131,9 @@ static void blame_owner(struct cause *cause, const struct owner_load *owner, enu
 static void blame_nobody_else(struct cause *cause, const struct device_census *census,
                               bool counts_awaited)
 {
-    uint64_t ours = census->own.ios + census->siblings.ios;
+    bool is_for_everyone = cause->thread->process != cause->victim;
+    uint64_t ours =
+        census->own.ios + census->siblings.ios - (is_for_everyone ? 0 : census->shared_ios);
     uint64_t awaited = counts_awaited ? cause->count : 0;
 
     cause->culprit = (struct culprit){.device = cause->device};

@@ -2,6 +2,7 @@
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
 #include "explain/reasons/rivals.h"
+#include "model/settings.h"
 
 static const struct cgroup *charged_cgroup(const struct cause *cause)
 {
@@ -13,6 +14,27 @@ static void blame_io_max(const struct model *model, struct cause *cause)
     cause->culprit.cgroup = limiting_cgroup(model, charged_cgroup(cause), "io.max", cause->device);
 }
 
+static bool has_io_max(const struct model *model, const struct cgroup *cgroup,
+                       const struct device *device)
+{
+    return cgroup_nearest_limit(model, cgroup->id, "io.max", device).cgroup;
+}
+
+bool is_under_io_max(const struct model *model, const struct thread *thread,
+                     const struct file *file)
+{
+    const struct cgroup *cgroup = thread->process->cgroup;
+
+    if (!cgroup || !file)
+        return false;
+    if (!file->filesystem)
+        return file->device && has_io_max(model, cgroup, file->device);
+    vec_for_each (device, &file->filesystem->devices)
+        if (has_io_max(model, cgroup, *device))
+            return true;
+    return false;
+}
+
 static void blame_charged_cgroup(const struct model *model UNUSED, struct cause *cause)
 {
     cause->culprit.cgroup = charged_cgroup(cause);
@@ -22,7 +44,7 @@ const struct reason throttle_io_max = {
     .id = "throttle.io_max",
     .stage = STAGE_THROTTLE,
     .text = "a cgroup's io.max",
-    .sentence = "before it was let through to {device}, held by io.max[ in {culprit}]",
+    .sentence = "before it was let through[ to {device}], held by io.max[ in {culprit}]",
     .blame = blame_io_max,
     .advice =
         (const struct advice[]){

@@ -4,6 +4,7 @@
 #include "explain/walk/bio_walk.h"
 #include "explain/walk/thread_walk.h"
 #include "model/evidence/evidence.h"
+#include "select/call_outcome.h"
 
 static bool makes_durable(const struct bio *bio, const void *file)
 {
@@ -48,6 +49,11 @@ static void walk_gap(struct breakdown *breakdown, const struct call *call, struc
     if (call->api == API_AIO) {
         walk_thread(breakdown, call, call->thread, span_clip(gap, 0, call->submitted_ns));
         gap = span_clip(gap, call->submitted_ns, NO_TIME);
+    }
+    if (!call_has_ended(call) && gap.to_ns == model_audit(breakdown->model)->duration_ns &&
+        span_ns(gap) > WAKE_UP_NS && is_under_io_max(breakdown->model, call->thread, call->file)) {
+        breakdown_add(breakdown, (struct segment){gap, &throttle_io_max, NULL, BASIS_TIMING});
+        return;
     }
     if (is_durable)
         gap = walk_unseen_sync(breakdown, call, gap);

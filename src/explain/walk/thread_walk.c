@@ -72,9 +72,11 @@ static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait
 }
 
 /* For a sleep that neither a bio nor its stack explains. */
-static const struct reason *reason_of_unexplained(const struct model *model,
+static const struct reason *reason_of_unexplained(const struct thread_walk *walk,
                                                   const struct wait *wait, struct span span)
 {
+    const struct model *model = walk->breakdown->model;
+
     if (wait->join == JOIN_JOURNAL)
         return &journal_write;
     if (wait->join == JOIN_DROPPED)
@@ -83,6 +85,8 @@ static const struct reason *reason_of_unexplained(const struct model *model,
         return &unknown_lost;
     if (!(wait->flags & WAIT_IO))
         return wait->flags & WAIT_END_UNSEEN && !wait->waker ? &unknown_no_wakeup : &unknown_sleep;
+    if ((wait->flags & WAIT_UNFINISHED) && is_under_io_max(model, walk->thread, wait->call_file))
+        return &throttle_io_max;
     /* Waiting for a page or a buffer counts as waiting for I/O, even if a thread has it locked. */
     if (wait->waker && !(wait->waker->process->flags & TASK_KERNEL))
         return &lock_page;
@@ -110,7 +114,7 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
         walk_sleep_for_bio(walk, wait, span);
         return;
     } else if (!found.reason) {
-        segment.reason = reason_of_unexplained(walk->breakdown->model, wait, span);
+        segment.reason = reason_of_unexplained(walk, wait, span);
         segment.basis = BASIS_TIMING;
     }
     if (segment.reason->follow == FOLLOW_WORKER && wait->waker)
@@ -165,9 +169,9 @@ static void walk_between_waits(const struct thread_walk *walk, struct span span)
 static void walk_wait(const struct thread_walk *walk, const struct wait *wait, struct span rest)
 {
     struct span asleep = span_clip(rest, wait->start_ns, wait->wake_ns);
-    struct segment runnable = {span_clip(rest, wait->wake_ns, wait->end_ns),
-                               reason_of_runnable(wait),
-                               .basis = wait->flags & WAIT_CPU_THROTTLED ? BASIS_TIMING : BASIS_IDENTITY};
+    struct segment runnable = {
+        span_clip(rest, wait->wake_ns, wait->end_ns), reason_of_runnable(wait),
+        .basis = wait->flags & WAIT_CPU_THROTTLED ? BASIS_TIMING : BASIS_IDENTITY};
 
     walk_between_waits(walk, span_clip(rest, 0, wait->start_ns));
     if (span_ns(asleep))

@@ -86,14 +86,16 @@ static struct profile_group *find_group(struct profile *profile, const struct pr
 }
 
 static struct profile_group *group_for(struct profile *profile, const struct call *call,
-                                       uint64_t total_ns)
+                                       const struct explanation *explanation)
 {
     unsigned keys = profile->options.keys;
     struct profile_group key = {
         .thread = keys & THREAD_KEYS ? call->thread : NULL,
         .path = keys & FILE_KEYS ? call_path(call) : NULL,
         .call_type = call->type < CALL_TYPE_COUNT ? call->type : CALL_UNKNOWN,
-        .stuck = call->completion == COMPLETION_PENDING && total_ns >= STUCK_NS,
+        /* What a limit holds back is only waiting its turn. */
+        .stuck = call->completion == COMPLETION_PENDING && explanation->total_ns >= STUCK_NS &&
+                 !explanation->main->culprit.cgroup,
     };
     struct profile_group *group = profile->last;
 
@@ -225,7 +227,7 @@ static void on_call(void *context, struct call *call)
 
     const struct explanation *explanation = explain_call(&profile->explainer, call);
     uint64_t total_ns = explanation->total_ns;
-    struct profile_group *group = group_for(profile, call, total_ns);
+    struct profile_group *group = group_for(profile, call, explanation);
     double share = wall_share(profile, call, total_ns);
     unsigned band = band_of(total_ns);
     const struct cause *hindrance = NULL;

@@ -105,7 +105,8 @@ static void on_io(void *context, const struct io *io)
 
     if (!record)
         return;
-    if (io->op == OP_READ || io->op == OP_WRITE)
+    /* A write that asks for a flush is bound to overlap one. */
+    if ((io->op == OP_READ || io->op == OP_WRITE) && !(io->flags & (BLOCK_PREFLUSH | BLOCK_FUA)))
         add_transfer(overlap, record, io);
     if (record->open.count && (io->op == OP_FLUSH || (io->flags & BLOCK_PREFLUSH)))
         end_flush(record, io->id, model_audit(overlap->scope.model)->duration_ns);
