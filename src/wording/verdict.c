@@ -136,7 +136,7 @@ struct phrase cause_note(const struct cause *cause)
         append(note.text, "%son %s", note.text[0] ? ", " : "", cause->device->name);
     else if (cause->load_role == LOAD_OWN && cause->culprit.device)
         append(note.text, ", under its own load");
-    else if (!note.text[0] && function.size)
+    else if (!note.text[0] && function.size && cause->reason->stage != STAGE_RUNQUEUE)
         append(note.text, "in %.*s", (int)function.size, function.data);
     return note;
 }

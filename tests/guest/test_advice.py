@@ -138,11 +138,11 @@ def test_a_cgroups_own_dirty_limit_is_named_and_raised(guest, storage, tracer):
     storage.tune_queue(disk, max_sectors_kb=128)
     guest.write(f"{small}/memory.high", 32 * MIB)
     storage.tune_scsi(delay=2)
-    steps = [f"cgroup {small}", "write size=1m count=16"]
+    enter, write = f"cgroup {small}", "write size=1m count=16"
     with tracer.recording("-d", folder) as trace:
-        tight = guest.workload(f"open {folder}/a", *steps)
+        tight = guest.workload(enter, f"open {folder}/a", write)
     guest.write(f"{small}/memory.high", "max")
-    roomy = guest.workload(f"open {folder}/b", *steps)
+    roomy = guest.workload(enter, f"open {folder}/b", write)
     storage.tune_scsi(delay=0)
 
     call = trace.slowest_call(tight.pid)

@@ -1,8 +1,12 @@
 /* A request's life: waiting for a tag, in the queue, on the device, and in a cache flush. */
+#include "base/units.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
 #include "explain/reasons/rivals.h"
 #include "explain/trouble.h"
+
+/* Longer than any kind of healthy disk takes over one request. */
+#define UNHEALTHY_NS (50 * NS_PER_MS)
 
 /* Background writeback is submitted by the kernel's threads, at their own priority. */
 static bool obeys_priorities(const struct model *model, const struct cause *cause)
@@ -52,7 +56,7 @@ static bool is_slow_itself(const struct model *model UNUSED, const struct cause 
 {
     return cause->load_role == LOAD_DEVICE_SLOWED ||
            (cause->culprit.device && cause->load_role != LOAD_OWN &&
-            cause->reason->stage != STAGE_QUEUE);
+            cause->reason->stage != STAGE_QUEUE && cause->longest_ns >= UNHEALTHY_NS);
 }
 
 #define COMMANDS_ADVICE "'iotrail commands --errors' lists the commands that went wrong."

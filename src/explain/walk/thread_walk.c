@@ -50,9 +50,50 @@ struct span walk_awaited_bio(struct breakdown *breakdown, struct bio *bio, struc
     return (struct span){0};
 }
 
+/* The submitter's sleep in a throttle that ended with the bio's admission, or NULL. */
+static const struct wait *throttle_before(const struct bio *bio)
+{
+    const struct thread *submitter = bio->submitter;
+    size_t after = submitter ? thread_first_wait_after(submitter, bio_admitted_ns(bio)) : 0;
+    const struct wait *wait = after ? &deque_at(&submitter->waits, after - 1) : NULL;
+
+    return wait && wait->bio == bio && wait->join == JOIN_ADMISSION &&
+                   reason_of_admission(wait)->stage == STAGE_THROTTLE
+               ? wait
+               : NULL;
+}
+
+/*
+ * A sync waits for its pages in turn. While it waits for one, a throttle may be holding the next,
+ * and then it is the throttle that sets the pace. Returns what came before that hold.
+ */
+static struct span walk_hold_on_next(const struct thread_walk *walk, const struct wait *wait,
+                                     struct span span)
+{
+    const struct thread *thread = walk->thread;
+    size_t index = thread_first_wait_after(thread, wait->end_ns);
+    const struct wait *next =
+        index < deque_size(&thread->waits) ? &deque_at(&thread->waits, index) : NULL;
+    const struct wait *hold =
+        next && next->hint == WAIT_HINT_WRITEBACK && next->file == wait->file && next->bio
+            ? throttle_before(next->bio)
+            : NULL;
+
+    if (!hold || hold->wake_ns < wait->bio->complete_ns)
+        return span;
+    breakdown_add_wait(walk->breakdown,
+                       (struct segment){span_clip(span, hold->start_ns, NO_TIME),
+                                        reason_of_admission(hold), next->bio},
+                       wait, NULL);
+    return span_clip(span, 0, hold->start_ns);
+}
+
 static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait *wait,
                                struct span span)
 {
+    if (wait->hint == WAIT_HINT_WRITEBACK)
+        span = walk_hold_on_next(walk, wait, span);
+
     struct bio *bio = wait->bio;
     enum basis basis = wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY;
     struct span after = span_clip(span, bio->complete_ns, NO_TIME);

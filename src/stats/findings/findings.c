@@ -19,13 +19,18 @@ static bool has_victim(const struct report *report, const struct device_user *us
 {
     struct culprit culprit = {user->process};
 
-    vec_for_each (finding, &report->findings)
-        if (finding->kind == FINDING_WAITS && culprits_alike(&finding->culprit, &culprit) &&
-            cause_chain_end(&finding->waits.worst->cause)->device == user->device)
+    vec_for_each (finding, &report->findings) {
+        const struct cause *end =
+            finding->kind == FINDING_WAITS ? cause_chain_end(&finding->waits.worst->cause) : NULL;
+
+        if (end && end->device == user->device && culprits_alike(&end->culprit, &culprit))
             return true;
+    }
     /* Without calls, all that shows is that someone else used the device too. */
     vec_for_each (other, &report->users.users)
-        if (!report->calls.count && selection_has_extent(report->scope.selection, user->device, NO_SECTOR, 0) && (*other)->device == user->device &&
+        if (!report->calls.count &&
+            selection_has_extent(report->scope.selection, user->device, NO_SECTOR, 0) &&
+            (*other)->device == user->device &&
             relation_of((*other)->process, user->process) == RELATION_STRANGER &&
             (*other)->load.ios >= BYSTANDER_IOS)
             return true;

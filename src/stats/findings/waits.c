@@ -52,6 +52,15 @@ static bool is_same_application(const struct process *a, const struct process *b
     return culprits_alike(&(struct culprit){a}, &(struct culprit){b});
 }
 
+/* Whether it comes down to work being done, rather than to something standing in the way. */
+static bool is_service(const struct cause *cause)
+{
+    enum stage stage = cause_chain_end(cause)->reason->stage;
+
+    return stage == STAGE_DEVICE || stage == STAGE_FLUSH || stage == STAGE_STACKING ||
+           stage == STAGE_CPU || stage == STAGE_UNKNOWN || stage == STAGE_SLEEP;
+}
+
 /* One rival is one finding, whatever it held up. On a busy machine each wait for a CPU has another.
  */
 static bool belong_together(const struct cause *a, const struct cause *b)
@@ -63,8 +72,11 @@ static bool belong_together(const struct cause *a, const struct cause *b)
         return false;
     if (for_cpu)
         return a->reason == b->reason;
-    return culprits_alike(&a->culprit, &b->culprit) &&
-           (culprit_is_known(&a->culprit) || a->reason == b->reason);
+    if (!culprits_alike(&a->culprit, &b->culprit))
+        return false;
+    if (a->culprit.device)
+        return is_service(a) == is_service(b);
+    return culprit_is_known(&a->culprit) || a->reason == b->reason;
 }
 
 static void add_cell(suspicion_list *suspicions, const struct profile_group *group,
@@ -91,7 +103,8 @@ static void add_cell(suspicion_list *suspicions, const struct profile_group *gro
     *thread_ns += cell->wall_ns;
     waits->thread_ns = MAX(waits->thread_ns, *thread_ns);
     waits->several_victims |= cause->victim != other->victim || group->whole_application;
-    waits->several_culprits |= !culprits_equal(&cause->culprit, &other->culprit);
+    waits->several_culprits |= cause->culprit.process && other->culprit.process &&
+                               cause->culprit.process != other->culprit.process;
     example_calls_merge(&suspicion->finding.calls, &cell->examples);
     if (cell->wall_ns > suspicion->largest->wall_ns) {
         suspicion->largest = cell;
@@ -163,18 +176,15 @@ static bool is_worth_acting_on(const struct report *report, const struct finding
     const struct waits_finding *waits = &finding->waits;
     const struct cause *cause = &waits->worst->cause;
     const struct cause *end = cause_chain_end(cause);
-    enum stage stage = end->reason->stage;
     uint64_t longest_ns = finding->calls.ns[0];
-    bool is_service = stage == STAGE_DEVICE || stage == STAGE_FLUSH || stage == STAGE_STACKING ||
-                      stage == STAGE_CPU || stage == STAGE_UNKNOWN || stage == STAGE_SLEEP;
 
     if (finding->kind == FINDING_STUCK_CALLS)
         return 2 * cause->total_ns >= waits->worst->call_ns || cause->total_ns >= STUCK_NS;
     if (cause_has_rival(cause) && cause->reason->stage != STAGE_RUNQUEUE)
         return longest_ns >= RIVAL_STALL_NS || is_steady(report, waits->thread_ns, STEADY_PERCENT);
-    if (waits->blame == BLAME_OWN_LOAD && is_service)
+    if (waits->blame == BLAME_OWN_LOAD && is_service(cause))
         return longest_ns >= OWN_WORK_NS;
-    if (is_service && cause->reason->stage != STAGE_LOCK)
+    if (is_service(cause) && cause->reason->stage != STAGE_LOCK)
         return longest_ns >= OWN_WORK_NS || end->longest_ns >= STALL_NS ||
                is_outlier(report, waits->worst);
     return longest_ns >= STALL_NS || is_steady(report, waits->thread_ns, OWN_STEADY_PERCENT);
