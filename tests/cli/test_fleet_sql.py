@@ -10,7 +10,7 @@ import warnings
 from datetime import datetime, timedelta
 
 import pytest
-from program import BUILD, FOREIGN, TREE, report, rows, run, text
+from program import BUILD, FOREIGN, TREE, only, report, rows, run, text
 from story import MS, number
 
 FLEET = TREE / "tests/fleet"
@@ -52,6 +52,35 @@ def query(duckdb):
         return [json.loads(line) for line in result.stdout.splitlines()]
 
     return rows_of
+
+
+def test_the_worst_hosts_come_with_their_reasons(query, fleet):
+    hosts = query(fleet, "FROM worst_hosts")
+    assert sorted(host["host"] for host in hosts) == HOSTS
+    assert [host["p99_ms"] for host in hosts] == sorted((h["p99_ms"] for h in hosts), reverse=True)
+    slow = only(hosts, host="db3")
+    assert slow["reason"].startswith("device.") and 250 <= slow["p50_ms"] < 300
+    assert only(hosts, host="db2")["max_ms"] < 3000 < only(hosts, host="db1")["max_ms"]
+
+
+def test_the_disk_unlike_its_peers(query, fleet):
+    (odd,) = query(fleet, "FROM odd_disks()")
+    assert (odd["host"], odd["device"], odd["up_to_bytes"], odd["peers"]) == ("db3", "db3", 4096, 2)
+    assert (odd["p50_ms"], odd["peers_p50_ms"]) == pytest.approx((250, 40), abs=10)
+    assert query(fleet, "FROM odd_disks(min_ratio := 10)") == []
+
+
+def test_the_same_culprit_on_many_hosts(query, fleet):
+    backup = only(query(fleet, "FROM common_culprits()"), culprit="backup")
+    assert backup["victims"] == ["orders"] and {"db1", "db2"} <= set(backup["on_hosts"])
+    assert backup["waited_s"] > 4
+    assert query(fleet, "FROM common_culprits(min_hosts := 4)") == []
+
+
+def test_stalls_at_the_same_instant(query, fleet):
+    (stall,) = query(fleet, "FROM simultaneous_stalls(min_ms := 2000)")
+    assert stall["on_hosts"] == ["db1", "db3"] and 3000 < stall["ms"] < 5000
+    assert query(fleet, "FROM simultaneous_stalls(min_ms := 2000, min_hosts := 3)") == []
 
 
 def is_part_of(ours, theirs):
