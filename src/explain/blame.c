@@ -120,7 +120,9 @@ static const struct thread *thread_behind(const struct inquiry *inquiry, const s
 {
     if (cause->reason->follow == FOLLOW_LOG || cause->bio)
         return NULL;
-    if (cause->reason->follow != FOLLOW_COMMIT || thread_is_jbd2(cause->other) ||
+    if (cause->reason->follow == FOLLOW_SERVER)
+        return serving_thread(inquiry->breakdown->model, cause);
+    if (cause->reason->follow != FOLLOW_COMMIT || thread_commits(cause->other) ||
         is_user(cause->other))
         return cause->other;
     return cause->unfinished ? jbd2_thread_of(inquiry->breakdown->model, inquiry->file) : NULL;
@@ -177,7 +179,8 @@ static void follow(const struct inquiry *inquiry, struct cause *cause)
         return;
     link.asker = inquiry;
     link.breakdown = &inquiry->options->scratch[link.depth++];
-    link.is_peer = thread && cause->reason->follow == FOLLOW_PEER;
+    link.is_peer =
+        thread && (cause->reason->follow == FOLLOW_PEER || cause->reason->follow == FOLLOW_SERVER);
     breakdown_begin(link.breakdown, thread, link.is_peer ? thread->process : cause->victim);
     thread = link.breakdown->thread = walk_behind(inquiry, cause, thread, link.breakdown);
     if (!thread || !link.breakdown->total_ns)
@@ -237,7 +240,8 @@ static void blame_causes(const struct inquiry *inquiry)
 
             /* Each thread's commit is that of the file that it was working on. */
             here.file = cause->call_file ? cause->call_file : inquiry->is_peer ? NULL : here.file;
-            cause->call_file = cause->reason->stage == STAGE_JOURNAL ? here.file : cause->call_file;
+            if (cause->reason->stage == STAGE_JOURNAL || how == FOLLOW_SERVER)
+                cause->call_file = here.file;
             if (cause->total_ns * 100 >= inquiry->call_ns * SIZEABLE_PERCENT)
                 follow(&here, cause);
             cause->culprit = how == FOLLOW_HOLDER || how == FOLLOW_PEER ? holder_culprit(cause)

@@ -1,5 +1,12 @@
 #include "explain/culprit.h"
 
+#include <linux/major.h>
+
+bool device_is_nbd(const struct device *device)
+{
+    return DEVICE_MAJOR(device->disk->number) == NBD_MAJOR;
+}
+
 static bool is_one_application(const struct process *a, const struct process *b)
 {
     return a == b || (a->cgroup == b->cgroup && strcmp(a->comm, b->comm) == 0);
@@ -20,6 +27,8 @@ const char *culprit_kind(const struct culprit *culprit)
 {
     if (culprit->process)
         return culprit->process->flags & TASK_KERNEL ? "kernel" : "process";
+    if (culprit->server || (culprit->device && device_is_nbd(culprit->device)))
+        return "server";
     if (culprit->device)
         return "device";
     return culprit->cgroup ? "cgroup" : NULL;
@@ -31,6 +40,8 @@ const char *culprit_name(const struct culprit *culprit)
         return culprit->process->comm;
     if (culprit->device)
         return culprit->device->name;
+    if (culprit->server)
+        return culprit->server->mount_point ? culprit->server->mount_point : culprit->server->type;
     return culprit->cgroup ? culprit->cgroup->path : NULL;
 }
 

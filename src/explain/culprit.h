@@ -8,6 +8,7 @@ struct culprit {
     const struct process *process; /* a kernel thread stands for its job */
     const struct device *device;
     const struct cgroup *cgroup;
+    const struct filesystem *server; /* whoever serves it */
 };
 
 /* What a process is to one that waits behind it. */
@@ -21,7 +22,10 @@ enum relation {
 
 enum relation relation_of(const struct process *process, const struct process *victim);
 
-/* "process", "kernel", "device" or "cgroup"; NULL without a culprit. */
+/* Such a device stands for its server. */
+bool device_is_nbd(const struct device *device);
+
+/* "process", "kernel", "device", "server" or "cgroup"; NULL without a culprit. */
 const char *culprit_kind(const struct culprit *culprit);
 const char *culprit_name(const struct culprit *culprit);
 
@@ -33,12 +37,13 @@ static inline uint32_t culprit_pid(const struct culprit *culprit)
 
 static inline bool culprit_is_known(const struct culprit *culprit)
 {
-    return culprit->process || culprit->device || culprit->cgroup;
+    return culprit->process || culprit->device || culprit->cgroup || culprit->server;
 }
 
 static inline bool culprits_equal(const struct culprit *a, const struct culprit *b)
 {
-    return a->process == b->process && a->device == b->device && a->cgroup == b->cgroup;
+    return a->process == b->process && a->device == b->device && a->cgroup == b->cgroup &&
+           a->server == b->server;
 }
 
 /* The same, except that the processes of one application count as one. */

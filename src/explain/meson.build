@@ -10,6 +10,7 @@ explain_sources = files(
   'reasons/conditions.c',
   'reasons/cpu.c',
   'reasons/journal.c',
+  'reasons/kernel_jobs.c',
   'reasons/locks.c',
   'reasons/memory.c',
   'reasons/peers.c',

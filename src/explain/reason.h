@@ -23,6 +23,7 @@ enum follow {
     FOLLOW_PEER,   /* the same, and from there on it is the peer's own business that is judged */
     FOLLOW_COMMIT, /* the thread that commits; the culprit is whoever held that up */
     FOLLOW_LOG,    /* the writes of a log that has no thread of its own */
+    FOLLOW_SERVER, /* the thread that serves it, if that is on this machine; judged as a peer is */
     FOLLOW_WORKER, /* the waker did the work, and its segments replace the sleep */
 };
 

@@ -143,6 +143,8 @@ struct recognition recognise_sleep(const struct wait *wait)
     /* Another's bio that merely ended at the right moment is weaker evidence than a stack. */
     if (!row && (!wait->bio || wait->join == JOIN_TIMING || !(wait->flags & WAIT_IO)))
         row = row_for(matches, MATCH_CONTEXT, wait);
+    if (!row)
+        return (struct recognition){reason_of_remote_wait(wait), BASIS_TIMING};
     return (struct recognition){row, BASIS_STACK};
 }
 

@@ -27,7 +27,7 @@ static void say_who_held_it(struct sentence *out, const struct finding *finding)
     else if (finding->culprit.process)
         append(out->text, " behind %s%s", culprit.text,
                waits->several_culprits ? " and others" : "");
-    else if (finding->culprit.device)
+    else if (finding->culprit.device || finding->culprit.server)
         append(out->text, " waiting for %s", culprit.text);
     else if (cause->reason->stage == STAGE_UNKNOWN)
         append(out->text, " for a reason that the trace does not show");

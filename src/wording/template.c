@@ -16,6 +16,12 @@ static struct phrase phrase_device(const struct device *device)
 
 struct phrase phrase_culprit(const struct culprit *culprit)
 {
+    struct phrase server = {"the server of "};
+
+    if (culprit->server) {
+        append(server.text, "%s", culprit_name(culprit));
+        return server;
+    }
     if (culprit->process)
         return phrase_process(culprit->process);
     if (culprit->device)
@@ -81,6 +87,21 @@ static void say_other(struct sentence *out, const struct cause *cause)
 {
     if (cause->other)
         append(out->text, "%s", phrase_thread(cause->other).text);
+}
+
+static void say_mount(struct sentence *out, const struct cause *cause)
+{
+    const struct filesystem *filesystem = cause->call_file ? cause->call_file->filesystem : NULL;
+
+    if (filesystem && filesystem->mount_point)
+        append(out->text, "%s", filesystem->mount_point);
+}
+
+/* What the thread that was waited for was waiting for. */
+static void say_next(struct sentence *out, const struct cause *cause)
+{
+    if (cause->next)
+        say_reason(out, cause->next);
 }
 
 static void say_function(struct sentence *out, const struct cause *cause)
@@ -188,6 +209,8 @@ static const struct placeholder {
     {"{culprit}", say_culprit},
     {"{culprit_cgroup}", say_culprit_cgroup},
     {"{other}", say_other},
+    {"{mount}", say_mount},
+    {"{next}", say_next},
     {"{function}", say_function},
     {"{bytes}", say_bytes},
     {"{ahead}", say_ahead},

@@ -2,8 +2,13 @@
 #include "base/units.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
+#include "explain/reasons/kernel_jobs.h"
 #include "explain/reasons/rivals.h"
 #include "explain/trouble.h"
+#include "model/evidence/device_load.h"
+
+/* Longer than a scheduler idles for, or a plug is held. */
+#define STOPPED_NS (100 * NS_PER_MS)
 
 /* Longer than any kind of healthy disk takes over one request. */
 #define UNHEALTHY_NS (50 * NS_PER_MS)
@@ -19,9 +24,30 @@ static bool obeys_priorities(const struct model *model, const struct cause *caus
 
 static bool by_md_sync(const struct model *model UNUSED, const struct cause *cause)
 {
-    const char *comm = cause_relation(cause) == RELATION_KERNEL ? cause->culprit.process->comm : "";
+    return is_md_sync(cause->culprit.process);
+}
 
-    return strncmp(comm, "md", 2) == 0 && (strstr(comm, "_resync") || strstr(comm, "_reshape"));
+static bool by_lazy_init(const struct model *model UNUSED, const struct cause *cause)
+{
+    return is_lazy_init(cause->culprit.process);
+}
+
+static bool by_discards(const struct model *model UNUSED, const struct cause *cause)
+{
+    const struct load *load = &cause->load.load;
+
+    return cause_has_rival(cause) &&
+           load->discard_bytes / 10 > load->read_bytes + load->write_bytes;
+}
+
+static bool is_on_nbd(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->culprit.device && device_is_nbd(cause->device);
+}
+
+static bool is_on_loop(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->culprit.device && cause->device->backing_inode;
 }
 
 static bool synced_others_data(const struct model *model UNUSED, const struct cause *cause)
@@ -66,32 +92,105 @@ static const struct advice shared_device_advice[] = {
     {flush_met_trouble, COMMANDS_ADVICE},
     {synced_others_data, "Have {culprit} write with O_DIRECT or sync as it goes, so that little of "
                          "its data is ever waiting."},
+    /* Documentation/ABI/stable/sysfs-block, "discard_max_bytes" */
+    {by_discards, "Have {culprit} discard at a quiet time. If single discards are slow, lower "
+                  "queue/discard_max_bytes of {device}."},
     {obeys_priorities, "Cap {culprit} with io.max[ in {culprit_cgroup}], or run it under "
                        "'ionice -c3', which the scheduler of {device} obeys."},
     {by_other_cgroup, "Cap {culprit} with io.max in {culprit_cgroup}, for {device}."},
     {by_stranger, "Put {culprit} in a cgroup of its own, and cap it there with io.max."},
     {by_sibling, "{culprit} is part of the same application. Have it spread its I/O out, or put "
                  "the files that it uses on another device."},
-    /* Documentation/admin-guide/md.rst, "sync_speed_min" and "sync_speed_max" */
-    {by_md_sync, "Lower md/sync_speed_min and md/sync_speed_max of the array that {culprit} works "
-                 "on."},
+    {by_md_sync, MD_SYNC_ADVICE},
+    /* Documentation/admin-guide/ext4.rst, "init_itable=n" */
+    {by_lazy_init, "A new ext4 zeroes its inode tables once, in the background. Mount it with a "
+                   "larger init_itable=N to spread that out."},
     {has_slow_member, "One member holds up the whole array. Look at that one's health and path."},
     /* Documentation/block/writeback_cache_control.rst */
     {is_plain_flush, "Each sync waits for a flush. Sync less often, or use a device without a "
                      "volatile write cache, which is sent none."},
     {waits_behind_itself, "It waits behind its own I/O. With fewer in flight each waits less, at "
                           "the same throughput."},
+    {is_on_nbd, "The time went on the network or on the NBD server. Run iotrail there."},
+    {is_on_loop, "Look at the filesystem that holds the file of {device}."},
     {is_slow_itself, "Look at the health of {device} (SMART, the kernel log), its path, and any "
                      "limit that its provider sets."},
     {0},
 };
+
+#define TIMEOUT_ADVICE                                                                         \
+    "The device or its path stopped answering. Look for resets in the kernel log, and at the " \
+    "cables, the fabric and the firmware."
+
+static const struct reason queue_recovery = {
+    .id = "queue.recovery",
+    .stage = STAGE_QUEUE,
+    .text = "another command's timeout, and the recovery from it",
+    .sentence = "in the queue of {device}, behind a command that timed out",
+    .advice = (const struct advice[]){{NULL, TIMEOUT_ADVICE}, {0}},
+};
+
+static const struct reason queue_stopped = {
+    .id = "queue.stopped",
+    .stage = STAGE_QUEUE,
+    .text = "a device that takes no requests, as during a reset",
+    .sentence = "in the queue of {device}, which finished nothing meanwhile",
+    .advice =
+        (const struct advice[]){
+            {NULL, "Look in the kernel log for a reset, a lost path or error recovery."},
+            {0},
+        },
+};
+
+static const struct reason queue_zone = {
+    .id = "queue.zone",
+    .stage = STAGE_QUEUE,
+    .text = "earlier writes to the same zone",
+    .sentence = "for its turn in a zone of {device}, which takes one write at a time"
+                "[, behind {ahead}]",
+    .advice =
+        (const struct advice[]){
+            {NULL, "More writes in flight to one zone only queue up. Write to several zones."},
+            {0},
+        },
+};
+
+static bool is_behind_timeout(const struct cause *cause)
+{
+    struct span stuck = cause->device->load ? cause->device->load->timed_out : (struct span){0};
+
+    return 2 * span_ns(span_clip(cause->hull, stuck.from_ns, stuck.to_ns)) > span_ns(cause->hull);
+}
+
+/* No event marks a zone's lock or plug. */
+static bool waits_for_zone(const struct model *model, const struct cause *cause)
+{
+    return cause->load_role == LOAD_OWN && cause->bio->op == OP_WRITE && !cause->bio->appends &&
+           cause->longest_ns >= NS_PER_MS &&
+           device_setting_has(model, cause->device, "zoned", "host-managed");
+}
+
+static void blame_queue(const struct model *model, struct cause *cause)
+{
+    blame_for_queue(model, cause);
+    if (is_behind_timeout(cause)) {
+        blame_device(model, cause);
+        cause->load_role = LOAD_NOT_JUDGED;
+        cause->reason = &queue_recovery;
+    } else if (cause->load_role == LOAD_NONE && cause->longest_ns >= STOPPED_NS) {
+        cause->reason = &queue_stopped;
+    } else if (waits_for_zone(model, cause)) {
+        cause->reason = &queue_zone;
+        cause->basis = MAX(cause->basis, BASIS_TIMING);
+    }
+}
 
 const struct reason queue_tag = {
     .id = "queue.tag",
     .stage = STAGE_QUEUE,
     .text = "a free request",
     .sentence = "for a free request in the queue of {device}[ behind {ahead}]",
-    .blame = blame_for_queue,
+    .blame = blame_queue,
     .advice = shared_device_advice,
 };
 
@@ -100,7 +199,7 @@ const struct reason queue_scheduler = {
     .stage = STAGE_QUEUE,
     .text = "its turn, in a plug or the I/O scheduler",
     .sentence = "in the queue of {device}[ behind {ahead}]",
-    .blame = blame_for_queue,
+    .blame = blame_queue,
     .advice = shared_device_advice,
 };
 
@@ -147,12 +246,7 @@ const struct reason device_timeout = {
     .text = "a command that timed out",
     .sentence = "for {device} {service}",
     .blame = blame_device,
-    .advice =
-        (const struct advice[]){
-            {NULL, "The device or its path stopped answering. Look for resets in the kernel log, "
-                   "and at the cables, the fabric and the firmware."},
-            {0},
-        },
+    .advice = (const struct advice[]){{NULL, TIMEOUT_ADVICE}, {0}},
 };
 
 const struct reason device_medium_error = {
@@ -192,6 +286,17 @@ const struct reason *reason_on_device(const struct bio *bio)
 }
 
 const struct reason *const block_reasons[] = {
-    &queue_tag,      &queue_scheduler, &queue_frozen,        &device_io,   &device_retries,
-    &device_failure, &device_timeout,  &device_medium_error, &flush_cache, NULL,
+    &queue_tag,
+    &queue_scheduler,
+    &queue_frozen,
+    &queue_recovery,
+    &queue_stopped,
+    &queue_zone,
+    &device_io,
+    &device_retries,
+    &device_failure,
+    &device_timeout,
+    &device_medium_error,
+    &flush_cache,
+    NULL,
 };

@@ -23,6 +23,7 @@ extern const struct reason lock_kernel, lock_page;
 /* journal.c */
 extern const struct reason journal_ext4_commit, journal_write;
 bool thread_is_jbd2(const struct thread *thread);
+bool thread_commits(const struct thread *thread); /* that, or another filesystem's like it */
 
 /* peers.c */
 const struct reason *reason_of_peer_wait(const struct wait *wait);
@@ -34,6 +35,10 @@ extern const struct reason throttle_io_max;
  */
 bool is_under_io_max(const struct model *model, const struct thread *thread,
                      const struct file *file);
+
+/* servers.c */
+const struct reason *reason_of_remote_wait(const struct wait *wait);
+const struct thread *serving_thread(const struct model *model, const struct cause *cause);
 
 /* stacking.c */
 extern const struct reason stacking_dm, stacking_md, stacking_driver;

@@ -1,11 +1,17 @@
-/* Journals and logs: ext4's, XFS's and btrfs's. */
+/* Journals and logs: ext4's, XFS's, btrfs's and f2fs's. */
 #include "model/evidence/journal.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
+#include "explain/reasons/kernel_jobs.h"
 
 bool thread_is_jbd2(const struct thread *thread)
 {
     return thread && strncmp(thread->comm, "jbd2/", strlen("jbd2/")) == 0;
+}
+
+bool thread_commits(const struct thread *thread)
+{
+    return thread_is_jbd2(thread) || (thread && is_commit_thread(thread->process));
 }
 
 static enum load_role role_in_commit(const struct cause *cause)
@@ -133,6 +139,16 @@ static const struct reason journal_btrfs_commit = {
     .advice = commit_advice,
 };
 
+static const struct reason journal_f2fs_checkpoint = {
+    .id = "journal.f2fs_checkpoint",
+    .stage = STAGE_JOURNAL,
+    .text = "an f2fs checkpoint",
+    .sentence = "for an f2fs checkpoint{then}",
+    .frames = "f2fs_issue_checkpoint",
+    .follow = FOLLOW_COMMIT,
+    .advice = commit_advice,
+};
+
 /* For a sleep that was too short to earn a stack, and for a sync that a kernel worker does. */
 const struct reason journal_write = {
     .id = "journal.write",
@@ -144,13 +160,9 @@ const struct reason journal_write = {
 };
 
 const struct reason *const journal_reasons[] = {
-    &journal_ext4_commit,
-    &journal_ext4_transaction,
-    &journal_ext4_handles,
-    &journal_ext4_space,
-    &journal_xfs_log,
-    &journal_xfs_log_space,
-    &journal_btrfs_commit,
-    &journal_write,
-    NULL,
+    &journal_ext4_commit,  &journal_ext4_transaction,
+    &journal_ext4_handles, &journal_ext4_space,
+    &journal_xfs_log,      &journal_xfs_log_space,
+    &journal_btrfs_commit, &journal_f2fs_checkpoint,
+    &journal_write,        NULL,
 };

@@ -1,7 +1,9 @@
 #include "explain/reasons/rivals.h"
 
 #include "base/units.h"
+#include "explain/reasons/kernel_jobs.h"
 #include "explain/trouble.h"
+#include "model/bio_facts.h"
 #include "model/evidence/device_load.h"
 
 enum {
@@ -25,6 +27,7 @@ struct application_load {
 struct device_census {
     const struct process *victim;
     const struct process *principal; /* of the awaited bio */
+    const struct process *helper;    /* the same, if it is a kernel thread at work for the victim */
     uint64_t waited_ns;
     struct load all;
     struct load own;     /* with the filesystem's work for everyone */
@@ -75,7 +78,8 @@ static void count_owner(void *context, const struct owner_load *done)
     if (!done->load.ios)
         return;
     load_add(&census->all, &done->load);
-    if (relation == RELATION_NONE || relation == RELATION_SELF) {
+    if (relation == RELATION_NONE || relation == RELATION_SELF || done->process == census->helper ||
+        (is_kworker(census->helper) && is_kworker(done->process))) {
         load_add(&census->own, &done->load);
         census->shared_ios += relation == RELATION_NONE ? done->load.ios : 0;
         return;
@@ -91,11 +95,23 @@ static void count_owner(void *context, const struct owner_load *done)
         census->sibling = *done;
 }
 
+/* What md, dm or a loop device does on the way is part of the victim's own I/O. */
+static bool is_added_by_stack(const struct bio *top, const struct process *principal)
+{
+    if (top->call_id)
+        return false;
+    if (top->repeats_upper || (bio_is_housekeeping(top) && top->content != CONTENT_JOURNAL))
+        return is_kworker(principal) || bio_is_md_metadata(top);
+    return false;
+}
+
 static void take_census(const struct cause *cause, struct device_census *census)
 {
     census->victim = cause->victim;
     census->waited_ns = cause->total_ns;
     census->principal = bio_principal(cause->bio);
+    if (is_added_by_stack(cause->bio->root, census->principal))
+        census->helper = census->principal;
     if (cause->device->load)
         load_log_visit(&cause->device->load->log, cause->hull, cause->hull.from_ns + 1, count_owner,
                        census);
@@ -195,7 +211,8 @@ static bool blame_carried(struct cause *cause, const struct device_census *censu
     return true;
 }
 
-static void blame_rival_or_device(struct cause *cause, const struct device_census *census,
+static void blame_rival_or_device(const struct model *model, struct cause *cause,
+                                  const struct device_census *census,
                                   const struct owner_load *rival, bool counts_awaited)
 {
     bool slowed = cause->device->load && census->all.ios > cause->count * counts_awaited &&
@@ -203,6 +220,7 @@ static void blame_rival_or_device(struct cause *cause, const struct device_censu
 
     if (rival && !slowed) {
         blame_owner(cause, rival, LOAD_RIVAL);
+        cause->culprit.process = job_behind(model, rival->process);
         return;
     }
     blame_nobody_else(cause, census, counts_awaited);
@@ -210,14 +228,14 @@ static void blame_rival_or_device(struct cause *cause, const struct device_censu
         cause->load_role = LOAD_DEVICE_SLOWED;
 }
 
-void blame_for_queue(const struct model *model UNUSED, struct cause *cause)
+void blame_for_queue(const struct model *model, struct cause *cause)
 {
     struct application_load applications[MAX_APPLICATIONS];
     struct device_census census = {.applications = applications};
 
     take_census(cause, &census);
     if (!blame_carried(cause, &census))
-        blame_rival_or_device(cause, &census, find_rival(cause, &census, 0), false);
+        blame_rival_or_device(model, cause, &census, find_rival(cause, &census, 0), false);
 }
 
 /* A device that serves many requests at once is no slower for having company. */
@@ -245,8 +263,8 @@ void blame_for_service(const struct model *model, struct cause *cause)
     } else if (!blame_carried(cause, &census)) {
         const struct owner_load *rival = find_rival(cause, &census, OUTWEIGHS);
 
-        blame_rival_or_device(cause, &census, rival && !is_as_fast_as_alone(cause) ? rival : NULL,
-                              true);
+        blame_rival_or_device(model, cause, &census,
+                              rival && !is_as_fast_as_alone(cause) ? rival : NULL, true);
     }
 }
 

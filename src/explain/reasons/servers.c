@@ -2,40 +2,169 @@
  * Filesystems whose data is elsewhere. Only the functions that wait for the server are listed: a
  * server's own threads have frames of the same family, and wait for a local disk.
  */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/units.h"
 #include "explain/reasons/families.h"
+#include "model/evidence/evidence.h"
+#include "model/settings.h"
+
+/* Finding nfsd's thread means looking at every thread, which a prompt answer is not worth. */
+#define FOLLOWED_NFS_NS NS_PER_MS
+
+static const struct reason *reason_of_file(const struct file *file);
+
+/* The server is at fault, unless it is on this machine and was itself kept waiting. */
+static void blame_server(const struct model *model UNUSED, struct cause *cause)
+{
+    const struct cause *next = cause->next;
+
+    if (next && (next->reason->stage == STAGE_CPU || next->reason->stage == STAGE_UNKNOWN))
+        cause_free_chain(cause);
+    if (cause->next && culprit_is_known(&next->culprit))
+        cause->culprit = next->culprit;
+    else if (reason_of_file(cause->call_file) == cause->reason)
+        cause->culprit = (struct culprit){.server = cause->call_file->filesystem};
+    else
+        cause->culprit = (struct culprit){0};
+}
+
+static bool ends_at_server(const struct model *model UNUSED, const struct cause *cause)
+{
+    return !cause->next;
+}
 
 static const struct reason sleep_nfs = {
     .id = "sleep.nfs",
     .stage = STAGE_SLEEP,
     .text = "the NFS server",
+    .sentence = "for the NFS server[ of {mount}][, where nfsd waited {next}]",
     .frames = "rpc_wait_bit_killable __rpc_execute rpc_execute rpc_run_task rpc_call_sync "
               "rpc_wait_for_completion_task __rpc_wait_for_completion_task nfs_wait_bit_killable "
               "nfs_wait_on_request nfs_direct_wait nfs_file_direct_read nfs_file_direct_write "
               "nfs_file_read nfs_file_write nfs_file_fsync nfs_file_flush nfs4_file_flush "
               "nfs_wb_all nfs_commit_inode __nfs_commit_inode",
     .match = MATCH_CONTEXT,
+    .follow = FOLLOW_SERVER,
+    .blame = blame_server,
+    .advice =
+        (const struct advice[]){
+            {ends_at_server, "The time went on the network or on the server. Run iotrail there; "
+                             "/proc/self/mountstats has this side's round trips and retries."},
+            {0},
+        },
 };
 
 static const struct reason sleep_fuse = {
     .id = "sleep.fuse",
     .stage = STAGE_SLEEP,
     .text = "the FUSE server",
+    .sentence = "for the FUSE server[ of {mount}][, {other}][, which waited {next}]",
     .frames = "request_wait_answer fuse_simple_request __fuse_simple_request fuse_get_req "
               "fuse_wait_on_page_writeback fuse_set_nowrite fuse_direct_IO fuse_file_read_iter "
               "fuse_fsync fuse_flush",
     .match = MATCH_CONTEXT,
+    .follow = FOLLOW_SERVER,
+    .blame = blame_server,
+    .advice =
+        (const struct advice[]){
+            {ends_at_server, "Look at the daemon[, {other}], and at what it gets its data from."},
+            {0},
+        },
 };
 
 static const struct reason sleep_network_fs = {
     .id = "sleep.network_fs",
     .stage = STAGE_SLEEP,
     .text = "a network filesystem's server",
+    .sentence = "for the server of a network filesystem[, {mount}]",
     .frames = "p9_client_rpc p9_client_zc_rpc p9_virtio_zc_request wait_for_response "
               "compound_send_recv cifs_send_recv ceph_mdsc_wait_request ceph_mdsc_do_request "
               "ceph_osdc_wait_request ceph_get_caps __ceph_get_caps v9fs_file_read_iter "
               "v9fs_file_write_iter cifs_strict_readv cifs_strict_writev cifs_strict_fsync "
-              "ceph_read_iter ceph_write_iter ceph_fsync",
+              "ceph_read_iter ceph_write_iter ceph_fsync netfs_unbuffered_write_iter_locked",
     .match = MATCH_CONTEXT,
+    .follow = FOLLOW_SERVER,
+    .blame = blame_server,
 };
+
+static const struct reason *reason_of_file(const struct file *file)
+{
+    const char *type = file && file->filesystem ? file->filesystem->type : "";
+
+    if (strncmp(type, "fuse", strlen("fuse")) == 0 || strcmp(type, "virtiofs") == 0)
+        return &sleep_fuse;
+    if (type[0] && text_has_item("nfs nfs4", ' ', type))
+        return &sleep_nfs;
+    return type[0] && text_has_item("9p ceph cifs smb3", ' ', type) ? &sleep_network_fs : NULL;
+}
+
+/* A short sleep has no stack, and that of a wait for a mapped page names no filesystem. */
+const struct reason *reason_of_remote_wait(const struct wait *wait)
+{
+    if (wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION ||
+        (wait->stack && !(wait->flags & WAIT_IO)))
+        return NULL;
+    return reason_of_file(wait->call_file);
+}
+
+static bool is_served_by_this_machine(const struct model *model, const struct file *file)
+{
+    const char *options = filesystem_setting(model, file->filesystem->number, "options");
+    const char *address = options ? strstr(options, ",addr=") : NULL;
+    char same_client[80];
+
+    if (!address)
+        return false;
+    address++;
+    snprintf(same_client, sizeof(same_client), "client%.*s", (int)strcspn(address, ","), address);
+    return strncmp(address, "addr=127.", strlen("addr=127.")) == 0 ||
+           text_has_item(options, ',', "addr=::1") || text_has_item(options, ',', same_client);
+}
+
+static uint64_t blocked_ns(const struct thread *thread, struct span span)
+{
+    uint64_t total_ns = 0;
+
+    for (size_t i = thread_first_wait_after(thread, span.from_ns); i < deque_size(&thread->waits);
+         i++) {
+        const struct wait *wait = &deque_at(&thread->waits, i);
+
+        /* One that began before the client's was for another request. */
+        if (wait->flags & (WAIT_IO | WAIT_UNINTERRUPTIBLE) && wait->start_ns >= span.from_ns)
+            total_ns += span_ns(span_clip(span, wait->start_ns, wait->wake_ns));
+    }
+    return total_ns;
+}
+
+/* No request is traced across the socket, so it is the thread that was blocked meanwhile. */
+static const struct thread *blocked_nfsd(const struct model *model, const struct cause *cause)
+{
+    const struct thread *longest = NULL;
+    uint64_t longest_ns = cause->longest_ns / 2;
+
+    vec_for_each (entry, &model_catalog(model)->threads) {
+        const struct thread *thread = *entry;
+        bool is_nfsd = (thread->process->flags & TASK_KERNEL) && strcmp(thread->comm, "nfsd") == 0;
+        uint64_t ns = is_nfsd ? blocked_ns(thread, cause->hull) : 0;
+
+        if (ns > longest_ns) {
+            longest = thread;
+            longest_ns = ns;
+        }
+    }
+    return longest;
+}
+
+const struct thread *serving_thread(const struct model *model, const struct cause *cause)
+{
+    if (cause->reason == &sleep_fuse)
+        return cause->other && !(cause->other->process->flags & TASK_KERNEL) ? cause->other : NULL;
+    if (cause->total_ns < FOLLOWED_NFS_NS || reason_of_file(cause->call_file) != &sleep_nfs ||
+        !is_served_by_this_machine(model, cause->call_file))
+        return NULL;
+    return blocked_nfsd(model, cause);
+}
 
 const struct reason *const server_reasons[] = {&sleep_nfs, &sleep_fuse, &sleep_network_fs, NULL};

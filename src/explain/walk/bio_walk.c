@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "explain/reason_table.h"
 #include "explain/reasons/families.h"
+#include "explain/reasons/stacking.h"
 #include "model/evidence/evidence.h"
 
 #define NOTABLE_GAP_NS (200 * NS_PER_US)
@@ -17,6 +18,7 @@ struct bio_walk {
     const struct wait *wait;
     enum basis basis;
     unsigned depth;
+    const struct reason *extra; /* for its time on the device, if a layer above added this I/O */
 };
 
 static void walk_layer(struct bio_walk walk, struct bio *bio, struct span span);
@@ -24,6 +26,8 @@ static void walk_layer(struct bio_walk walk, struct bio *bio, struct span span);
 static void add(const struct bio_walk *walk, const struct reason *reason, struct bio *bio,
                 struct span span)
 {
+    if (reason == &device_io && walk->extra)
+        reason = walk->extra;
     breakdown_add_wait(walk->breakdown, (struct segment){span, reason, bio, walk->basis},
                        walk->wait, NULL);
 }
@@ -49,17 +53,10 @@ static void walk_admission(const struct bio_walk *walk, struct bio *bio, struct 
     add(walk, &queue_tag, bio, span);
 }
 
-/* Whether a device that `upper` is built on holds the bio. A flush is for the whole disk. */
-static bool lies_beneath(const struct device *upper, const struct bio *bio)
-{
-    const struct device *place =
-        bio->op == OP_FLUSH ? NULL : device_at_sector(bio->device, bio->sector);
-
-    vec_for_each (lower, &upper->lowers)
-        if (place ? device_covers(*lower, place) : (*lower)->disk == bio->device)
-            return true;
-    return false;
-}
+struct helper_search {
+    const struct model *model;
+    const struct bio *upper;
+};
 
 /*
  * md serves many flushes with one. Parity, bitmaps, a snapshot's copies and a thin pool's metadata
@@ -67,23 +64,39 @@ static bool lies_beneath(const struct device *upper, const struct bio *bio)
  */
 static bool works_for(const struct bio *lower, const void *context)
 {
-    const struct bio *upper = context;
+    const struct helper_search *search = context;
+    const struct bio *upper = search->upper;
 
     if (lower->parent == upper || !bio_is_housekeeping(lower) || lower->content == CONTENT_JOURNAL)
         return false;
     if (lower->op == OP_FLUSH && !bio_wants_flush(upper) && lower->parent)
         return false;
-    return lies_beneath(upper->device, lower);
+    return lies_beneath(search->model, upper->device, lower);
 }
 
 static struct bio *find_helper(const struct model *model, const struct bio *upper, struct span gap)
 {
     const struct ended_bios *ended = model_housekeeping_bios(model);
-    struct bio *helper = ended_bios_find(ended, gap, works_for, upper);
+    struct helper_search search = {model, upper};
+    struct bio *helper = ended_bios_find(ended, gap, works_for, &search);
 
     if (!helper)
-        helper = bio_in_flight_at(model, ended, gap.to_ns, works_for, upper);
+        helper = bio_in_flight_at(model, ended, gap.to_ns, works_for, &search);
     return helper && helper->queue_ns < gap.to_ns ? helper : NULL;
+}
+
+static void add_gap(const struct bio_walk *walk, const struct reason *reason, struct bio *bio,
+                    struct span gap)
+{
+    struct bio_walk inside = *walk;
+
+    if (reason == &stacking_dm && span_ns(gap)) {
+        struct recognition found = recognise_dm_gap(walk->breakdown->model, bio, gap);
+
+        reason = found.reason;
+        inside.basis = MAX(walk->basis, found.basis);
+    }
+    add(&inside, reason, bio, gap);
 }
 
 /* Of the children in flight within the span, the one that ended last. */
@@ -107,10 +120,11 @@ static void walk_children(const struct bio_walk *walk, struct bio *bio, struct s
     const struct reason *before = own;
 
     while (span_ns(span)) {
-        struct bio_walk below = {walk->breakdown, walk->wait, walk->basis, walk->depth + 1};
+        struct bio_walk below = *walk;
         struct bio *lower = critical_child(bio, span);
         struct span gap = span_clip(span, lower ? lower->complete_ns : 0, NO_TIME);
-        bool is_inside = before->stage == STAGE_STACKING && span_ns(gap) > NOTABLE_GAP_NS;
+        bool is_inside = before->stage == STAGE_STACKING && span_ns(gap) > NOTABLE_GAP_NS &&
+                         device_makes_own_io(model, bio->device);
         struct bio *helper = is_inside ? find_helper(model, bio, gap) : NULL;
 
         if (helper) {
@@ -120,13 +134,49 @@ static void walk_children(const struct bio_walk *walk, struct bio *bio, struct s
         } else if (is_inside && ended_bios_lack(model_housekeeping_bios(model), gap.from_ns)) {
             before = &unknown_dropped;
         }
-        add(walk, before, bio, gap);
+        add_gap(walk, before, bio, gap);
         if (!lower)
             return;
+        below.depth++;
+        if (!below.extra && (helper || lower->op != bio->op))
+            below.extra = reason_of_extra_io(model, bio, lower);
         walk_layer(below, lower, span_clip(span, lower->queue_ns, lower->complete_ns));
         span.to_ns = MAX(span.from_ns, lower->queue_ns);
         before = lower->throttled ? &throttle_io_max : own;
     }
+}
+
+static bool syncs_backing_file(const struct bio *lower, const void *context)
+{
+    const struct device *loop = context;
+
+    if (lower->parent || !is_on_lower(loop, lower))
+        return false;
+    if (lower->owner_count && lower->owners->file && lower->owners->file->loop == loop)
+        return lower->op == OP_WRITE;
+    return lower->op == OP_FLUSH || lower->content == CONTENT_JOURNAL;
+}
+
+/* A loop device flushes by syncing its file. */
+static void walk_flush(const struct bio_walk *walk, struct bio *bio, struct span span)
+{
+    const struct ended_bios *ended = model_recent_bios(walk->breakdown->model);
+    struct bio_walk below = {walk->breakdown, walk->wait, BASIS_TIMING, walk->depth + 1};
+
+    while (bio->device->backing_inode && bio->device->lowers.count && span_ns(span)) {
+        struct bio *lower = ended_bios_find(ended, span, syncs_backing_file, bio->device);
+
+        if (!lower)
+            break;
+
+        struct span served =
+            span_clip(span, MIN(lower->queue_ns, span.to_ns - 1), lower->complete_ns);
+
+        add(walk, &flush_cache, bio, span_clip(span, served.to_ns, NO_TIME));
+        walk_layer(below, lower, served);
+        span.to_ns = served.from_ns;
+    }
+    add(walk, &flush_cache, bio, span);
 }
 
 static void walk_request(const struct bio_walk *walk, struct bio *bio, struct span span)
@@ -147,12 +197,12 @@ static void walk_request(const struct bio_walk *walk, struct bio *bio, struct sp
 
     if (span.from_ns < admitted_ns)
         walk_admission(walk, bio, span_clip(span, 0, admitted_ns));
-    add(walk, &flush_cache, bio, span_clip(span, admitted_ns, flushed_ns));
+    walk_flush(walk, bio, span_clip(span, admitted_ns, flushed_ns));
     add(walk, lacks_issue ? &unknown_no_issue : &queue_scheduler, bio,
         span_clip(span, flushed_ns, issue_ns));
     walk_children(walk, bio, span_clip(span, issue_ns, data_done_ns),
                   bio->device->flags & DEVICE_DM ? &stacking_dm : reason_on_device(bio));
-    add(walk, &flush_cache, bio, span_clip(span, data_done_ns, NO_TIME));
+    walk_flush(walk, bio, span_clip(span, data_done_ns, NO_TIME));
 }
 
 static bool has_no_request(const struct bio *bio)

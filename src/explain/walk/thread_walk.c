@@ -145,7 +145,9 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
     struct segment segment = {span, found.reason, .basis = found.basis};
 
     if (found.reason && found.reason->stage == STAGE_JOURNAL) {
-        segment.bio = wait->join == JOIN_IDENTITY && (wait->flags & WAIT_IO) ? wait->bio : NULL;
+        bool is_joined = wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION;
+
+        segment.bio = is_joined && (wait->flags & WAIT_IO) ? wait->bio : NULL;
     } else if (wait->join == JOIN_ADMISSION && (!found.reason || is_in_block_layer(found.reason))) {
         segment = (struct segment){span, reason_of_admission(wait), wait->bio};
     } else if (!found.reason && wait->join == JOIN_HELD_IN_STACK) {

@@ -104,6 +104,17 @@ static void note_usual_time(struct device_load *load, const struct io *io, uint6
     }
 }
 
+static bool met_timeout(const struct io *io)
+{
+    for (size_t i = 0; io->bio_count && i <= BIO_COMMAND_DATA; i++) {
+        const struct driver_command *command = io->bios[0]->commands[i];
+
+        if (command && command->timeouts && command->io_id == io->id)
+            return true;
+    }
+    return false;
+}
+
 /*
  * A request is charged the device's busy time since the completion before. That is its service
  * time on a device that serves one at a time, and a fair share on one that serves many.
@@ -119,6 +130,8 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
         return;
     io->busy_ns = model->now_ns - from_ns;
     load->charged_until_ns = model->now_ns;
+    if (was_issued && met_timeout(io))
+        load->timed_out = (struct span){io->issue_ns, model->now_ns};
     if (was_issued)
         note_usual_time(load, io, model->now_ns);
 

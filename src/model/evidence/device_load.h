@@ -21,6 +21,7 @@ struct device_load {
     struct load_log log;
     struct load totals;
     uint64_t alone_ns[2]; /* how long a small read or write takes on the idle device; 0: not seen */
+    struct span timed_out; /* the life of the last request whose command did */
 
     /* The model's own */
     DEQUE(struct flushed_data) flushes;

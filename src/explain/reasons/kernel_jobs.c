@@ -1,0 +1,75 @@
+#include "explain/reasons/kernel_jobs.h"
+
+#include <fnmatch.h>
+
+#include "model/bio_facts.h"
+#include "model/settings.h"
+
+static bool is_kernel_thread(const struct process *process, const char *pattern)
+{
+    return process && (process->flags & TASK_KERNEL) && fnmatch(pattern, process->comm, 0) == 0;
+}
+
+bool is_md_sync(const struct process *process)
+{
+    return is_kernel_thread(process, "md*_res*");
+}
+
+bool is_lazy_init(const struct process *process)
+{
+    return is_kernel_thread(process, "ext4lazyinit");
+}
+
+bool is_commit_thread(const struct process *process)
+{
+    return is_kernel_thread(process, "btrfs-transacti*") ||
+           is_kernel_thread(process, "f2fs_ckpt-*");
+}
+
+bool is_kworker(const struct process *process)
+{
+    return is_kernel_thread(process, "kworker/*");
+}
+
+static bool is_md_daemon(const struct process *process)
+{
+    return is_kernel_thread(process, "md*_raid*");
+}
+
+/* FUA is dropped where a disk has no cache, but a resync's writes are never synchronous. */
+bool bio_is_md_metadata(const struct bio *bio)
+{
+    if (bio->parent || bio->op != OP_WRITE || !(bio->flags & BLOCK_SYNC) || !bio->submitter)
+        return false;
+    return is_md_daemon(bio->submitter->process) ||
+           (is_kworker(bio->submitter->process) && (bio->flags & BLOCK_META));
+}
+
+static bool is_named_after(const struct process *process, const char *array, size_t length)
+{
+    return strncmp(process->comm, array, length) == 0 && process->comm[length] == '_';
+}
+
+const struct process *job_behind(const struct model *model, const struct process *process)
+{
+    const struct catalog *catalog = model_catalog(model);
+    const struct device *array = NULL;
+
+    if (!is_md_daemon(process))
+        return process;
+    vec_for_each (device, &catalog->devices)
+        if (is_named_after(process, (*device)->name, strlen((*device)->name)))
+            array = *device;
+
+    const char *action = device_setting(model, array, "sync_action");
+
+    if (!action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0)
+        return process;
+    for (size_t i = catalog->threads.count; i-- > 0;) {
+        const struct process *job = catalog->threads.items[i]->process;
+
+        if (is_named_after(job, array->name, strlen(array->name)) && is_md_sync(job))
+            return job;
+    }
+    return process;
+}
