@@ -1,6 +1,5 @@
 #include "base/error.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -24,9 +23,4 @@ int error_wrap(struct error *error, int code, const char *format, ...)
     vsnprintf(context.text, sizeof(context.text), format, arguments);
     va_end(arguments);
     return error_set(error, code, "%s: %s", context.text, cause.text);
-}
-
-int error_no_memory(struct error *error)
-{
-    return error_set(error, -ENOMEM, "out of memory; free some, or select less");
 }

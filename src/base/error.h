@@ -12,6 +12,3 @@ int error_set(struct error *error, int code, const char *format, ...) PRINTF_LIK
 
 /* Puts "context: " before the text as the error rises. Returns `code`. */
 int error_wrap(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);
-
-/* Returns -ENOMEM. */
-int error_no_memory(struct error *error);

@@ -53,8 +53,8 @@ static inline uint64_t histogram_step_end(uint64_t value)
 /* For histogram_add() alone. */
 void histogram_count_waiting(struct histogram *histogram);
 
-/* False without memory. */
-static inline bool histogram_add(struct histogram *histogram, uint64_t value)
+/* */
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
     histogram->waiting[histogram->waiting_count++] = (uint16_t)histogram_bucket(value);
     if (histogram->waiting_count == HISTOGRAM_BATCH)
@@ -62,7 +62,6 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
     histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
     histogram->max = MAX(histogram->max, value);
     histogram->sum += (double)value;
-    return true;
 }
 
 uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket);

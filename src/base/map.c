@@ -20,7 +20,7 @@ static void map_grow(struct map *map)
     *map = grown;
 }
 
-bool map_put(struct map *map, uint64_t key, void *value)
+void map_put(struct map *map, uint64_t key, void *value)
 {
     if (map->count * 2 >= map->capacity)
         map_grow(map);
@@ -29,7 +29,6 @@ bool map_put(struct map *map, uint64_t key, void *value)
 
     map->count += !entry->value;
     *entry = (struct map_entry){key, value};
-    return true;
 }
 
 void *map_remove(struct map *map, uint64_t key)

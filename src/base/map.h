@@ -36,8 +36,8 @@ static inline void *map_get(const struct map *map, uint64_t key)
     return map->count ? map_probe(map, key)->value : NULL;
 }
 
-/* Adds or replaces. False without memory. */
-bool map_put(struct map *map, uint64_t key, void *value);
+/* Adds or replaces. */
+void map_put(struct map *map, uint64_t key, void *value);
 
 /* Returns the value that was removed, or NULL. */
 void *map_remove(struct map *map, uint64_t key);

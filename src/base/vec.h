@@ -16,19 +16,13 @@
 /* `items` is the address of the array pointer. */
 void vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
-static inline bool vec_done(void)
-{
-    return true;
-}
-
-#define vec_reserve(vec, wanted)                                                                   \
-    ((wanted) <= (vec)->capacity                                                                   \
-         ? (void)0                                                                                 \
-         : vec_grow(&(vec)->items, &(vec)->capacity, (wanted), sizeof(__typeof__(*(vec)->items))), \
-     vec_done())
+#define vec_reserve(vec, wanted) \
+    ((wanted) <= (vec)->capacity \
+         ? (void)0               \
+         : vec_grow(&(vec)->items, &(vec)->capacity, (wanted), sizeof(__typeof__(*(vec)->items))))
 
 #define vec_push(vec, ...) \
-    (vec_reserve(vec, (vec)->count + 1), (vec)->items[(vec)->count++] = (__VA_ARGS__), vec_done())
+    (vec_reserve(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 
 #define vec_for_each(item, vec)                          \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \

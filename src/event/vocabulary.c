@@ -41,6 +41,8 @@ NAMES(scsi_state_names, "unknown", "created", "running", "cancel", "deleted", "q
 NAMES(data_direction_names, "unknown", "both", "write", "read", "none");
 NAMES(command_flag_names, "passthrough", "has_sense", "has_bytes", "has_dwords", "no_address");
 NAMES(scsi_refusal_names, "host_busy", "device_busy", "target_busy");
+NAMES(baseline_figure_names, "ios", "flushes", "read_bytes", "write_bytes", "discard_bytes",
+      "busy_ns", "lone_read_ns", "lone_write_ns", "usual_flush_ns", "usual_flush_bytes");
 NAMES(loss_reason_names, "ring_full", "probe_skipped", "table_full", "late", "damage");
 
 NAMES(run_state_names, "runnable", "asleep", "uninterruptible", "idle", "stopped", "dead",

@@ -260,10 +260,10 @@ struct names {
     unsigned count;
 };
 
-extern const struct names layer_names, block_op_names, block_flag_names, io_content_names,
-    call_type_names, call_api_names, call_flag_names, wait_flag_names, wait_hint_names, stack_cause_names,
-    task_flag_names, file_flag_names, device_flag_names, loss_reason_names, setting_scope_names,
-    container_runtime_names;
+extern const struct names layer_names, baseline_figure_names, block_op_names, block_flag_names,
+    io_content_names, call_type_names, call_api_names, call_flag_names, wait_flag_names,
+    wait_hint_names, stack_cause_names, task_flag_names, file_flag_names, device_flag_names,
+    loss_reason_names, setting_scope_names, container_runtime_names;
 
 /* "unknown" for a value from a later release. */
 const char *name_of(const struct names *names, uint64_t value);

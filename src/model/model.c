@@ -209,6 +209,12 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_OMITTED:
         model->ordinal += MIN(MAX(event->lost.count, 1), UINT32_MAX) - 1;
         break;
+    case EVENT_BASELINE:
+        /* It was not in the original, and takes no id. */
+        model->ordinal--;
+        device_set_baseline(device_for(model, event->counters.device), event->counters.op,
+                            event->counters.ios);
+        break;
     case EVENT_END:
         model->audit.ended = true;
         break;
@@ -322,21 +328,13 @@ void model_free(struct model *model)
     free(model);
 }
 
-bool model_observe(struct model *model, const struct observer *observer)
+void model_observe(struct model *model, const struct observer *observer)
 {
-    bool added = true;
-
 #define ADD_TO_LIST(callback) \
-    added &= !observer->callback || vec_push(&model->observers.callback, *observer);
+    if (observer->callback)   \
+        vec_push(&model->observers.callback, *observer);
     CALLBACKS(ADD_TO_LIST)
 #undef ADD_TO_LIST
-    return added;
-}
-
-void model_out_of_memory(struct model *model)
-{
-    (void)model;
-    out_of_memory();
 }
 
 void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *is_gone)

@@ -14,7 +14,7 @@ struct model *model_new(const struct trace_info *info, const struct model_option
 void model_free(struct model *model);
 
 /* Observers are told in the order they were added. */
-bool model_observe(struct model *model, const struct observer *observer);
+void model_observe(struct model *model, const struct observer *observer);
 
 void model_feed(struct model *model, const struct event_batch *batch);
 
@@ -33,9 +33,6 @@ void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *i
 
 /* No call that is still to be reported needs evidence from before this. */
 uint64_t model_horizon_ns(const struct model *model);
-
-/* For an observer that ran out of memory: makes model_feed() or model_finish() fail. */
-void model_out_of_memory(struct model *model);
 
 /* The place of the present event in the trace, from one; ids are made of these. */
 uint64_t model_ordinal(const struct model *model);

@@ -184,11 +184,10 @@ static void on_call(void *context, struct call *call)
         add_traffic(&record->asked, direction == CALL_WRITES, bytes);
 }
 
-bool usage_observe(struct usage *usage, struct scope scope)
+void usage_observe(struct usage *usage, struct scope scope)
 {
     *usage = (struct usage){scope};
-    return model_observe(scope.model,
-                         &(struct observer){usage, on_event, .bio = on_bio, .call = on_call});
+    model_observe(scope.model, &(struct observer){usage, on_event, .bio = on_bio, .call = on_call});
 }
 
 static uint64_t total_bytes(const void *slot)

@@ -58,8 +58,8 @@ struct usage {
     void *charge_context;
 };
 
-/* Covers every process. False without memory; free it either way. */
-bool usage_observe(struct usage *usage, struct scope scope);
+/* Covers every process. */
+void usage_observe(struct usage *usage, struct scope scope);
 void usage_finish(struct usage *usage);
 void usage_free(struct usage *usage);
 

@@ -121,3 +121,25 @@ def test_redaction_changes_no_diagnosis_and_its_stand_ins_are_stable(tmp_path):
     call = calls(redacted)[0]
     part = export(DEMO, tmp_path / "part", "--redact", "--from", f"{call['time_ns']}ns")
     assert calls(part)[0] == call
+
+
+def test_a_disk_is_judged_by_its_speed_and_writes_before_the_window(story, path, tmp_path):
+    sda, sdb = story.device("sda", number(8, 0)), story.device("sdb", number(8, 16))
+    db, backup = story.process(100, "db"), story.process(200, "backup")
+    orders = story.file("/orders", sda)
+    for i in range(300):
+        story.direct(i * MS, db, orders)
+    for i in range(3):
+        story.direct(10 * S + i * 100 * MS, db, orders, busy=80 * MS)
+    story.io(12 * S, db, sdb, 0, 0, op="flush")
+    story.io(13 * S, backup, sdb, 0, 64 << 20, content="data")
+    story.event(20 * S, db, "call_enter", call="fsync", file=story.file("/wal", sdb).id)
+    story.io(20 * S + MS, db, sdb, 0, 0, op="flush", busy=200 * MS)
+    story.event(20 * S + 202 * MS, db, "wait", flags="io,by_interrupt", asleep_ns=200 * MS)
+    story.event(20 * S + 203 * MS, db, "call_exit")
+    story.write(path)
+
+    for index, window in enumerate([("--from", 9, "--to", 11), ("--from", 19)]):
+        excerpt = export(path, tmp_path / f"{index}.data", *window)
+        assert calls(excerpt) == calls(path, *window)
+        assert event_count(excerpt) < 100

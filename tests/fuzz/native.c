@@ -15,8 +15,7 @@ typedef VEC(uint8_t) byte_list;
 
 static void append(byte_list *file, const void *bytes, size_t size)
 {
-    if (!vec_reserve(file, file->count + size))
-        abort();
+    vec_reserve(file, file->count + size);
     memcpy(file->items + file->count, bytes, size);
     file->count += size;
 }

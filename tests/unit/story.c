@@ -9,7 +9,7 @@ static void keep_io(void *context, const struct io *io)
 
     io_links_gather(&seen.links, io);
     seen.io.bios = NULL;
-    assert_true(vec_push(&story->ios, seen));
+    vec_push(&story->ios, seen);
 }
 
 static void assert_tiles(const struct call *call, const struct explanation *explanation)
@@ -37,7 +37,7 @@ static void keep_call(void *context, struct call *call)
         seen.verdict = call_verdict(call, &seen.explanation);
         assert_tiles(call, &seen.explanation);
     }
-    assert_true(vec_push(&story->calls, seen));
+    vec_push(&story->calls, seen);
 }
 
 void tell(struct story *story, uint32_t thread, enum event_kind kind, struct event payload)
@@ -66,9 +66,8 @@ struct story *story_begin(void)
     assert_non_null(story);
     story->model = model_new(&info, &(struct model_options){LAYERS_ALL, ACTIONS_ALL});
     assert_non_null(story->model);
-    assert_true(
-        model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call,
-                                                       .peer_call = keep_call}));
+    model_observe(story->model, &(struct observer){story, .io = keep_io, .call = keep_call,
+                                                   .peer_call = keep_call});
     explainer_init(&story->explainer, story->model);
 
     TELL(story, 0, DEVICE, .device = {DISK, .sectors = 1 << 30, .name = blob_of("sda")});

@@ -25,7 +25,7 @@ TEST(map_agrees_with_an_array_under_churn)
         assert_ptr_equal(map_get(&map, key << 20), present[key] ? &values[key] : NULL);
         count -= present[key];
         if (random_below(&seed, 2)) {
-            assert_true(map_put(&map, key << 20, &values[key]));
+            map_put(&map, key << 20, &values[key]);
             present[key] = true;
         } else {
             assert_ptr_equal(map_remove(&map, key << 20), present[key] ? &values[key] : NULL);
@@ -60,7 +60,7 @@ TEST(percentiles_are_within_one_percent)
         for (size_t i = 0; i < COUNT; i++) {
             values[i] = random_next(&seed) >> random_below(&seed, 56);
             below += values[i] < 4096;
-            assert_true(histogram_add(&histogram, values[i]));
+            histogram_add(&histogram, values[i]);
         }
         qsort(values, COUNT, sizeof(values[0]), compare_numbers);
         for (unsigned percent = 1; percent <= 100; percent++) {

@@ -74,14 +74,14 @@ typedef VEC(struct driver_command *) command_list;
 
 static void keep_command(void *list, struct driver_command *command)
 {
-    assert_true(vec_push((command_list *)list, driver_command_hold(command)));
+    vec_push((command_list *)list, driver_command_hold(command));
 }
 
 static struct story *begin_keeping(command_list *commands)
 {
     struct story *story = story_begin();
 
-    assert_true(model_observe(story->model, &(struct observer){commands, .command = keep_command}));
+    model_observe(story->model, &(struct observer){commands, .command = keep_command});
     return story;
 }
 
@@ -308,7 +308,7 @@ static void keep_flush(void *list, const struct flush *flush)
     struct seen_flush seen = {*flush, flush->members.count, slowest ? slowest->device : NULL,
                               flush->calls.count, flush->calls.count ? flush->calls.items[0] : 0};
 
-    assert_true(vec_push((flush_list *)list, seen));
+    vec_push((flush_list *)list, seen);
 }
 
 static struct scope scope_of(struct story *story)
@@ -445,7 +445,7 @@ static struct overlap_counts count_overlap(enum outliers outliers)
     struct block_event bio = write_of(1, 0, 8);
     struct flush_overlap overlap;
 
-    assert_true(flush_overlap_observe(&overlap, scope));
+    flush_overlap_observe(&overlap, scope);
     for (int i = 0; i < 1000; i++) {
         bool is_slow = i % 100 == 0 && outliers != NONE_AT_ALL;
 

@@ -30,7 +30,7 @@ static int create_file(void *context, struct error *error UNUSED)
     int fd = files->device ? open(files->device, O_WRONLY) : file_holding("", 0);
 
     assert_int_equal(files->finished, files->fds.count);
-    assert_true(vec_push(&files->fds, fd));
+    vec_push(&files->fds, fd);
     return fd;
 }
 
@@ -74,7 +74,7 @@ static event_list named_reads(size_t count)
 {
     event_list events = {0};
 
-    assert_true(vec_push(&events, task_named(READER, "first", 0)));
+    vec_push(&events, task_named(READER, "first", 0));
     add_reads(&events, count, 1);
     return events;
 }

@@ -42,7 +42,7 @@ static struct sample sample_of(event_list events, size_t chunk_events)
 
     for (size_t start = TRACE_SIGNATURE_BYTES; start < sample.bytes.count;
          start = frame_end(&sample.bytes, start))
-        assert_true(vec_push(&sample.starts, start));
+        vec_push(&sample.starts, start);
     return sample;
 }
 
@@ -410,7 +410,7 @@ TEST(kinds_and_fields_are_matched_by_name)
 
     add_reads(&events, 100, 1);
     mount.mount.path = blob_of("/a/path/of/over/sixteen/bytes");
-    assert_true(vec_push(&events, mount));
+    vec_push(&events, mount);
     vec_for_each (written, &events) {
         struct event event = *written;
 
@@ -424,7 +424,7 @@ TEST(kinds_and_fields_are_matched_by_name)
             event.mount.path = blob_of("xfs");
         }
         if (event.kind != EVENT_BLOCK_QUEUE)
-            assert_true(vec_push(&expected, event));
+            vec_push(&expected, event);
     }
 
     struct sample sample = sample_of(events, SIZE_MAX);
@@ -450,7 +450,7 @@ static event_list first_format_events(void)
 
     add_reads(&events, 100, 1);
     for (size_t i = 0; i < ARRAY_SIZE(rest); i++)
-        assert_true(vec_push(&events, rest[i]));
+        vec_push(&events, rest[i]);
     return events;
 }
 

@@ -23,7 +23,7 @@ static void keep_mark(void *context, const struct mark *mark)
     struct machine *machine = context;
     size_t size = sizeof(*mark) + mark->name_size + 1;
 
-    assert_true(vec_push(&machine->seen_marks, memcpy(test_malloc(size), mark, size)));
+    vec_push(&machine->seen_marks, memcpy(test_malloc(size), mark, size));
 }
 
 static void machine_begin(struct machine *machine, struct selection_options options)
@@ -34,8 +34,9 @@ static void machine_begin(struct machine *machine, struct selection_options opti
     struct scope scope = {machine->story->model, machine->selection};
 
     machine->marks = (struct marks){scope, NULL, keep_mark, machine};
-    assert_true(task_times_observe(&machine->times, scope) &&
-                interrupts_observe(&machine->interrupts, scope) && marks_observe(&machine->marks));
+    task_times_observe(&machine->times, scope);
+    interrupts_observe(&machine->interrupts, scope);
+    marks_observe(&machine->marks);
 }
 
 static void machine_finish(struct machine *machine, uint64_t ms)

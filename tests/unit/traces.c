@@ -70,7 +70,7 @@ void add_random_events(event_list *events, size_t count, uint64_t seed)
             set_random_field(&event, field, &seed);
         if (event.kind == EVENT_LOST)
             event.lost.reason = LOSS_RING_FULL;
-        assert_true(vec_push(events, event));
+        vec_push(events, event);
     }
 }
 
@@ -132,7 +132,7 @@ void add_reads(event_list *events, size_t count, uint64_t seed)
         uint64_t time_ns = latest_ns(events) + 500 + random_below(&seed, 1000);
         struct event event = next_step(&threads[index], index, time_ns, &seed);
 
-        assert_true(vec_push(events, event));
+        vec_push(events, event);
     }
 }
 
@@ -160,7 +160,7 @@ bool events_equal(const struct event *a, const struct event *b)
 
 void add_bytes(byte_list *bytes, const void *more, size_t size)
 {
-    assert_true(vec_reserve(bytes, bytes->count + size + 1));
+    vec_reserve(bytes, bytes->count + size + 1);
     memcpy(bytes->items + bytes->count, more, size);
     bytes->count += size;
 }
@@ -224,11 +224,11 @@ static void keep_event(struct reading *reading, struct event event)
         if (field_is_blob(field) && blob->size) {
             char *copy = malloc(blob->size);
 
-            assert_true(vec_push(&reading->texts, copy));
+            vec_push(&reading->texts, copy);
             blob->data = memcpy(copy, blob->data, blob->size);
         }
     }
-    assert_true(vec_push(&reading->events, event));
+    vec_push(&reading->events, event);
 }
 
 struct reading read_file(int fd)

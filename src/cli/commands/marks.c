@@ -29,9 +29,9 @@ static int show_marks(struct view *view)
     struct marks marks = {view_scope(view), settings->name, list_mark, &listing};
 
     mark_table_init(&listing.table, context->out, invocation_format(context->invocation));
+    marks_observe(&marks);
 
-    int status = marks_observe(&marks) ? view_list(view, &listing.table, NULL)
-                                       : error_no_memory(context->error);
+    int status = view_list(view, &listing.table, NULL);
 
     marks_finish(&marks);
     if (!status && !marks.matched)

@@ -52,9 +52,9 @@ static int show_tasks(struct view *view)
         return error_set(error, -ENODATA,
                          "this needs the %s layer, which is not there; record with -e all",
                          settings->by_syscall ? "syscalls" : "sched or the syscalls");
+    task_times_observe(&times, view_scope(view));
 
-    int status = task_times_observe(&times, view_scope(view)) ? view_read(view, NULL)
-                                                              : error_no_memory(error);
+    int status = view_read(view, NULL);
 
     if (!status) {
         task_times_finish(&times);

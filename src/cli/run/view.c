@@ -17,6 +17,10 @@
 /* Longer than any view shows a call after its end. */
 #define RECYCLE_INTERVAL_NS (30 * NS_PER_S)
 
+/* A load log remembers an idle owner, and its file, for two of its idle periods past the horizon.
+ */
+#define EVIDENCE_MEMORY_NS (15 * NS_PER_S)
+
 /* A trace knows no links such as /dev/disk/by-id/..., and no relative paths. */
 static char *resolve_device_name(const char *name)
 {
@@ -97,7 +101,10 @@ void view_recycle_names(struct view *view)
     model_recycle_names(view->model, view->recycle_before_ns, has_exited);
     capture_resend_file_names(view->input.source);
     view->recycled_ns = now_ns;
-    view->recycle_before_ns = model_horizon_ns(view->model);
+
+    uint64_t horizon_ns = model_horizon_ns(view->model);
+
+    view->recycle_before_ns = horizon_ns - MIN(horizon_ns, EVIDENCE_MEMORY_NS);
 }
 
 /* On a quiet device, no write would ever find out that the reader has gone. */

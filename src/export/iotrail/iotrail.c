@@ -9,6 +9,7 @@
 #include "export/exporter.h"
 #include "export/iotrail/redact.h"
 #include "export/iotrail/sieve.h"
+#include "model/evidence/device_load.h"
 
 /* Writes events with the ordinals that they had, and so the ids. */
 struct numbered_writer {
@@ -26,6 +27,7 @@ struct iotrail_exporter {
     uint64_t position;
     uint64_t ordinal; /* of the event being read back */
     uint64_t count;
+    bool has_baselines;
     struct needs needs;
     struct sieve sieve;
     struct redactor redactor;
@@ -33,13 +35,18 @@ struct iotrail_exporter {
     struct error error;
 };
 
+static uint64_t ordinals_of(const struct event *event)
+{
+    return event->kind == EVENT_OMITTED ? event->lost.count : event->kind != EVENT_BASELINE;
+}
+
 static void append(struct iotrail_exporter *export, struct numbered_writer *to,
                    const struct event *event)
 {
     if (!export->failure)
         export->failure =
             export->job->store->append(to->writer, &(struct event_batch){event, 1}, &export->error);
-    to->ordinal += event->kind == EVENT_OMITTED ? event->lost.count : 1;
+    to->ordinal += ordinals_of(event);
 }
 
 static bool may_make_an_id(const struct event *event)
@@ -61,6 +68,22 @@ static void write_numbered(struct iotrail_exporter *export, struct numbered_writ
     append(export, to, event);
 }
 
+static void write_baselines(struct iotrail_exporter *export, uint64_t time_ns)
+{
+    vec_for_each (device, &model_catalog(export->job->model)->devices)
+        for (unsigned figure = 0; (*device)->load && figure < baseline_figure_names.count;
+             figure++) {
+            struct event event = {time_ns, .kind = EVENT_BASELINE};
+
+            event.counters = (struct counters_event){.device = (*device)->number,
+                                                     .op = (uint8_t)figure,
+                                                     .ios = device_baseline(*device, figure)};
+            append(export, &export->spool, &event);
+            export->position++;
+        }
+    export->has_baselines = true;
+}
+
 static void observe_event(void *context, const struct event *event,
                           const struct event_subject *subject)
 {
@@ -70,6 +93,11 @@ static void observe_event(void *context, const struct event *event,
         return;
     needs_note_event(&export->needs, export->position++, event, subject);
     write_numbered(export, &export->spool, event, model_ordinal(export->job->model));
+
+    uint64_t from_ns = selection_options(export->job->selection)->from_ns;
+
+    if (from_ns && !export->has_baselines && event->time_ns >= from_ns)
+        write_baselines(export, event->time_ns);
 }
 
 static void observe_io(void *context, const struct io *io)
@@ -100,7 +128,7 @@ static void read_back(struct iotrail_exporter *export,
            (status = source->read(source, &batch, &export->error)) == SOURCE_EVENTS)
         for (const struct event *event = batch.events; event < batch.events + batch.count;
              event++) {
-            export->ordinal += event->kind == EVENT_OMITTED ? event->lost.count : 1;
+            export->ordinal += ordinals_of(event);
             if (event->kind != EVENT_OMITTED) {
                 visit(export, event);
                 export->position++;

@@ -7,6 +7,15 @@
 /* At each end of the stretch, for links that precede their events and waits that are sent late. */
 #define MARGIN_NS (100 * NS_PER_MS)
 
+/* A wait for memory is laid to those who dirtied pages this long before it. */
+#define DIRTIERS_NS (5 * NS_PER_S)
+
+/* A disk's first flush that ends in the window is judged by the writes since the one before. */
+struct flush_pair {
+    uint64_t earlier_ns;
+    uint64_t first_ns;
+};
+
 #define CALLER(thread) (1ULL << 32 | (thread))
 #define BLOCKER(thread) (2ULL << 32 | (thread))
 #define DISK(device) (3ULL << 32 | (device)->disk->number)
@@ -21,6 +30,7 @@ void needs_init(struct needs *needs, const struct model *model, const struct sel
         .model = model,
         .selection = selection,
         .from_ns = NO_TIME,
+        .memory_wait_ns = NO_TIME,
         .to_ns = options->to_ns,
         .narrows_calls = selection_names_threads(selection) || options->device_count ||
                          options->call_types || options->path_count,
@@ -98,6 +108,9 @@ void needs_note_event(struct needs *needs, uint64_t position, const struct event
         needs->from_ns = oldest_open_ns(needs->model, selection_options(selection)->from_ns);
     needs->found_any = needs->found_any || (event_kinds[event->kind].role == ROLE_LISTED &&
                                             selection_has_event(selection, event, subject));
+    if (event->kind == EVENT_WAIT_STACK && needs->from_ns != NO_TIME &&
+        waits_for_memory(event->text.text))
+        needs->memory_wait_ns = MIN(needs->memory_wait_ns, event->time_ns);
     if (!needs->narrows_calls)
         return;
     if (event->kind == EVENT_CALL_ENTER && subject->call) {
@@ -129,8 +142,25 @@ static void cover(struct needs *needs, uint64_t start_ns)
     needs->to_ns = MAX(needs->to_ns, now_ns);
 }
 
+static void note_flush(struct needs *needs, const struct io *io)
+{
+    struct flush_pair *pair = map_get(&needs->flush_pairs, io->device->number);
+
+    if (!pair) {
+        pair = xmalloc(sizeof(*pair));
+        *pair = (struct flush_pair){0, NO_TIME};
+        map_put(&needs->flush_pairs, io->device->number, pair);
+    }
+    if (io->complete_ns < selection_options(needs->selection)->from_ns)
+        pair->earlier_ns = io->issue_ns;
+    else
+        pair->first_ns = MIN(pair->first_ns, io->issue_ns);
+}
+
 void needs_note_io(struct needs *needs, const struct io *io)
 {
+    if (io->op == OP_FLUSH && io->issue_ns != NO_TIME)
+        note_flush(needs, io);
     cover(needs, io_first_seen_ns(io));
     if (selection_has_io(needs->selection, io))
         reach_add_root(&needs->reach, DISK(io->device));
@@ -187,6 +217,14 @@ void needs_finish(struct needs *needs)
     vec_for_each (filesystem, &catalog->filesystems)
         vec_for_each (member, &(*filesystem)->devices)
             join_disks(needs, (*filesystem)->devices.items[0], *member);
+    if (needs->memory_wait_ns < needs->to_ns + (needs->to_ns != NO_TIME) && needs_everything(needs))
+        needs->from_ns -= MIN(needs->from_ns, DIRTIERS_NS);
+    map_for_each (entry, &needs->flush_pairs) {
+        const struct flush_pair *pair = entry->value;
+
+        if (pair->first_ns < needs->to_ns && needs_device(needs, (uint32_t)entry->key))
+            needs->from_ns = MIN(needs->from_ns, pair->earlier_ns);
+    }
     needs->from_ns -= MIN(needs->from_ns, MARGIN_NS);
     needs->to_ns += MIN(NO_TIME - needs->to_ns, MARGIN_NS);
 }
@@ -196,6 +234,7 @@ void needs_free(struct needs *needs)
     vec_free(&needs->selected);
     vec_free(&needs->has_bios);
     reach_free(&needs->reach);
+    map_free_with_values(&needs->flush_pairs);
     map_free_with_values(&needs->open_calls);
 }
 

@@ -19,6 +19,8 @@ struct needs {
     struct bitset selected; /* by position; of an entry, whether its call is */
     struct bitset has_bios; /* likewise */
 
+    uint64_t memory_wait_ns; /* the first in the window */
+    struct map flush_pairs;  /* by disk */
     struct reach reach;
     struct map open_calls; /* the position of each one's entry, by id */
 };

@@ -268,7 +268,7 @@ static bool keeps(struct sieve *sieve, uint64_t position, const struct event *ev
     /* The kernel's counters check a trace only if it has all of the device's I/O. */
     if (event->kind == EVENT_COUNTERS && (window->from_ns || window->to_ns != NO_TIME))
         return false;
-    if (event_kinds[event->kind].role == ROLE_NAME)
+    if (event_kinds[event->kind].role == ROLE_NAME || event->kind == EVENT_BASELINE)
         return true;
     if (event->time_ns < needs->from_ns)
         return keeps_earlier(sieve, position, event);

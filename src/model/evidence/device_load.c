@@ -149,6 +149,35 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
     load_log_add(&load->log, &done, model->now_ns, evidence_horizon(model));
 }
 
+/* NULL for a figure of a later release. */
+static uint64_t *figure_in(struct device_load *load, unsigned figure)
+{
+    uint64_t *const figures[] = {
+        &load->totals.ios,           &load->totals.flushes,
+        &load->totals.read_bytes,    &load->totals.write_bytes,
+        &load->totals.discard_bytes, &load->totals.busy_ns,
+        &load->alone_ns[0],          &load->alone_ns[1],
+        &load->usual_flush.busy_ns,  &load->usual_flush.write_bytes,
+    };
+
+    return figure < ARRAY_SIZE(figures) ? figures[figure] : NULL;
+}
+
+uint64_t device_baseline(const struct device *device, unsigned figure)
+{
+    const uint64_t *value = device->load ? figure_in(device->load, figure) : NULL;
+
+    return value ? *value : 0;
+}
+
+void device_set_baseline(struct device *device, unsigned figure, uint64_t value)
+{
+    uint64_t *place = device ? figure_in(load_for(device), figure) : NULL;
+
+    if (place)
+        *place = value;
+}
+
 void device_loads_free(struct model *model)
 {
     vec_for_each (device, &model->catalog.devices) {

@@ -58,7 +58,11 @@ const struct flushed_data *device_flushed_data(const struct device *device, uint
  */
 const struct process *bio_principal(const struct bio *bio);
 
+/* What an excerpt must carry over from earlier in its trace; see baseline_figure_names. */
+uint64_t device_baseline(const struct device *device, unsigned figure);
+
 /* For the model alone. An I/O's `busy_ns` is set as it ends. */
 void device_load_issue(struct model *model, const struct io *io);
 void device_load_end(struct model *model, struct io *io, enum completion completion);
+void device_set_baseline(struct device *device, unsigned figure, uint64_t value);
 void device_loads_free(struct model *model);

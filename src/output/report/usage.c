@@ -37,16 +37,15 @@ static void write_listing(const struct page *page, const struct usage_listing *l
         print_line(page->out, "  and %s more, which --top shows", format_count(count - shown).text);
 }
 
-static void write_role_and_home(struct writer *out, const void *data)
+/* On a line of its own, as the row has no room left. */
+static void print_role_and_home(struct writer *out, const struct process *process)
 {
-    const struct process *process = data;
     const char *role = task_role(process, NULL);
     const char *home = cgroup_name(process->cgroup);
 
-    if (role)
-        print(out, " %s", role);
-    if (home)
-        print(out, " in %s", home);
+    if (role || home)
+        print_line(out, "%10s%s%s%s%s", "", role ? role : "", role && home ? " " : "",
+                   home ? "in " : "", home ? home : "");
 }
 
 static const struct column process_columns[] = {
@@ -60,7 +59,6 @@ static const struct column process_columns[] = {
     {"asked_read_bytes"},
     {"asked_write_bytes"},
     LATENCY_COLUMNS("latency.", "BIOS", NULL),
-    {NULL, " ROLE", .write_text = write_role_and_home},
 };
 
 static void write_process(struct table *table, const void *record)
@@ -79,10 +77,11 @@ static void write_process(struct table *table, const void *record)
         cell_observed(CELL_SIZE, made_calls, usage->asked.read_bytes),
         cell_observed(CELL_SIZE, made_calls, usage->asked.write_bytes),
         LATENCY_CELLS(&usage->latency),
-        cell_nested(usage->process),
     };
 
     table_write_row(table, cells);
+    if (table->format == FORMAT_TEXT)
+        print_role_and_home(table->out, usage->process);
 }
 
 void section_processes(const struct page *page)

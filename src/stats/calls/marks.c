@@ -134,10 +134,10 @@ static void on_event(void *context, const struct event *event, const struct even
     list_append(&marks->open, &mark->open);
 }
 
-bool marks_observe(struct marks *marks)
+void marks_observe(struct marks *marks)
 {
-    return model_observe(marks->scope.model,
-                         &(struct observer){marks, .event = on_event, .call = on_call});
+    model_observe(marks->scope.model,
+                  &(struct observer){marks, .event = on_event, .call = on_call});
 }
 
 void marks_finish(struct marks *marks)

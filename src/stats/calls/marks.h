@@ -43,7 +43,7 @@ struct marks {
 };
 
 /* Set the first four fields, and zero the rest. */
-bool marks_observe(struct marks *marks);
+void marks_observe(struct marks *marks);
 
 /* Whether a call that has just ended was made within a span that is still open. */
 bool marks_cover_call(const struct marks *marks, const struct call *call);

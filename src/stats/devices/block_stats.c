@@ -262,13 +262,13 @@ static void on_io(void *context, const struct io *io)
         note_mishap(&device->pending, io, end_ns - io_first_seen_ns(io));
 }
 
-bool block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t step_ns)
+void block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t step_ns)
 {
     const struct selection_options *options = selection_options(scope.selection);
 
     *stats =
         (struct block_stats){scope, step_ns, .from_ns = options->from_ns, .to_ns = options->to_ns};
-    return model_observe(scope.model, &(struct observer){stats, on_event, on_bio, on_io});
+    model_observe(scope.model, &(struct observer){stats, on_event, on_bio, on_io});
 }
 
 static int compare_names(const void *a, const void *b)
@@ -295,7 +295,7 @@ static void sum_op_latencies(struct device_stats *device)
             histogram_merge(&device->latency, device->op_latencies[op]);
 }
 
-bool block_stats_finish(struct block_stats *stats)
+void block_stats_finish(struct block_stats *stats)
 {
     const struct selection *selection = stats->scope.selection;
     uint64_t duration_ns = selection_end_ns(selection) - selection_start_ns(selection);
@@ -308,7 +308,6 @@ bool block_stats_finish(struct block_stats *stats)
     vec_for_each (device, &stats->devices.records)
         if (stats->step_ns)
             extend_series(stats, *device, (duration_ns + stats->step_ns - 1) / stats->step_ns);
-    return true;
 }
 
 static void free_device(struct device_stats *device)

@@ -98,9 +98,9 @@ struct block_stats {
     uint64_t to_ns;
 };
 
-/* Covers every process. False without memory; free it either way. */
-bool block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t step_ns);
-bool block_stats_finish(struct block_stats *stats);
+/* Covers every process. */
+void block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t step_ns);
+void block_stats_finish(struct block_stats *stats);
 void block_stats_free(struct block_stats *stats);
 
 /* For periods in turn: the first brings the depths up to one's end, the second begins the next. */

@@ -48,10 +48,10 @@ static void on_command(void *context, struct driver_command *command)
         note_mishap(&stats->bad_medium, command);
 }
 
-bool command_stats_observe(struct command_stats *stats, struct scope scope)
+void command_stats_observe(struct command_stats *stats, struct scope scope)
 {
     *stats = (struct command_stats){scope};
-    return model_observe(scope.model, &(struct observer){stats, .command = on_command});
+    model_observe(scope.model, &(struct observer){stats, .command = on_command});
 }
 
 static int compare_opcodes(const void *a, const void *b)

@@ -34,7 +34,7 @@ struct command_stats {
     struct map by_key;
 };
 
-/* Covers every process. False without memory; free it either way. */
-bool command_stats_observe(struct command_stats *stats, struct scope scope);
+/* Covers every process. */
+void command_stats_observe(struct command_stats *stats, struct scope scope);
 void command_stats_finish(struct command_stats *stats);
 void command_stats_free(struct command_stats *stats);

@@ -112,11 +112,11 @@ static void on_io(void *context, const struct io *io)
         end_flush(record, io->id, model_audit(overlap->scope.model)->duration_ns);
 }
 
-bool flush_overlap_observe(struct flush_overlap *overlap, struct scope scope)
+void flush_overlap_observe(struct flush_overlap *overlap, struct scope scope)
 {
     *overlap = (struct flush_overlap){scope};
-    return model_observe(scope.model,
-                         &(struct observer){overlap, .io = on_io, .flush_begun = on_flush_begun});
+    model_observe(scope.model,
+                  &(struct observer){overlap, .io = on_io, .flush_begun = on_flush_begun});
 }
 
 static int compare_names(const void *a, const void *b)

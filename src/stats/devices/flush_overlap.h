@@ -31,8 +31,8 @@ struct flush_overlap {
     struct by_index devices; /* of struct device_overlap; in order of name once finished */
 };
 
-/* Covers every process. False without memory; free it either way. */
-bool flush_overlap_observe(struct flush_overlap *overlap, struct scope scope);
+/* Covers every process. */
+void flush_overlap_observe(struct flush_overlap *overlap, struct scope scope);
 void flush_overlap_finish(struct flush_overlap *overlap);
 void flush_overlap_free(struct flush_overlap *overlap);
 

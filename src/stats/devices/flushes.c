@@ -64,7 +64,7 @@ static uint64_t flushed_ns(const struct bio *bio, uint64_t complete_ns)
     return last_flush_ns ? last_flush_ns : first_data_ns;
 }
 
-static bool add_member(struct flush *flush, const struct bio *bio, uint64_t now_ns)
+static void add_member(struct flush *flush, const struct bio *bio, uint64_t now_ns)
 {
     uint64_t end_ns = flushed_ns(bio, bio->complete_ns);
     bool is_pending = end_ns == NO_TIME && bio->completion == COMPLETION_PENDING;
@@ -78,17 +78,16 @@ static bool add_member(struct flush *flush, const struct bio *bio, uint64_t now_
     vec_for_each (known, &flush->members)
         if (known->device == member.device) {
             *known = member.total_ns > known->total_ns ? member : *known;
-            return true;
+            return;
         }
-    return vec_push(&flush->members, member);
+    vec_push(&flush->members, member);
 }
 
-static bool add_members(struct flush *flush, const struct bio *bio, uint64_t now_ns)
+static void add_members(struct flush *flush, const struct bio *bio, uint64_t now_ns)
 {
     for (const struct bio *child = bio->first_child; child; child = child->next_sibling)
-        if (bio_wants_flush(child) && !add_member(flush, child, now_ns))
-            return false;
-    return true;
+        if (bio_wants_flush(child))
+            add_member(flush, child, now_ns);
 }
 
 /* The first that md sent to its members after it took this bio up, and that ended in time. */
@@ -172,10 +171,9 @@ static bool awaited_journal_at(const struct flushes *flushes, const struct call 
     return awaited;
 }
 
-static bool find_calls(const struct flushes *flushes, struct held_flush *held, const struct io *io)
+static void find_calls(const struct flushes *flushes, struct held_flush *held, const struct io *io)
 {
     bool for_journal = false;
-    bool complete = true;
 
     for (uint32_t i = 0; i < io->bio_count; i++) {
         const struct bio *bio = io->bios[i];
@@ -186,15 +184,14 @@ static bool find_calls(const struct flushes *flushes, struct held_flush *held, c
             vec_push(&held->flush.parents, bio_io_id(bio->parent));
     }
     if (!for_journal)
-        return complete;
+        return;
     vec_for_each (call, &flushes->stuck)
         if (is_on_same_filesystem(io, *call))
             vec_push(&held->flush.calls, (*call)->id);
     list_for_each (call, model_open_calls(flushes->scope.model), struct call, open)
         if (call->start_ns < held->end_ns && may_await_journal(call) &&
-            is_on_same_filesystem(io, call) && (complete &= vec_push(&held->candidates, call)))
-            call_hold(call);
-    return complete;
+            is_on_same_filesystem(io, call))
+            vec_push(&held->candidates, call_hold(call));
 }
 
 static void judge_candidate(struct flushes *flushes, struct held_flush *held, size_t index)
@@ -202,7 +199,7 @@ static void judge_candidate(struct flushes *flushes, struct held_flush *held, si
     struct call *call = held->candidates.items[index];
 
     if (awaited_journal_at(flushes, call, held->end_ns))
-        scope_check(&flushes->scope, vec_push(&held->flush.calls, call->id));
+        vec_push(&held->flush.calls, call->id);
     held->candidates.items[index] = held->candidates.items[--held->candidates.count];
     call_release(call);
 }
@@ -221,9 +218,8 @@ static void on_call(void *context, struct call *call)
                 judge_candidate(flushes, held, index);
     }
     if (call->completion == COMPLETION_PENDING &&
-        awaited_journal_at(flushes, call, now_ns(flushes)) &&
-        scope_check(&flushes->scope, vec_push(&flushes->stuck, call)))
-        call_hold(call);
+        awaited_journal_at(flushes, call, now_ns(flushes)))
+        vec_push(&flushes->stuck, call_hold(call));
     flushes_release(flushes, false);
 }
 
@@ -258,24 +254,23 @@ void flushes_release(struct flushes *flushes, bool all)
     }
 }
 
-static void hold(struct flushes *flushes, struct held_flush *held, bool complete)
+static void hold(struct flushes *flushes, struct held_flush *held)
 {
-    if (!scope_check(&flushes->scope, complete && deque_push(&flushes->held, *held)))
-        held_free(held);
+    deque_push(&flushes->held, *held);
     flushes_release(flushes, false);
 }
 
-static bool follow_down(const struct flushes *flushes, struct flush *flush, const struct bio *bio,
+static void follow_down(const struct flushes *flushes, struct flush *flush, const struct bio *bio,
                         uint64_t end_ns)
 {
-    if (!add_members(flush, bio, now_ns(flushes)))
-        return false;
+    add_members(flush, bio, now_ns(flushes));
 
     const struct bio *shared =
         flush->members.count ? NULL : find_shared(flushes, bio, flush->entry_ns, end_ns);
 
     flush->inferred |= shared != NULL;
-    return !shared || add_members(flush, shared, now_ns(flushes));
+    if (shared)
+        add_members(flush, shared, now_ns(flushes));
 }
 
 static uint64_t take_entry_ns(struct flushes *flushes, const struct bio *bio)
@@ -312,9 +307,10 @@ static void on_io(void *context, const struct io *io)
         held.flush.completion = COMPLETION_DONE;
         held.flush.error = 0;
     }
-    hold(flushes, &held,
-         (!bio || follow_down(flushes, &held.flush, bio, end_ns)) &&
-             find_calls(flushes, &held, io));
+    if (bio)
+        follow_down(flushes, &held.flush, bio, end_ns);
+    find_calls(flushes, &held, io);
+    hold(flushes, &held);
 }
 
 /* Without the block layer's events, this is all that there is to see. */
@@ -327,7 +323,7 @@ static void list_entry(struct flushes *flushes, const struct event *event,
     };
 
     if (subject->device && selection_has_event(flushes->scope.selection, event, subject))
-        hold(flushes, &held, true);
+        hold(flushes, &held);
 }
 
 static void on_event(void *context, const struct event *event, const struct event_subject *subject)
@@ -346,12 +342,8 @@ static void on_event(void *context, const struct event *event, const struct even
 
     uint64_t *entry_ns = xmalloc(sizeof(*entry_ns));
 
-    if (entry_ns && map_put(&flushes->entries, subject->bio->id, entry_ns)) {
-        *entry_ns = event->time_ns;
-        return;
-    }
-    free(entry_ns);
-    model_out_of_memory(flushes->scope.model);
+    *entry_ns = event->time_ns;
+    map_put(&flushes->entries, subject->bio->id, entry_ns);
 }
 
 struct flushes *flushes_new(struct scope scope, flush_visitor *visit, void *context)

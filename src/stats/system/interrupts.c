@@ -84,11 +84,11 @@ static void on_event(void *context, const struct event *event,
     cpu->open[level].nested_ns = 0;
 }
 
-bool interrupts_observe(struct interrupts *interrupts, struct scope scope)
+void interrupts_observe(struct interrupts *interrupts, struct scope scope)
 {
     *interrupts = (struct interrupts){scope};
-    return !(model_info(scope.model)->layers & LAYER_BIT(LAYER_IRQ)) ||
-           model_observe(scope.model, &(struct observer){interrupts, .event = on_event});
+    if (model_info(scope.model)->layers & LAYER_BIT(LAYER_IRQ))
+        model_observe(scope.model, &(struct observer){interrupts, .event = on_event});
 }
 
 static int compare_sources(const void *a, const void *b)

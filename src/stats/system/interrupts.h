@@ -38,6 +38,6 @@ struct interrupts {
     uint64_t gap_end_ns;
 };
 
-bool interrupts_observe(struct interrupts *interrupts, struct scope scope);
+void interrupts_observe(struct interrupts *interrupts, struct scope scope);
 void interrupts_finish(struct interrupts *interrupts);
 void interrupts_free(struct interrupts *interrupts);

@@ -15,7 +15,7 @@ static struct task *task_of(struct task_times *times, const struct thread *threa
 {
     struct task *task = thread ? by_index_get(&times->tasks, thread->index, sizeof(*task)) : NULL;
 
-    if (!thread || !scope_check(&times->scope, task))
+    if (!thread)
         return NULL;
     if (!task->thread) {
         task->thread = thread;
@@ -32,8 +32,7 @@ static struct task *task_numbered(struct task_times *times, uint32_t number)
 static struct cpu_time *cpu_of(struct task_times *times, unsigned number)
 {
     while (times->cpus.count <= number)
-        if (!scope_check(&times->scope, vec_push(&times->cpus, (struct cpu_time){0})))
-            return NULL;
+        vec_push(&times->cpus, (struct cpu_time){0});
     return &times->cpus.items[number];
 }
 
@@ -117,7 +116,7 @@ static void take_cpu(struct task_times *times, struct task *task, uint64_t now_n
     if (is_sure(times, task, STATE_RUNQUEUE) &&
         selection_has_time(times->scope.selection, now_ns)) {
         time_total_add(&task->runqueue, now_ns - task->since_ns);
-        scope_check(&times->scope, histogram_add(&times->runqueue, now_ns - task->since_ns));
+        histogram_add(&times->runqueue, now_ns - task->since_ns);
     }
     if (is_sure(times, task, STATE_CPU))
         doubt(task);
@@ -179,7 +178,7 @@ static void on_thread_state(struct task_times *times, struct task *task, const s
     if (event->sched.state == RUN_ON_CPU) {
         struct cpu_time *cpu = cpu_of(times, event->sched.to_cpu);
 
-        if (!cpu || cpu->running_is_known)
+        if (cpu->running_is_known)
             return;
         cpu->running = task;
         cpu->running_is_known = cpu->seen = true;
@@ -191,7 +190,7 @@ static void on_thread_state(struct task_times *times, struct task *task, const s
 static void on_gap(struct task_times *times, const struct event *event)
 {
     if (event->time_ns >= times->gap_end_ns)
-        scope_check(&times->scope, vec_push(&times->gap_starts, event->time_ns));
+        vec_push(&times->gap_starts, event->time_ns);
     times->gap_end_ns = MAX(times->gap_end_ns, gap_end_ns(event));
     vec_for_each (cpu, &times->cpus) {
         if (cpu->running_is_known && cpu->running)
@@ -206,8 +205,8 @@ static struct syscall_total *total_of(syscall_totals *totals, uint16_t syscall)
     vec_for_each (total, totals)
         if (total->syscall == syscall)
             return total;
-    return vec_push(totals, (struct syscall_total){syscall}) ? &totals->items[totals->count - 1]
-                                                             : NULL;
+    vec_push(totals, (struct syscall_total){syscall});
+    return &totals->items[totals->count - 1];
 }
 
 static void on_syscall_enter(struct task_times *times, struct task *task, const struct event *event)
@@ -219,8 +218,6 @@ static void on_syscall_enter(struct task_times *times, struct task *task, const 
 
     struct syscall_total *total = total_of(&task->syscalls, event->syscall.syscall);
 
-    if (!scope_check(&times->scope, total))
-        return;
     total->count++;
     task->syscall_count++;
     task->open_syscall = (size_t)(total - task->syscalls.items) + 1;
@@ -270,8 +267,6 @@ static void on_event(void *context, const struct event *event, const struct even
     struct cpu_time *cpu = cpu_of(times, event->cpu);
     struct task *task = task_of(times, subject->thread);
 
-    if (!cpu)
-        return;
     if (!cpu->seen)
         cpu->since_ns = MAX(event->time_ns, times->gap_end_ns);
     cpu->seen = true;
@@ -285,11 +280,11 @@ static void on_event(void *context, const struct event *event, const struct even
         on_task_event(times, task, event);
 }
 
-bool task_times_observe(struct task_times *times, struct scope scope)
+void task_times_observe(struct task_times *times, struct scope scope)
 {
     *times = (struct task_times){scope, .first_ns = NO_TIME};
-    return !(model_info(scope.model)->layers & ~LAYERS_STORAGE) ||
-           model_observe(scope.model, &(struct observer){times, .event = on_event});
+    if (model_info(scope.model)->layers & ~LAYERS_STORAGE)
+        model_observe(scope.model, &(struct observer){times, .event = on_event});
 }
 
 static int descending(uint64_t left, uint64_t right)

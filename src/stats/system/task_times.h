@@ -92,7 +92,7 @@ struct task_times {
     uint64_t gap_end_ns;
 };
 
-bool task_times_observe(struct task_times *times, struct scope scope);
+void task_times_observe(struct task_times *times, struct scope scope);
 
 /* Counts up to the end of the trace, and sorts `tasks.records`, the most CPU time first. */
 void task_times_finish(struct task_times *times);
