@@ -63,7 +63,7 @@ static void print_latency_and_flushes(const struct page *page, const struct devi
 
     if (latency->count) {
         begin_fact(out, "Latency");
-        print_line(out, "of all I/Os, from queued to done: mean %s, median %s, p99 %s, max %s",
+        print_line(out, "all I/Os, queued to done: mean %s, median %s, p99 %s, max %s",
                    format_duration(histogram_mean(latency)).text,
                    format_duration(histogram_percentile(latency, 50)).text,
                    format_duration(histogram_percentile(latency, 99)).text,
