@@ -21,6 +21,7 @@ struct flush_pair {
 #define DISK(device) (3ULL << 32 | (device)->disk->number)
 #define EVERY_DISK (4ULL << 32)
 #define EVERYTHING (5ULL << 32)
+#define SUBMITTER(thread) (6ULL << 32 | (thread))
 
 void needs_init(struct needs *needs, const struct model *model, const struct selection *selection)
 {
@@ -31,6 +32,7 @@ void needs_init(struct needs *needs, const struct model *model, const struct sel
         .selection = selection,
         .from_ns = NO_TIME,
         .memory_wait_ns = NO_TIME,
+        .first_call_id = UINT64_MAX,
         .to_ns = options->to_ns,
         .narrows_calls = selection_names_threads(selection) || options->device_count ||
                          options->call_types || options->path_count,
@@ -53,6 +55,7 @@ static void note_sleep(struct needs *needs, uint32_t sleeper, uint64_t awaited)
 {
     reach_add_edge(&needs->reach, CALLER(sleeper), awaited);
     reach_add_edge(&needs->reach, BLOCKER(sleeper), awaited);
+    reach_add_edge(&needs->reach, SUBMITTER(sleeper), awaited);
 }
 
 /* Dirty pages and reclaim tie every disk to every other. */
@@ -75,6 +78,8 @@ static void join_disks(struct needs *needs, const struct device *one, const stru
 /* A process brings in the disks that it uses, and a disk the kernel threads that serve it. */
 static void note_bio(struct needs *needs, uint32_t thread, const struct bio *bio)
 {
+    /* A sleeper may have waited for another thread to get round to queueing its bio. */
+    reach_add_edge(&needs->reach, DISK(bio->device), SUBMITTER(thread));
     if (bio->parent)
         join_disks(needs, bio->device, bio->parent->device);
     if (bio->submitter && (bio->submitter->process->flags & TASK_KERNEL))
@@ -157,8 +162,23 @@ static void note_flush(struct needs *needs, const struct io *io)
         pair->first_ns = MIN(pair->first_ns, io->issue_ns);
 }
 
+/* A buffered write is shown with when its data was written back, and then flushed. */
+static void cover_writeback(struct needs *needs, const struct io *io)
+{
+    bool carries = false;
+
+    for (uint32_t i = 0; i < io->bio_count; i++)
+        vec_for_each (writer, &io->bios[i]->root->writers)
+            carries |= *writer >= needs->first_call_id && *writer <= needs->last_call_id;
+    if (carries || (io->op == OP_FLUSH && map_remove(&needs->unflushed, io->device->number)))
+        needs->to_ns = MAX(needs->to_ns, model_audit(needs->model)->duration_ns);
+    if (carries)
+        map_put(&needs->unflushed, io->device->number, needs);
+}
+
 void needs_note_io(struct needs *needs, const struct io *io)
 {
+    cover_writeback(needs, io);
     if (io->op == OP_FLUSH && io->issue_ns != NO_TIME)
         note_flush(needs, io);
     cover(needs, io_first_seen_ns(io));
@@ -196,6 +216,8 @@ void needs_note_call(struct needs *needs, const struct call *call)
     if (!selected)
         return;
     needs->found_any = true;
+    needs->first_call_id = MIN(needs->first_call_id, call->id);
+    needs->last_call_id = MAX(needs->last_call_id, call->id);
     cover(needs, call->start_ns);
     add_disks_of(needs, call);
     reach_add_root(&needs->reach, CALLER(call->thread->number));
@@ -234,6 +256,7 @@ void needs_free(struct needs *needs)
     vec_free(&needs->selected);
     vec_free(&needs->has_bios);
     reach_free(&needs->reach);
+    map_free(&needs->unflushed);
     map_free_with_values(&needs->flush_pairs);
     map_free_with_values(&needs->open_calls);
 }
@@ -250,7 +273,8 @@ bool needs_caller(const struct needs *needs, uint32_t thread)
 
 bool needs_blocker(const struct needs *needs, uint32_t thread)
 {
-    return reach_has(&needs->reach, BLOCKER(thread)) || needs_everything(needs);
+    return reach_has(&needs->reach, BLOCKER(thread)) ||
+           reach_has(&needs->reach, SUBMITTER(thread)) || needs_everything(needs);
 }
 
 bool needs_device(const struct needs *needs, uint32_t number)

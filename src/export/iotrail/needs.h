@@ -21,6 +21,9 @@ struct needs {
 
     uint64_t memory_wait_ns; /* the first in the window */
     struct map flush_pairs;  /* by disk */
+    uint64_t first_call_id;  /* of those selected */
+    uint64_t last_call_id;
+    struct map unflushed; /* the disks that have written their data since a flush */
     struct reach reach;
     struct map open_calls; /* the position of each one's entry, by id */
 };

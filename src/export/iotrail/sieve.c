@@ -119,6 +119,16 @@ static bool note_user_stack(struct sieve *sieve, uint64_t position, const struct
     return true;
 }
 
+/* A thread counts as watched from its first event on. An exit without an entry says only that. */
+static bool is_callers_first_exit(struct sieve *sieve, const struct event *event)
+{
+    if (event->kind != EVENT_CALL_EXIT || event->call.request ||
+        !needs_caller(sieve->needs, event->thread) || map_get(&sieve->watched, event->thread))
+        return false;
+    map_put(&sieve->watched, event->thread, sieve);
+    return true;
+}
+
 /* Only what still bears on the stretch. */
 static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct event *event)
 {
@@ -284,8 +294,10 @@ static bool keeps(struct sieve *sieve, uint64_t position, const struct event *ev
 
 void sieve_choose(struct sieve *sieve, uint64_t position, const struct event *event)
 {
+    bool is_first = is_callers_first_exit(sieve, event);
+
     if (event->time_ns <= sieve->needs->to_ns)
-        bitset_put(&sieve->kept, position, keeps(sieve, position, event));
+        bitset_put(&sieve->kept, position, keeps(sieve, position, event) || is_first);
 }
 
 /* Names */
@@ -346,6 +358,7 @@ void sieve_free(struct sieve *sieve)
     vec_free(&sieve->kept);
     reach_free(&sieve->names);
     map_free_with_values(&sieve->threads);
+    map_free(&sieve->watched);
     map_free(&sieve->dropped_requests);
     map_free_with_values(&sieve->links);
     map_free_with_values(&sieve->dirty_pages);

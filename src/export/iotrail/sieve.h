@@ -10,6 +10,7 @@ struct sieve {
     struct reach names; /* the threads and files that kept events refer to */
 
     struct map threads;
+    struct map watched;
     struct map dropped_requests; /* io_uring and aio calls, by token */
     struct map links;            /* the positions of those that await their event, by token */
     struct map dirty_pages;      /* before the stretch: the position of each one's dirtying */
