@@ -1,4 +1,8 @@
 output_sources = files(
+  'compare/html.c',
+  'compare/json.c',
+  'compare/sheets.c',
+  'compare/text.c',
   'format/digits.c',
   'format/escape.c',
   'format/fields/driver_args.c',
@@ -20,7 +24,9 @@ output_sources = files(
   'lists/task_rows.c',
   'lists/totals_text.c',
   'metrics/prometheus.c',
+  'profile/folded.c',
   'profile/profile_table.c',
+  'profile/profile_text.c',
   'report/calls.c',
   'report/device_tables.c',
   'report/devices.c',

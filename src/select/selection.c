@@ -426,6 +426,13 @@ bool selection_has_call_at_any_time(const struct selection *selection, const str
            (selection->all_calls || has_call_kind(selection, call));
 }
 
+bool selection_has_call_in_any_place(const struct selection *selection, const struct call *call)
+{
+    return selection_has_time(selection, call->start_ns) && !(call->flags & CALL_ONLY_EVIDENCE) &&
+           selection_has_thread(selection, call->thread) &&
+           (selection->all_calls || has_call_kind(selection, call));
+}
+
 bool selection_has_call(const struct selection *selection, const struct call *call)
 {
     return selection_has_time(selection, call->start_ns) &&

@@ -58,6 +58,7 @@ bool selection_has_thread(const struct selection *selection, const struct thread
 bool selection_names_threads(const struct selection *selection); /* anew, by its options */
 bool selection_has_all_threads(const struct selection *selection);
 bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call);
+bool selection_has_call_in_any_place(const struct selection *selection, const struct call *call);
 bool selection_has_call_place(const struct selection *selection, const struct call *call);
 
 /* Its starting time too. */

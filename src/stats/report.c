@@ -13,6 +13,7 @@ struct report *report_new(struct scope scope, uint64_t step_ns)
     call_stats_observe(&report->calls, scope);
     profile_observe(&report->profile, scope,
                     (struct profile_options){KEYS_DEFAULT | KEY_BIT(KEY_TID), .keeps_worst = true});
+    call_series_observe(&report->call_series, &report->profile, step_ns);
     command_stats_observe(&report->commands, scope);
     flush_overlap_observe(&report->flushes, scope);
     task_times_observe(&report->tasks, scope);
@@ -26,6 +27,7 @@ void report_finish(struct report *report, uint32_t actions)
     report->start_ns = selection_start_ns(report->scope.selection);
     report->duration_ns = selection_end_ns(report->scope.selection) - report->start_ns;
     usage_finish(&report->usage);
+    call_series_finish(&report->call_series);
     command_stats_finish(&report->commands);
     flush_overlap_finish(&report->flushes);
     task_times_finish(&report->tasks);
@@ -41,6 +43,7 @@ void report_free(struct report *report)
     usage_free(&report->usage);
     device_users_free(&report->users);
     call_stats_free(&report->calls);
+    call_series_free(&report->call_series);
     profile_free(&report->profile);
     command_stats_free(&report->commands);
     flush_overlap_free(&report->flushes);

@@ -1,6 +1,7 @@
 /* Everything that `report` says about a trace, as data for any printer. */
 #pragma once
 
+#include "stats/calls/call_series.h"
 #include "stats/calls/call_stats.h"
 #include "stats/devices/block_stats.h"
 #include "stats/devices/command_stats.h"
@@ -17,6 +18,7 @@ struct report {
     struct device_users users;
     struct call_stats calls;
     struct profile profile;
+    struct call_series call_series;
     struct command_stats commands;
     struct flush_overlap flushes;
     struct task_times tasks;

@@ -13,6 +13,7 @@ struct sampler {
     uint64_t from_ns;
     struct block_stats block;
     struct usage usage;
+    struct profile profile;
     struct slowest *slowest; /* of this sample */
     slow_calls recent;       /* each recent sample's slowest, which hold the slowest of them all */
     struct sample *sample;   /* the one being taken */
@@ -24,9 +25,11 @@ struct sampler *sampler_new(struct scope scope, const struct sampler_options *op
 
     *sampler = (struct sampler){scope, *options, selection_options(scope.selection)->from_ns};
     sampler->slowest =
-        slowest_new(scope.model, &(struct slowest_options){scope.selection, options->calls});
+        slowest_new(scope.model,
+                    &(struct slowest_options){scope.selection, options->calls, .with_peers = true});
     block_stats_observe(&sampler->block, scope, 0);
     usage_observe(&sampler->usage, scope);
+    profile_observe(&sampler->profile, scope, (struct profile_options){KEYS_DEFAULT});
     return sampler;
 }
 
@@ -43,6 +46,7 @@ void sampler_free(struct sampler *sampler)
         return;
     release_calls(&sampler->recent);
     slowest_free(sampler->slowest);
+    profile_free(&sampler->profile);
     usage_free(&sampler->usage);
     block_stats_free(&sampler->block);
     free(sampler);
@@ -115,6 +119,16 @@ static void take_owners(struct sampler *sampler, struct sample *sample)
     }
     usage_free(&sampler->usage);
     sampler->usage = (struct usage){sampler->scope};
+}
+
+static void take_lead(struct sampler *sampler, struct sample *sample)
+{
+    struct contrasts contrasts;
+
+    profile_contrasts(&sampler->profile, &contrasts);
+    if (contrasts.count)
+        sample->lead = contrasts.items[0];
+    profile_clear(&sampler->profile);
 }
 
 static void hold_calls(slow_calls *calls, struct slow_call *const *more, size_t count)
@@ -197,6 +211,7 @@ void sampler_take(struct sampler *sampler, struct sample *sample)
     *sample = (struct sample){MIN(sampler->from_ns, audit->duration_ns), audit->duration_ns,
                               .lost = audit->lost_total};
     sampler->from_ns = sample->to_ns;
+    take_lead(sampler, sample);
     take_devices(sampler, sample);
     take_owners(sampler, sample);
     take_slowest(sampler, sample);

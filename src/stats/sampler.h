@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "select/scope.h"
+#include "stats/calls/contrast.h"
 #include "stats/calls/slowest.h"
 
 /* A slow call stays in the samples for this long after it has ended. */
@@ -45,6 +46,7 @@ typedef VEC(struct slow_call *) slow_calls;
 struct sample {
     uint64_t from_ns;
     uint64_t to_ns;
+    struct contrast lead; /* of the type of call with the most time; without calls, zeroed */
     sample_rows devices;
     sample_rows processes;
     sample_rows files;

@@ -168,12 +168,27 @@ static void on_event(void *context, const struct event *event, const struct even
     }
 }
 
+static void add_waiting(struct file_usage *file, uint64_t calls, uint64_t waited_ns,
+                        uint64_t slowest_ns, uint64_t slowest_id)
+{
+    file->calls += calls;
+    file->waited_ns += waited_ns;
+    if (slowest_ns >= file->slowest_ns && calls) {
+        file->slowest_ns = slowest_ns;
+        file->slowest_id = slowest_id;
+    }
+}
+
 static void on_call(void *context, struct call *call)
 {
     struct usage *usage = context;
     enum call_direction direction = call_direction(call->type);
     uint64_t bytes = call_bytes_moved(call);
+    uint64_t call_ns = time_between(call->start_ns, call->end_ns);
 
+    if (call->file && call_ns != NO_TIME && selection_has_call(usage->scope.selection, call))
+        add_waiting(file_usage(usage, &(struct owner){.file = call->file, .path = call_path(call)}),
+                    1, call_ns, call_ns, call->id);
     if (!bytes || !selection_has_time(usage->scope.selection, call->start_ns) ||
         !selection_has_call_place(usage->scope.selection, call))
         return;
@@ -246,8 +261,10 @@ static int compare_file_paths(const void *a, const void *b)
 static void join_file(void *record, const void *repeat)
 {
     struct file_usage *first = record;
-    const struct file *file = ((const struct file_usage *)repeat)->file;
+    const struct file_usage *more = repeat;
+    const struct file *file = more->file;
 
+    add_waiting(first, more->calls, more->waited_ns, more->slowest_ns, more->slowest_id);
     if (!first->earlier_files++)
         vec_push(&first->joined, first->file->index);
     vec_push(&first->joined, file->index);
@@ -285,6 +302,26 @@ static void join_by_path(struct by_index *table, int (*compare)(const void *, co
     vec_free(&table->slots);
 }
 
+static int compare_most_waited_first(const void *a, const void *b)
+{
+    uint64_t left_ns = (*(struct file_usage *const *)a)->waited_ns;
+    uint64_t right_ns = (*(struct file_usage *const *)b)->waited_ns;
+
+    return left_ns == right_ns ? compare_file_paths(a, b) : left_ns < right_ns ? 1 : -1;
+}
+
+/* The records without traffic come last, and stay just past the end until they are freed. */
+static void rank_waited_files(struct usage *usage)
+{
+    vec_for_each (record, &usage->files.records) {
+        if (((struct file_usage *)*record)->calls)
+            vec_push(&usage->waited_files, *record);
+        usage->idle_files += !total_bytes(record);
+    }
+    usage->files.records.count -= usage->idle_files;
+    vec_sort(&usage->waited_files, compare_most_waited_first);
+}
+
 void usage_finish(struct usage *usage)
 {
     struct amplification *amplification = &usage->amplification;
@@ -295,6 +332,7 @@ void usage_finish(struct usage *usage)
     vec_sort(&usage->processes.records, compare_busiest_first);
     vec_sort(&usage->files.records, compare_busiest_first);
     vec_sort(&usage->cgroups.records, compare_busiest_first);
+    rank_waited_files(usage);
     vec_for_each (record, &usage->processes.records) {
         const struct process_usage *process = *record;
 
@@ -308,6 +346,8 @@ void usage_finish(struct usage *usage)
 
 void usage_free(struct usage *usage)
 {
+    usage->files.records.count += usage->idle_files;
+    vec_free(&usage->waited_files);
     vec_for_each (record, &usage->processes.records)
         histogram_free(&((struct process_usage *)*record)->latency);
     vec_for_each (record, &usage->files.records)

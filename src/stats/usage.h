@@ -23,6 +23,10 @@ struct file_usage {
     struct traffic traffic;
     const struct file *file; /* the latest with this path */
     const char *path;        /* at its latest I/O, or NULL */
+    uint64_t calls;          /* the selected ones on it */
+    uint64_t waited_ns;
+    uint64_t slowest_ns;
+    uint64_t slowest_id;
     uint64_t earlier_files;
     VEC(uint32_t) joined; /* the indexes of those, and of `file` */
 };
@@ -49,6 +53,8 @@ struct usage {
     struct by_index processes; /* each has the busiest first once finished */
     struct by_index files;
     struct by_index cgroups;
+    VEC(struct file_usage *) waited_files; /* once finished; `files` lacks those with no traffic */
+    size_t idle_files;                     /* the number of those */
     struct traffic unowned;
     struct amplification amplification;
 

@@ -1,7 +1,9 @@
 wording_sources = files(
   'command_words.c',
+  'comparison.c',
   'findings.c',
   'phrases.c',
+  'profile.c',
   'template.c',
   'verdict.c',
 )

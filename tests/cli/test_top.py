@@ -51,7 +51,7 @@ def test_80_by_24_holds_every_table_and_sorts(terminal, busy):
     terminal.press("s")
     terminal.wait_for(r"sda.*sdb.*PROCESS[^\n]*\nreader.*sort: read ")
     terminal.press("3")
-    terminal.wait_for(r"^[^\n]*\nFILE[^\n]*\n/data/table[^\n]*\n/logs")
+    terminal.wait_for(r"^[^\n]*\npread: [^\n]*\nFILE[^\n]*\n/data/table[^\n]*\n/logs")
     terminal.press("?")
     terminal.wait_for("Keys")
 

@@ -7,6 +7,7 @@
 enum exit_status {
     EXIT_BAD_USAGE = 2,
     EXIT_FLAWED_TRACE = 3,
+    EXIT_PAST_LIMIT = 4,
 };
 
 /* A command's surroundings. */
@@ -27,6 +28,7 @@ struct command {
     const char *description;
     const char *examples; /* lines of "command  # comment" */
     unsigned takes;       /* enum takes */
+    const char *operands; /* for --help, where a file is not just one trace */
     uint32_t live_layers; /* traced unless -e is given; zero for storage */
 
     /* Its own options, if any, write into a copy of `defaults`. */

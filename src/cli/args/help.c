@@ -46,7 +46,7 @@ void help_print_overview(struct writer *out)
 static const char *operands_of(const struct command *command, size_t form)
 {
     if ((command->takes & TAKES_FILE) && form-- == 0)
-        return " TRACE";
+        return command->operands ? command->operands : " TRACE";
     if (form)
         return NULL;
     if (command->takes & TAKES_LIVE)

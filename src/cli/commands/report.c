@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/run/log.h"
-#include "cli/run/output_file.h"
+#include "cli/run/page_file.h"
 #include "cli/run/view.h"
 #include "output/html/html.h"
 #include "output/report/page.h"
@@ -29,7 +29,7 @@ static void print_report(const struct view *view, const struct report *report)
     struct page page = {report, context->out, .top = settings->top ? settings->top : TOP_IN_TEXT,
                         .trace_word = path ? word.text : NULL};
 
-    if (report->block.series_cut)
+    if (report->block.series_cut || report->call_series.cut)
         log_line(context->log, LOG_WARNING,
                  "the series stops after %s steps; give a longer --interval, or --from and --to",
                  format_count(MAX_SERIES_LENGTH).text);
@@ -63,8 +63,15 @@ static char *selection_words(const struct invocation *invocation)
     return words;
 }
 
-static int write_page(struct view *view, struct report *report, const struct output_file *file)
+struct report_job {
+    struct view *view;
+    struct report *report;
+};
+
+static int write_page(void *context, struct writer *out)
 {
+    struct view *view = ((struct report_job *)context)->view;
+    struct report *report = ((struct report_job *)context)->report;
     const struct report_settings *settings = view->context->settings;
     struct error *error = view->context->error;
     const char *path = view_trace_path(view);
@@ -73,52 +80,26 @@ static int write_page(struct view *view, struct report *report, const struct out
     struct html_report html = {.top = settings->top ? settings->top : TOP_IN_HTML,
                                .trace_word = path ? word.text : NULL,
                                .selection_words = selection};
-    struct writer out;
 
     html_report_observe(&html, report);
 
     int status = read_report(view, report);
 
-    writer_init(&out, file->fd);
     if (!status)
-        status = html_report_write(&html, &out, error);
-    if (!status && writer_flush(&out) && out.error != -EPIPE)
-        status =
-            error_set(error, out.error, "cannot write '%s': %s", file->path, strerror(-out.error));
+        status = html_report_write(&html, out, error);
     html_report_free(&html);
     free(selection);
     return status;
-}
-
-/* The file is made first, so that a wrong path does not cost a live trace. */
-static int save_page(struct view *view, struct report *report, const char *path)
-{
-    struct context *context = view->context;
-    struct output_file file;
-    int status = output_file_create(&file, path, context->error);
-
-    if (status)
-        return status;
-    status = write_page(view, report, &file);
-    if (!status)
-        status = output_file_close(&file, context->error);
-    if (status) {
-        output_file_abandon(&file);
-        return status;
-    }
-    if (file.earlier[0])
-        log_line(context->log, LOG_PLAIN, "The earlier file is now %s.", file.earlier);
-    if (file.created)
-        log_line(context->log, LOG_PLAIN, "Wrote %s, which any browser opens.", path);
-    return 0;
 }
 
 static int show_report(struct view *view)
 {
     const struct report_settings *settings = view->context->settings;
     struct report *report = report_new(view_scope(view), settings->step_ns);
-    int status = settings->html_path ? save_page(view, report, settings->html_path)
-                                     : read_report(view, report);
+    int status = settings->html_path
+                     ? page_file_save(view->context, settings->html_path, write_page,
+                                      &(struct report_job){view, report})
+                     : read_report(view, report);
 
     if (!status && !settings->html_path)
         print_report(view, report);
@@ -163,7 +144,8 @@ static const struct option_spec options[] = {
     {"html", 0, "FILE", option_text, offsetof(struct report_settings, html_path),
      "write the report as one web page with plots, which opens offline"},
     {"interval", 0, "TIME", option_seconds, offsetof(struct report_settings, step_ns),
-     "add a series for each device, as iostat would, in steps of this length"},
+     "add series in steps of this length: the calls' latency and its reasons, and each "
+     "device as iostat would"},
     {"top", 'n', "N", option_positive, offsetof(struct report_settings, top),
      "how many processes, files and cgroups to list (default 10; 100 on a page)"},
     {0},

@@ -62,20 +62,13 @@ static void print_list(const struct view *view, const struct answer *answer)
                answer->calls[0]->call->id, shell_word(path).text);
 }
 
-static const char *reason_for_no_calls(const struct view *view)
-{
-    if (!(view_layers(view) & LAYER_BIT(LAYER_CALLS)))
-        return "the trace has only the layers below calls; 'iotrail record' captures calls too";
-    return "no selected process read, wrote or synced a file on the selected devices";
-}
-
 static void print_ios_instead(const struct view *view, struct slow_ios *ios)
 {
     const struct context *context = view->context;
     size_t count = ios->ranking.ranks.count;
 
     log_line(context->log, LOG_NOTE, "there are no calls to explain: %s",
-             reason_for_no_calls(view));
+             view_reason_for_no_calls(view));
     if (!count)
         return;
     print_line(context->out, "The slowest of %s, split into time in the queue and on the device:",

@@ -221,6 +221,13 @@ const char *view_trace_path(const struct view *view)
     return files->count == 1 && strcmp(files->items[0], "-") != 0 ? files->items[0] : NULL;
 }
 
+const char *view_reason_for_no_calls(const struct view *view)
+{
+    if (!(view_layers(view) & LAYER_BIT(LAYER_CALLS)))
+        return "the trace has only the layers below calls; 'iotrail record' captures calls too";
+    return "no selected process read, wrote or synced a file on the selected devices";
+}
+
 static void print_warnings(const struct view *view)
 {
     const struct audit *audit = model_audit(view->model);

@@ -55,3 +55,6 @@ uint32_t view_actions(const struct view *view);
 
 /* The trace's name, for a command that the reader may copy; NULL if it cannot be read again. */
 const char *view_trace_path(const struct view *view);
+
+/* Why a view that has read its trace may have found no calls. */
+const char *view_reason_for_no_calls(const struct view *view);

@@ -114,8 +114,8 @@ void opened_call_write(const struct part_job *job, const struct slow_call *slow)
     write_causes(json, slow, halvings);
     user_stack_write(json, "stack", slow->call->user_stack, MAX_FRAMES >> halvings);
     json_begin_array(json, "tree");
-    call_tree_walk(slow, model_audit(job->html->report->scope.model)->duration_ns, write_tree_line,
-                   &tree);
+    call_tree_walk(slow, model_audit(job->html->report->scope.model)->duration_ns, SIZE_MAX,
+                   write_tree_line, &tree);
     json_end_array(json);
     json_unsigned(json, "lines_left_out", tree.left_out);
     json_end_object(json);

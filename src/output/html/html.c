@@ -41,7 +41,7 @@ void html_report_observe(struct html_report *html, struct report *report)
     html->slowest = slowest_new(report->scope.model, &options);
     slow_ios_observe(&html->ios, report->scope, SLOWEST_KEPT, 0);
     examples_observe(&html->examples, &report->profile);
-    flames_observe(&html->flames, report->scope);
+    flames_observe(&html->flames, &report->profile, false);
 }
 
 void html_report_free(struct html_report *html)

@@ -12,10 +12,13 @@ static const struct {
     void (*json)(const struct page *page);
 } sections[] = {
     {section_trace_text, section_trace_json},
+    {section_tails_text, section_tails_json},
     {section_findings_text, section_findings_json},
     {section_profile, section_profile},
     {section_calls, section_calls},
+    {section_call_series, section_call_series},
     {section_processes, section_processes},
+    {section_waited_files, section_waited_files},
     {section_files, section_files},
     {section_cgroups, section_cgroups},
     {section_amplification_text, section_amplification_json},

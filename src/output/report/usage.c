@@ -21,6 +21,13 @@ struct usage_listing {
     void (*write_row)(struct table *table, const void *record);
 };
 
+static void end_listing(const struct page *page, size_t hidden)
+{
+    page_end_table(page);
+    if (hidden)
+        print_line(page->out, "  and %s more, which --top shows", format_count(hidden).text);
+}
+
 static void write_listing(const struct page *page, const struct usage_listing *listing,
                           const struct by_index *table_of_records)
 {
@@ -32,9 +39,7 @@ static void write_listing(const struct page *page, const struct usage_listing *l
                      listing->column_count);
     for (size_t i = 0; i < shown; i++)
         listing->write_row(&table, table_of_records->records.items[i]);
-    page_end_table(page);
-    if (shown < count)
-        print_line(page->out, "  and %s more, which --top shows", format_count(count - shown).text);
+    end_listing(page, count - shown);
 }
 
 /* On a line of its own, as the row has no room left. */
@@ -149,10 +154,49 @@ static void write_file(struct table *table, const void *record)
 
 void section_files(const struct page *page)
 {
-    static const struct usage_listing listing = {"files", "Files", file_columns,
-                                                 ARRAY_SIZE(file_columns), write_file};
+    static const struct usage_listing listing = {
+        "files", "Files, by their data that reached a device", file_columns,
+        ARRAY_SIZE(file_columns), write_file};
 
     write_listing(page, &listing, &page->report->usage.files);
+}
+
+void section_waited_files(const struct page *page)
+{
+    static const struct column columns[] = {
+        {"path"},
+        {"inode"},
+        {"container_name"},
+        {"waited_ns", "WAITED", 9},
+        {"calls", "CALLS", 11},
+        {"max_ns", "MAX", 9},
+        {"slowest", "SLOWEST", 10},
+        {NULL, " FILE", .write_text = write_file_label},
+    };
+    const struct usage *usage = &page->report->usage;
+    size_t count = usage->waited_files.count;
+    size_t shown = page->json ? count : MIN(count, page->top);
+    struct table table;
+
+    page_begin_table(page, &table, "waited_files",
+                     count ? "Files, by the time of calls on them" : NULL, columns,
+                     ARRAY_SIZE(columns));
+    for (size_t i = 0; i < shown; i++) {
+        const struct file_usage *file = usage->waited_files.items[i];
+        struct cell cells[ARRAY_SIZE(columns)] = {
+            cell_string(file->path),
+            cell_id(file->file->inode),
+            cell_string(file_container(file->file)),
+            cell_number(CELL_DURATION, file->waited_ns),
+            cell_number(CELL_COUNT, file->calls),
+            cell_number(CELL_DURATION, file->slowest_ns),
+            cell_id(file->slowest_id),
+            cell_nested(file),
+        };
+
+        table_write_row(&table, cells);
+    }
+    end_listing(page, count - shown);
 }
 
 static void write_cgroup_label(struct writer *out, const void *data)

@@ -24,7 +24,8 @@ static bool has_room_for_gaps(const struct console *console)
 /* The panels take rows in turn, until the screen is full or they have no more. */
 static void share_rows(const struct console *console, size_t *shares)
 {
-    size_t left = screen_height(console->screen) - 1;
+    size_t height = screen_height(console->screen);
+    size_t left = height - MIN(height, sample_title_lines(&console->sample));
     bool is_first = true;
 
     memset(shares, 0, PANEL_COUNT * sizeof(*shares));
@@ -48,7 +49,8 @@ static void share_rows(const struct console *console, size_t *shares)
 static size_t print_panels(const struct console *console, struct writer *out)
 {
     size_t shares[PANEL_COUNT];
-    size_t line = 1;
+    size_t title_lines = sample_title_lines(&console->sample);
+    size_t line = title_lines;
     size_t cursor_line = SIZE_MAX;
 
     if (!console->has_sample) {
@@ -63,7 +65,7 @@ static size_t print_panels(const struct console *console, struct writer *out)
 
         if (!shares[panel])
             continue;
-        if (has_room_for_gaps(console) && line > 1) {
+        if (has_room_for_gaps(console) && line > title_lines) {
             write_char(out, '\n');
             line++;
         }
@@ -72,7 +74,7 @@ static size_t print_panels(const struct console *console, struct writer *out)
             cursor_line = line + 1 + console->row - first;
         line += 1 + shares[panel];
     }
-    if (line == 1)
+    if (line == title_lines)
         print_line(out, console->zoomed ? "This table is empty." : "There was no I/O.");
     return cursor_line;
 }

@@ -11,7 +11,7 @@
 #include "output/format/terminal.h"
 #include "output/why/call_text.h"
 #include "select/call_outcome.h"
-#include "wording/phrases.h"
+#include "wording/profile.h"
 
 enum {
     DEVICE_FIGURES_WIDTH = 71,
@@ -300,6 +300,11 @@ void sample_print_title(struct writer *out, const struct trace_info *info,
                      phrase_count(sample->lost, "event", "events").text);
     if (info->host[0])
         print(out, "  on %s", info->host);
+    write_char(out, '\n');
+    if (!sample->lead.calls)
+        return;
+    print_fitted(out, STYLE_PLAIN, contrast_line(&sample->lead).text, width_left(out, 0, PATH_MAX));
+    text_trim_row(out);
     write_char(out, '\n');
 }
 

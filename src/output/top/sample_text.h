@@ -17,6 +17,11 @@ enum panel {
 void sample_print_title(struct writer *out, const struct trace_info *info,
                         const struct sample *sample);
 
+static inline size_t sample_title_lines(const struct sample *sample)
+{
+    return sample->lead.calls ? 2 : 1;
+}
+
 /* A line of headings, then a line for each of `count` rows from `first` on. */
 void sample_print_panel(struct writer *out, const struct sample *sample, enum panel panel,
                         size_t first, size_t count);

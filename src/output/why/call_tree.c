@@ -6,12 +6,13 @@
 
 #include "base/text.h"
 #include "select/io_timing.h"
+#include "stats/ranking.h"
 #include "wording/command_words.h"
 
 enum {
     MAX_DEPTH = 24,
-    MAX_TOP_BIOS = 100, /* in each part of the tree */
-    MAX_COMMANDS = 8,   /* of one request */
+    MOST_KEPT = 100,  /* bios among siblings */
+    MAX_COMMANDS = 8, /* of one request */
     MAX_ATTEMPTS_SHOWN = 8,
 };
 
@@ -20,6 +21,7 @@ struct tree {
     void *context;
     uint64_t now_ns;
     const struct process *caller;
+    size_t kept;           /* how many bios among siblings are drawn; the rest are folded */
     struct tree_line line; /* the one being put together */
 };
 
@@ -170,11 +172,106 @@ static void label_bio(struct tree *tree, const struct bio *bio)
         add_trouble(tree, name_of(&completion_names, bio->completion));
 }
 
+static struct tree_span span_of_all(struct bio *const *bios, size_t count, uint64_t *bytes)
+{
+    struct tree_span span = {NO_TIME, NO_TIME, 0};
+
+    *bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        span.from_ns = MIN(span.from_ns, bio_first_seen_ns(bios[i]));
+        span.issue_ns = MIN(span.issue_ns, bios[i]->issue_ns);
+        span.to_ns = MAX(span.to_ns, bios[i]->complete_ns);
+        *bytes += bios[i]->bytes;
+    }
+    return span;
+}
+
+static uint64_t bio_took_ns(const struct tree *tree, const struct bio *bio)
+{
+    uint64_t end_ns = MIN(bio->complete_ns, tree->now_ns);
+
+    return end_ns - MIN(bio_first_seen_ns(bio), end_ns);
+}
+
+/* One that went wrong says the most, and then the slowest. */
+static uint64_t interest_of(const struct tree *tree, const struct bio *bio)
+{
+    bool is_troubled = bio->error || bio->requeues || bio->completion == COMPLETION_PENDING;
+
+    return (uint64_t)is_troubled << 63 | bio_took_ns(tree, bio);
+}
+
+/* A flag for each bio: whether it is drawn. Free the result. */
+static bool *choose_bios(const struct tree *tree, struct bio *const *bios, size_t count,
+                         size_t most)
+{
+    struct ranking ranking = {most, sizeof(size_t)};
+    bool *chosen = xcalloc(count + 1, sizeof(bool));
+
+    for (size_t i = 0; i < count; i++)
+        if (ranking_admits(&ranking, interest_of(tree, bios[i])))
+            *(size_t *)ranking_insert(&ranking, interest_of(tree, bios[i])) = i;
+    vec_for_each (rank, &ranking.ranks)
+        chosen[*(size_t *)rank->item] = true;
+    ranking_free(&ranking);
+    return chosen;
+}
+
+static void fold_bios(struct tree *tree, struct branch branch, struct bio *const *bios,
+                      size_t count)
+{
+    uint64_t bytes;
+    uint64_t slowest_ns = 0;
+    uint64_t failed = 0;
+
+    begin_line(tree, branch, span_of_all(bios, count, &bytes));
+    for (size_t i = 0; i < count; i++) {
+        slowest_ns = MAX(slowest_ns, bio_took_ns(tree, bios[i]));
+        failed += bios[i]->error != 0;
+    }
+    append(tree->line.label, "%s, %s, %s%s", phrase_count(count, "more bio", "more bios").text,
+           format_size(bytes).text, count > 1 ? "the slowest " : "",
+           format_duration(slowest_ns).text);
+    if (failed)
+        add_trouble(tree, phrase_count(failed, "failed", "failed").text);
+    end_line(tree);
+}
+
+static void walk_bio(struct tree *tree, struct branch branch, const struct bio *bio);
+
+static void walk_siblings(struct tree *tree, struct branch parent, struct bio *const *bios,
+                          const bool *chosen, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; !chosen[first] && end < count && !chosen[end];)
+            end++;
+        if (chosen[first])
+            walk_bio(tree, branch_below(parent, end < count), bios[first]);
+        else
+            fold_bios(tree, branch_below(parent, end < count), bios + first, end - first);
+    }
+}
+
+/* Twice as many are kept, so that a slow member stands beside one that is not. */
+static void walk_children(struct tree *tree, struct branch parent, struct bio *child)
+{
+    VEC(struct bio *) children = {0};
+
+    for (; child; child = child->next_sibling)
+        vec_push(&children, child);
+
+    bool *chosen = choose_bios(tree, children.items, children.count, 2 * tree->kept);
+
+    walk_siblings(tree, parent, children.items, chosen, children.count);
+    free(chosen);
+    vec_free(&children);
+}
+
 static void walk_bio(struct tree *tree, struct branch branch, const struct bio *bio)
 {
     bool has_request =
         bio->io_id && bio->issue_ns != NO_TIME && !(bio->device->flags & DEVICE_BIO_BASED);
-    const struct bio *child = branch.depth < MAX_DEPTH ? bio->first_child : NULL;
+    struct bio *child = branch.depth < MAX_DEPTH ? bio->first_child : NULL;
     bool flushes_after = bio->flushes[1].io_id;
 
     begin_line(tree, branch,
@@ -190,8 +287,7 @@ static void walk_bio(struct tree *tree, struct branch branch, const struct bio *
         walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
     if (flushes_after)
         walk_flush(tree, branch_below(branch, child), bio, 1);
-    for (; child; child = child->next_sibling)
-        walk_bio(tree, branch_below(branch, child->next_sibling), child);
+    walk_children(tree, branch, child);
 }
 
 static struct owner first_owner(const struct bio *bio)
@@ -229,36 +325,47 @@ static void label_range(struct tree *tree, const struct bio *first, uint64_t byt
 }
 
 static void walk_range(struct tree *tree, struct branch branch, struct bio *const *bios,
-                       size_t count)
+                       const bool *chosen, size_t count)
 {
-    struct tree_span span = {NO_TIME, NO_TIME, 0};
-    uint64_t bytes = 0;
+    uint64_t bytes;
 
-    for (size_t i = 0; i < count; i++) {
-        span.from_ns = MIN(span.from_ns, bio_first_seen_ns(bios[i]));
-        span.issue_ns = MIN(span.issue_ns, bios[i]->issue_ns);
-        span.to_ns = MAX(span.to_ns, bios[i]->complete_ns);
-        bytes += bios[i]->bytes;
-    }
-    begin_line(tree, branch, span);
+    begin_line(tree, branch, span_of_all(bios, count, &bytes));
     tree->line.is_flush = bios[0]->op == OP_FLUSH;
     label_range(tree, bios[0], bytes);
     end_line(tree);
-    for (size_t i = 0; i < count; i++)
-        walk_bio(tree, branch_below(branch, i + 1 < count), bios[i]);
+    walk_siblings(tree, branch, bios, chosen, count);
 }
 
-static void walk_ranges(struct tree *tree, struct bio *const *bios, size_t count, uint64_t dropped)
+/* Where the next range that has a chosen bio starts, or `count`. */
+static size_t next_drawn_range(struct bio *const *bios, const bool *chosen, size_t first,
+                               size_t count)
+{
+    size_t start = first;
+
+    while (start < count && !chosen[start])
+        start++;
+    while (start < count && start > first && continues_range(bios[start - 1], bios[start]))
+        start--;
+    return start;
+}
+
+static void walk_ranges(struct tree *tree, struct bio *const *bios, size_t count, uint64_t hidden)
 {
     const struct branch top = {0};
-    size_t shown = MIN(count, MAX_TOP_BIOS);
-    uint64_t hidden = count - shown + dropped;
+    bool *chosen = choose_bios(tree, bios, count, tree->kept);
 
-    for (size_t first = 0, end; first < shown; first = end) {
-        for (end = first + 1; end < shown && continues_range(bios[end - 1], bios[end]);)
+    for (size_t first = 0, end; first < count; first = end) {
+        end = next_drawn_range(bios, chosen, first, count);
+        if (end > first) {
+            fold_bios(tree, branch_below(top, end < count || hidden), bios + first, end - first);
+            continue;
+        }
+        for (end = first + 1; end < count && continues_range(bios[end - 1], bios[end]);)
             end++;
-        walk_range(tree, branch_below(top, end < shown || hidden), bios + first, end - first);
+        walk_range(tree, branch_below(top, end < count || hidden), bios + first, chosen + first,
+                   end - first);
     }
+    free(chosen);
     if (hidden) {
         begin_line(tree, branch_below(top, false), (struct tree_span){NO_TIME});
         append(tree->line.label, "and %s", phrase_count(hidden, "more bio", "more bios").text);
@@ -277,11 +384,9 @@ static void walk_related(struct tree *tree, const char *title, struct bio *const
     walk_ranges(tree, bios, count, 0);
 }
 
-void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, tree_visitor *visit,
-                    void *context)
+static void walk_call_tree(struct tree tree, const struct slow_call *slow)
 {
     const struct call *call = slow->call;
-    struct tree tree = {visit, context, now_ns, call->thread->process};
 
     begin_line(&tree, (struct branch){0},
                (struct tree_span){call->start_ns, NO_TIME, call->end_ns});
@@ -291,4 +396,25 @@ void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, tree_visitor 
     walk_related(&tree, "I/O of others that it waited for", slow->explanation.awaited,
                  slow->explanation.awaited_count);
     walk_related(&tree, "I/O that carried its data later", slow->later.items, slow->later.count);
+}
+
+static void count_line(void *context, const struct tree_line *line UNUSED)
+{
+    ++*(size_t *)context;
+}
+
+void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, size_t max_lines,
+                    tree_visitor *visit, void *context)
+{
+    const struct process *caller = slow->call->thread->process;
+    size_t kept = MOST_KEPT;
+
+    for (; kept > 1; kept = kept * 2 / 3) {
+        size_t lines = 0;
+
+        walk_call_tree((struct tree){count_line, &lines, now_ns, caller, kept}, slow);
+        if (lines <= max_lines)
+            break;
+    }
+    walk_call_tree((struct tree){visit, context, now_ns, caller, kept}, slow);
 }

@@ -30,8 +30,11 @@ struct tree_line {
 
 typedef void tree_visitor(void *context, const struct tree_line *line);
 
-/* Parents first, starting with the call. What has not ended is drawn up to `now_ns`. */
-void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, tree_visitor *visit,
-                    void *context);
+/*
+ * Parents first, starting with the call. What has not ended is drawn up to `now_ns`. To come within
+ * `max_lines`, the quicker bios are folded, until one is left in each part.
+ */
+void call_tree_walk(const struct slow_call *slow, uint64_t now_ns, size_t max_lines,
+                    tree_visitor *visit, void *context);
 
 void call_tree_print(struct writer *out, const struct slow_call *slow, uint64_t now_ns);

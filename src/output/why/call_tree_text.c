@@ -3,7 +3,8 @@
 #include "output/why/call_tree.h"
 
 enum {
-    TIMELINE_WIDTH = 16
+    TIMELINE_WIDTH = 16,
+    MAX_TREE_LINES = 48,
 };
 
 struct drawing {
@@ -107,5 +108,5 @@ void call_tree_print(struct writer *out, const struct slow_call *slow, uint64_t 
     write_literal(out, out->unicode ? "░ waiting, █ on the device" : "- waiting, # on the device");
     write_style(out, STYLE_PLAIN);
     write_char(out, '\n');
-    call_tree_walk(slow, now_ns, print_tree_line, &drawing);
+    call_tree_walk(slow, now_ns, MAX_TREE_LINES, print_tree_line, &drawing);
 }

@@ -7,17 +7,26 @@ enum {
 
 static bool is_same_flame(const struct flame *a, const struct flame *b)
 {
-    return a->reason == b->reason && a->call_type == b->call_type &&
-           culprits_equal(&a->culprit, &b->culprit) &&
+    return a->stack == b->stack && a->reason == b->reason && a->call_type == b->call_type &&
+           culprits_alike(&a->culprit, &b->culprit) &&
            strcmp(a->process->comm, b->process->comm) == 0;
+}
+
+static uint64_t hash_of_flame(const struct flame *flame)
+{
+    uint64_t hash;
+
+    memcpy(&hash, flame->process->comm, sizeof(hash));
+    return (hash * 31 + (uintptr_t)flame->stack) * CALL_TYPE_COUNT + flame->call_type;
 }
 
 /* NULL if it is new, and there is no room. */
 static struct flame *flame_for(struct flames *flames, struct flame key)
 {
+    uint64_t hash = hash_of_flame(&key);
     size_t count = 0;
 
-    key.same_stack = map_get(&flames->by_stack, key.stack->index);
+    key.same_stack = map_get(&flames->by_stack, hash);
     for (struct flame *flame = key.same_stack; flame; flame = flame->same_stack, count++)
         if (is_same_flame(flame, &key))
             return flame;
@@ -27,21 +36,17 @@ static struct flame *flame_for(struct flames *flames, struct flame key)
     struct flame *flame = xmalloc(sizeof(*flame));
 
     *flame = key;
-    map_put(&flames->by_stack, key.stack->index, flame);
+    map_put(&flames->by_stack, hash, flame);
     vec_push(&flames->all, flame);
     return flame;
 }
 
-static void on_call(void *context, struct call *call)
+static void on_explained(void *context, struct call *call, const struct explanation *explanation)
 {
     struct flames *flames = context;
 
-    if (!call->user_stack || call->completion == COMPLETION_LOST ||
-        !selection_has_call(flames->scope.selection, call))
+    if (!call->user_stack && !flames->with_stackless)
         return;
-
-    const struct explanation *explanation = explain_call(&flames->explainer, call);
-
     vec_for_each (cause, &explanation->breakdown.causes) {
         struct flame *flame =
             flame_for(flames, (struct flame){call->thread->process, call->user_stack, cause->reason,
@@ -55,11 +60,10 @@ static void on_call(void *context, struct call *call)
     }
 }
 
-void flames_observe(struct flames *flames, struct scope scope)
+void flames_observe(struct flames *flames, struct profile *profile, bool with_stackless)
 {
-    *flames = (struct flames){scope};
-    explainer_init(&flames->explainer, scope.model);
-    model_observe(scope.model, &(struct observer){flames, .call = on_call});
+    *flames = (struct flames){with_stackless};
+    profile_listen(profile, on_explained, flames);
 }
 
 static int compare_longest_first(const void *a, const void *b)
@@ -81,5 +85,4 @@ void flames_free(struct flames *flames)
         free(*flame);
     vec_free(&flames->all);
     map_free(&flames->by_stack);
-    explainer_free(&flames->explainer);
 }

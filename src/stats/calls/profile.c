@@ -92,7 +92,7 @@ static struct profile_group *group_for(struct profile *profile, const struct cal
     struct profile_group key = {
         .thread = keys & THREAD_KEYS ? call->thread : NULL,
         .path = keys & FILE_KEYS ? call_path(call) : NULL,
-        .call_type = call->type < CALL_TYPE_COUNT ? call->type : CALL_UNKNOWN,
+        .call_type = profile_type_of(call),
         /* What a limit holds back is only waiting its turn. */
         .stuck = call->completion == COMPLETION_PENDING && explanation->total_ns >= STUCK_NS &&
                  !explanation->main->culprit.cgroup,
@@ -218,14 +218,9 @@ static double wall_share(struct profile *profile, const struct call *call, uint6
     return (double)alone_ns / (double)total_ns;
 }
 
-static void on_call(void *context, struct call *call)
+static void add_call(void *context, struct call *call, const struct explanation *explanation)
 {
     struct profile *profile = context;
-
-    if (call->completion == COMPLETION_LOST || !selection_has_call(profile->scope.selection, call))
-        return;
-
-    const struct explanation *explanation = explain_call(&profile->explainer, call);
     uint64_t total_ns = explanation->total_ns;
     struct profile_group *group = group_for(profile, call, explanation);
     double share = wall_share(profile, call, total_ns);
@@ -263,13 +258,49 @@ static void on_call(void *context, struct call *call)
         cell->hindered_calls++;
         cell->hindered_ns += total_ns;
     }
+    vec_for_each (listener, &profile->listeners)
+        listener->handle(listener->context, call, explanation);
+}
+
+static void on_call(void *context, struct call *call)
+{
+    struct profile *profile = context;
+
+    if (call->completion != COMPLETION_LOST && selection_has_call(profile->scope.selection, call))
+        add_call(profile, call, explain_call(&profile->explainer, call));
+}
+
+static void on_peer_call(void *context, struct call *call)
+{
+    struct profile *profile = context;
+    const struct selection *selection = profile->scope.selection;
+
+    if (call->completion == COMPLETION_LOST || !selection_has_call_in_any_place(selection, call))
+        return;
+
+    const struct explanation *explanation = explain_call(&profile->explainer, call);
+
+    if (peer_wait_is_selected(selection, call, explanation))
+        add_call(profile, call, explanation);
 }
 
 void profile_observe(struct profile *profile, struct scope scope, struct profile_options options)
 {
     *profile = (struct profile){scope, options};
     explainer_init(&profile->explainer, scope.model);
-    model_observe(scope.model, &(struct observer){profile, .call = on_call});
+    model_observe(scope.model,
+                  &(struct observer){profile, .call = on_call, .peer_call = on_peer_call});
+}
+
+void profile_listen(struct profile *profile, explained_call_handler *handle, void *context)
+{
+    vec_push(&profile->listeners, (struct profile_listener){handle, context});
+}
+
+void profile_follow(struct profile *profile, struct profile *leader, struct profile_options options)
+{
+    *profile = (struct profile){leader->scope, options};
+    profile_listen(leader, add_call, profile);
 }
 
 /* Of the calls in the band that holds `from_ns`, the share that took at least as long. */
@@ -302,7 +333,7 @@ uint64_t profile_cell_time_above(const struct profile *profile, const struct pro
     return ns;
 }
 
-void profile_free(struct profile *profile)
+void profile_clear(struct profile *profile)
 {
     vec_for_each (group, &profile->groups) {
         vec_for_each (cell, &(*group)->cells) {
@@ -317,5 +348,13 @@ void profile_free(struct profile *profile)
     vec_free(&profile->groups);
     map_free(&profile->by_hash);
     map_free_with_values(&profile->busy_until);
+    profile->last = NULL;
+    profile->calls = profile->total_ns = profile->cell_count = 0;
+}
+
+void profile_free(struct profile *profile)
+{
+    profile_clear(profile);
+    vec_free(&profile->listeners);
     explainer_free(&profile->explainer);
 }

@@ -102,6 +102,14 @@ struct profile_options {
     bool keeps_worst;
 };
 
+typedef void explained_call_handler(void *context, struct call *call,
+                                    const struct explanation *explanation);
+
+struct profile_listener {
+    explained_call_handler *handle;
+    void *context;
+};
+
 struct profile {
     struct scope scope;
     struct profile_options options;
@@ -116,6 +124,7 @@ struct profile {
 
     /* The profile's own */
     struct explainer explainer;
+    VEC(struct profile_listener) listeners;
     struct map by_hash;
     struct profile_group *last;
     size_t cell_count;
@@ -125,6 +134,22 @@ struct profile {
 /* Free it before the model. */
 void profile_observe(struct profile *profile, struct scope scope, struct profile_options options);
 void profile_free(struct profile *profile);
+
+/* Other folds get each call that the profile counts, so that it is explained only once. */
+void profile_listen(struct profile *profile, explained_call_handler *handle, void *context);
+
+/* Instead of profile_observe(): the same calls as `leader`, by other keys. */
+void profile_follow(struct profile *profile, struct profile *leader,
+                    struct profile_options options);
+
+/* Forgets the calls so far. */
+void profile_clear(struct profile *profile);
+
+/* A newer trace may have types that this program has not. */
+static inline uint8_t profile_type_of(const struct call *call)
+{
+    return call->type < CALL_TYPE_COUNT ? call->type : CALL_UNKNOWN;
+}
 
 /* The cell's time within the calls that took at least `from_ns`, to within a band of 9%. */
 uint64_t profile_cell_time_above(const struct profile *profile, const struct profile_group *group,

@@ -1,5 +1,7 @@
 #include "stats/calls/profile_rows.h"
 
+#include "model/labels.h"
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static struct blob directory_of(const char *path)
@@ -29,6 +31,7 @@ static struct profile_row row_of(const struct profile_group *group, const struct
         row.comm = keys & KEY_BIT(KEY_TID) && !row.others ? group->thread->comm : process->comm;
     if (process && by_id && !group->whole_application) {
         row.pid = process->pid;
+        row.role = task_role(process, keys & KEY_BIT(KEY_TID) ? group->thread : NULL);
         row.tid = keys & KEY_BIT(KEY_TID) ? group->thread->tid : 0;
     }
     if (process && (keys & KEY_BIT(KEY_CGROUP)))

@@ -10,6 +10,7 @@ struct profile_row {
     struct culprit culprit;
     const struct device *device;
     const char *comm;
+    const char *role; /* with a pid */
     uint32_t pid;
     uint32_t tid;
     const struct cgroup *cgroup;

@@ -220,8 +220,7 @@ static void on_peer_call(void *context, struct call *call)
     const struct selection *selection = slowest->options.selection;
 
     if (!slowest->options.with_peers || !is_slow_enough(slowest, call) ||
-        !selection_has_time(selection, call->start_ns) ||
-        !selection_has_thread(selection, call->thread) || !is_in_span(slowest, call))
+        !selection_has_call_in_any_place(selection, call) || !is_in_span(slowest, call))
         return;
 
     const struct explanation *explanation = explain_call(&slowest->explainer, call);

@@ -1,0 +1,16 @@
+/* A profile for people: its sentences, and the rows that are worth a line. */
+#pragma once
+
+#include "output/format/table.h"
+#include "stats/calls/contrast.h"
+#include "stats/calls/gains.h"
+#include "stats/calls/profile_rows.h"
+
+/* A paragraph for each of the few types of call that hold the most time. */
+void contrasts_print(struct writer *out, const struct contrasts *contrasts);
+
+/* The same for the few gains that are worth having. */
+void gains_print(struct writer *out, const gain_list *gains);
+
+/* At most `top` rows, by their share of all time or of the tail, and a line on the rest. */
+void profile_print_rows(struct table *table, const struct profile_rows *rows, size_t top);
