@@ -55,4 +55,9 @@ static ALWAYS_INLINE void look_ahead(const struct model *model, const struct eve
         fetch(&deque_at(&caller->waits, 0), sizeof(struct wait));
         fetch(&deque_last(&caller->waits), 2 * sizeof(struct wait));
     }
+
+    /* This call's wait will push out the oldest, and free its bio. */
+    caller = event->kind == EVENT_CALL_ENTER ? map_get(&model->threads, event->thread) : NULL;
+    if (caller && deque_size(&caller->waits) && deque_at(&caller->waits, 0).bio)
+        fetch(deque_at(&caller->waits, 0).bio, sizeof(struct bio));
 }

@@ -10,7 +10,7 @@ enum {
     MIN_SECTOR_SHIFT = 3,
     OFFSET_CELLS = 1 << 17, /* for reads, and for writes; the devices share them */
     FEWEST_OFFSET_CELLS = 16 * OFFSET_ROWS,
-    MAX_OWNER_CELLS = 1 << 19,
+    MAX_OWNER_CELLS = 1 << 18, /* half of it still holds more rows than a page lists */
 };
 
 static const char *const measures[MEASURE_COUNT] = {

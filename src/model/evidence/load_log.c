@@ -67,8 +67,8 @@ static struct owner_log *make_latest(struct load_log *log, const struct process 
     if (owner) {
         list_remove(&log->by_recency, &owner->recency);
     } else {
-        owner = xcalloc(1, sizeof(*owner));
-        owner->owner.process = process;
+        owner = xmalloc(sizeof(*owner)); /* calloc() would pass over the one just freed */
+        *owner = (struct owner_log){.owner.process = process};
         map_put(&log->owners, key_of(process), owner);
     }
     list_append(&log->by_recency, &owner->recency);

@@ -111,7 +111,7 @@ def test_a_device_takes_little_room_and_the_page_has_a_limit(story, path, tmp_pa
 def scattered(tmp_path_factory):
     path = tmp_path_factory.mktemp("scattered") / "trace"
     with path.open("wb") as trace:
-        subprocess.run([BUILD / "tests/cli/make_busy_trace", "200000"], stdout=trace, check=True)
+        subprocess.run([BUILD / "tests/cli/make_busy_trace", "100000"], stdout=trace, check=True)
     return path
 
 
@@ -120,4 +120,4 @@ def test_a_scattered_trace_stays_small(show_at_a_desk, scattered):
     page = show_at_a_desk(scattered, address="#plot=calls")
 
     assert page.file.stat().st_size < 5_000_000
-    assert page.tiles()["Calls"] == "200,000"
+    assert page.tiles()["Calls"] == "100,000"

@@ -120,3 +120,17 @@ def test_the_flame_graph_runs_from_the_code_to_the_culprit(show, trace, shop):
     assert "fetch_row" in widths()
 
     assert show(shop).texts("#flames") == []
+
+
+def test_many_deep_stacks_make_a_graph_of_bounded_size(show_at_a_desk, story, path):
+    disk, app = story.device("sda", number(8, 0)), story.process(7, "app")
+    file = story.file("/table", disk)
+    for i in range(100):
+        frames = ";".join(f"f{i}_{depth}" for depth in range(90))
+        story.direct(i * S, app, file, "read", busy=(100 + i) * MS)
+        story.event(
+            i * S + (100 + i) * MS + 25 * US, app, "user_stack", cause="call", frames=frames
+        )
+    names = show_at_a_desk(story.write(path)).texts(".flame button")
+
+    assert "f99_0" in names and len(names) <= 600

@@ -59,24 +59,45 @@ function firstFlame(root) {
 }
 
 /**
- * @param {Flame} flame
+ * The least time that is drawn: a sliver, or more where that would make too many frames.
+ * @param {Flame} top
+ */
+function thinnestNs(top) {
+    const MOST_FRAMES = 600;
+    const times = reachableFrom(top, ({children}) => [...children.values()]).map(({ns}) => ns);
+    const [firstLeftOut = 0] = times.sort((a, b) => b - a).slice(MOST_FRAMES);
+    return Math.max(top.ns * 0.004, firstLeftOut + 1);
+}
+
+/**
  * @param {Flame} top
  * @param {(flame: Flame) => void} zoom
- * @return {HTMLElement}
  */
-function flameElement(flame, top, zoom) {
-    const THINNEST = 0.004;
-    const children = [...flame.children.values()].filter(({ns}) => ns >= top.ns * THINNEST);
-    const control = button(flame.className, () => zoom(flame), make('span', '', flame.name));
-    const element = make('div', 'flame', withTooltip(control, flame.name, [
-                             ['waited', formatDuration(flame.ns)],
-                             ['of the graph', formatShare(flame.ns / top.ns)],
-                         ]),
-                         make('div', '', ...children.sort((a, b) => b.ns - a.ns).map(
-                                             child => flameElement(child, top, zoom))));
+function flameGraph(top, zoom) {
+    const THINNEST_TAB_STOP = 0.05;
+    const leastNs = thinnestNs(top);
 
-    element.style.width = flame === top ? '100%' : `${flame.ns / (flame.parent?.ns ?? 1) * 100}%`;
-    return element;
+    /**
+     * @param {Flame} flame
+     * @param {number} wholeNs Of the frame that it hangs from.
+     * @return {HTMLElement}
+     */
+    const draw = (flame, wholeNs) => {
+        const children = [...flame.children.values()].filter(({ns}) => ns >= leastNs);
+        const control = button(flame.className, () => zoom(flame), make('span', '', flame.name));
+        /** @type {Fact[]} */
+        const facts = [
+            ['waited', formatDuration(flame.ns)], ['of the graph', formatShare(flame.ns / top.ns)]
+        ];
+        const below = children.sort((a, b) => b.ns - a.ns).map(child => draw(child, flame.ns));
+        const element = make('div', 'flame', withTooltip(control, flame.name, facts),
+                             make('div', '', ...below));
+
+        control.tabIndex = flame.ns < top.ns * THINNEST_TAB_STOP ? -1 : 0;
+        element.style.width = `${flame.ns / wholeNs * 100}%`;
+        return element;
+    };
+    return draw(top, top.ns);
 }
 
 function showFlames() {
@@ -95,7 +116,7 @@ function showFlames() {
              callLink(top.example, `Call ${top.example}`),
              parent && button('more', () => zoom(parent), 'Its caller'),
              parent && button('more', () => zoom(root), 'All'));
-        fill(graph, flameElement(top, top, zoom));
+        fill(graph, flameGraph(top, zoom));
     };
 
     fill(byId('flames'),
