@@ -150,6 +150,7 @@ static const struct reason queue_zone = {
                 "[, behind {ahead}]",
     .advice =
         (const struct advice[]){
+            /* Tried in tests/guest/test_block_stalls.py */
             {NULL, "More writes in flight to one zone only queue up. Write to several zones."},
             {0},
         },

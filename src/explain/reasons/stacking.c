@@ -1,4 +1,7 @@
-/* Devices that are built on others: time inside them, and the I/O that they add to a bio's own. */
+/*
+ * Devices that are built on others: time inside them, and the I/O that they add to a bio's own.
+ * Advice that cites nothing is tried in tests/guest/test_stacked_devices.py.
+ */
 #include "explain/reasons/stacking.h"
 
 #include <stdio.h>
@@ -76,6 +79,11 @@ static const struct reason stacking_suspended = {
         },
 };
 
+static bool is_on_dm(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->device->flags & DEVICE_DM;
+}
+
 static const struct reason stacking_no_path = {
     .id = "stacking.no_path",
     .stage = STAGE_STACKING,
@@ -84,7 +92,8 @@ static const struct reason stacking_no_path = {
     .blame = blame_device,
     .advice =
         (const struct advice[]){
-            {NULL, "Bring a path back: 'dmsetup status' marks the failed ones with F."},
+            {is_on_dm, "Bring a path back: 'dmsetup status' marks the failed ones with F."},
+            {NULL, "Bring a path back: see state and ana_state under /sys/class/nvme."},
             {0},
         },
 };
@@ -142,36 +151,61 @@ static bool was_deferred(const struct bio *bio, const char *targets)
            has_only(targets, "linear striped thin-pool");
 }
 
-static bool is_sibling_write(const struct bio *other, const void *bio)
+static bool is_from_same_device(const struct bio *other, const void *bio)
 {
-    return other->op == OP_WRITE && other->parent &&
-           other->parent->device == ((const struct bio *)bio)->device;
+    return other->parent && other->parent->device == ((const struct bio *)bio)->device;
+}
+
+static bool is_write_from_same_device(const struct bio *other, const void *bio)
+{
+    return other->op == OP_WRITE && is_from_same_device(other, bio);
+}
+
+static bool passed_others_on(const struct model *model, const struct bio *bio, struct span gap,
+                             bio_test *test)
+{
+    return bio_in_flight_at(model, model_recent_bios(model), gap.from_ns + span_ns(gap) / 2, test,
+                            bio);
 }
 
 /* A write also waits for another that is filling the same new block. */
 static bool waits_for_pool(const struct model *model, const struct bio *bio, struct span gap)
 {
     return bio->op == OP_WRITE && span_ns(gap) >= POOL_HELD_NS &&
-           !bio_in_flight_at(model, model_recent_bios(model), gap.from_ns + span_ns(gap) / 2,
-                             is_sibling_write, bio);
+           !passed_others_on(model, bio, gap, is_write_from_same_device);
 }
 
-struct recognition recognise_dm_gap(const struct model *model, const struct bio *bio,
-                                    struct span gap)
+/* A request is also held while its path is full. */
+static bool waits_for_path(const struct model *model, const struct bio *bio, struct span gap)
+{
+    const struct bio *last = bio->last_child;
+
+    return span_ns(gap) >= HELD_NS &&
+           (!last || gap.to_ns <= last->queue_ns || bio->completion == COMPLETION_PENDING) &&
+           !passed_others_on(model, bio, gap, is_from_same_device);
+}
+
+static bool is_nvme_multipath(const struct device *device)
+{
+    return device->lowers.count && (device->lowers.items[0]->flags & DEVICE_HIDDEN);
+}
+
+struct recognition recognise_gap(const struct model *model, const struct bio *bio, struct span gap,
+                                 const struct reason *plain)
 {
     const char *targets = targets_of(model, bio->device);
     bool is_held =
         span_ns(gap) >= HELD_NS && (!bio->first_child || gap.to_ns <= bio->first_child->queue_ns);
 
-    if (is_held && device_setting_has(model, bio->device, "suspended", "1"))
+    if (is_held &&
+        (device_setting_has(model, bio->device, "suspended", "1") || was_deferred(bio, targets)))
         return (struct recognition){&stacking_suspended, BASIS_TIMING};
-    if (is_held && was_deferred(bio, targets))
-        return (struct recognition){&stacking_suspended, BASIS_TIMING};
-    if (is_held && has_target(targets, "multipath"))
+    if ((has_target(targets, "multipath") || is_nvme_multipath(bio->device)) &&
+        waits_for_path(model, bio, gap))
         return (struct recognition){&stacking_no_path, BASIS_TIMING};
     if (is_held && has_target(targets, "thin") && waits_for_pool(model, bio, gap))
         return (struct recognition){&stacking_pool_full, BASIS_TIMING};
-    return (struct recognition){has_target(targets, "crypt") ? &stacking_crypt : &stacking_dm};
+    return (struct recognition){has_target(targets, "crypt") ? &stacking_crypt : plain};
 }
 
 /* Beneath */

@@ -3,9 +3,9 @@
 
 #include "explain/reason_table.h"
 
-/* Why the bio spent `gap` inside its dm device, with nothing in flight beneath for it. */
-struct recognition recognise_dm_gap(const struct model *model, const struct bio *bio,
-                                    struct span gap);
+/* Why the bio spent `gap` inside its device, with nothing beneath for it; or else `plain`. */
+struct recognition recognise_gap(const struct model *model, const struct bio *bio, struct span gap,
+                                 const struct reason *plain);
 
 /* False for the dm targets that only pass bios on, where all else beneath is somebody else's. */
 bool device_makes_own_io(const struct model *model, const struct device *device);

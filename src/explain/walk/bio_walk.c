@@ -90,8 +90,8 @@ static void add_gap(const struct bio_walk *walk, const struct reason *reason, st
 {
     struct bio_walk inside = *walk;
 
-    if (reason == &stacking_dm && span_ns(gap)) {
-        struct recognition found = recognise_dm_gap(walk->breakdown->model, bio, gap);
+    if (reason->stage == STAGE_STACKING && span_ns(gap)) {
+        struct recognition found = recognise_gap(walk->breakdown->model, bio, gap, reason);
 
         reason = found.reason;
         inside.basis = MAX(walk->basis, found.basis);
