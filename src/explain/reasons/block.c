@@ -212,6 +212,12 @@ static const struct reason queue_frozen = {
     .frames = "__bio_queue_enter blk_queue_enter",
     .match = MATCH_WAIT,
     .blame = blame_device,
+    .advice =
+        (const struct advice[]){
+            {NULL, "Look in the kernel log for a controller reset, and for what changed the "
+                   "queue's settings then."},
+            {0},
+        },
 };
 
 const struct reason device_io = {

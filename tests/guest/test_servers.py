@@ -1,0 +1,118 @@
+"""NFS, FUSE and NBD, served by the guest to itself from a disk that can be made slow."""
+
+from contextlib import contextmanager
+
+from faults import adjustable_disk
+from stalls import assert_healthy, assert_stall
+
+
+def mount_over_nfs(guest, folder):
+    """Version 4 needs no port mapper."""
+    guest.run(
+        f"""
+        modprobe -a nfsd nfsv4
+        mount -t tmpfs tmpfs /var/lib/nfs
+        mkdir -p /var/lib/nfs/v4recovery /mnt/nfs
+        : >/var/lib/nfs/etab
+        : >/var/lib/nfs/rmtab
+        mount -t nfsd nfsd /proc/fs/nfsd
+        exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 127.0.0.1:{folder}
+        """
+    )
+    guest.start("exec rpc.mountd --foreground -N 2 -N 3")
+    guest.run(
+        """
+        cd /proc/fs/nfsd
+        echo '-3 +4' >versions
+        echo 'tcp 2049' >portlist
+        echo 2 >threads
+        echo Y >v4_end_grace
+        mount -t nfs4 127.0.0.1:/ /mnt/nfs
+        """
+    )
+    guest.defer(
+        """
+        umount -f /mnt/nfs
+        echo 0 >/proc/fs/nfsd/threads
+        exportfs -f
+        umount /proc/fs/nfsd /var/lib/nfs
+        """
+    )
+    return "/mnt/nfs"
+
+
+def mount_over_fuse(guest, folder):
+    """Returns the mount point and the daemon."""
+    daemon = guest.start(f"modprobe fuse; mkdir -p /mnt/fuse; exec bindfs -f {folder} /mnt/fuse")
+    guest.run("until grep -q /mnt/fuse /proc/mounts; do sleep 0.05; done", 30)
+    guest.defer("umount /mnt/fuse")
+    return "/mnt/fuse", daemon
+
+
+def attach_over_nbd(guest, file):
+    guest.run(
+        f"""
+        modprobe nbd nbds_max=1
+        nbd-server -C /dev/null -p /run/nbd.pid 127.0.0.1:10809 {file}
+        until nbd-client 127.0.0.1 10809 /dev/nbd0; do sleep 0.1; done
+        """,
+        30,
+    )
+    guest.defer('nbd-client -d /dev/nbd0; kill "$(cat /run/nbd.pid)"; sleep 0.2')
+    return "/dev/nbd0"
+
+
+@contextmanager
+def slow_network(guest):
+    guest.run("tc qdisc add dev lo root netem delay 150ms")
+    try:
+        yield
+    finally:
+        guest.run("tc qdisc del dev lo root")
+
+
+def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    folder = storage.filesystem("ext4", disk)
+    guest.workload(f"open {folder}/a direct", "write size=1m count=8", "fsync")
+    guest.run("truncate -s 4M /tmp/nbd.img")
+    nfs = mount_over_nfs(guest, folder)
+    fuse, daemon = mount_over_fuse(guest, folder)
+    nbd = attach_over_nbd(guest, "/tmp/nbd.img")
+
+    def read(file, at_mb):
+        return [f"open {file}", f"read at={at_mb}m"]
+
+    guest.workload(*read(f"{nfs}/a direct", 0), *read(f"{fuse}/a", 0))
+    with tracer.recording() as trace:
+        nfs_control = guest.workload(*read(f"{nfs}/a direct", 1))
+        fuse_control = guest.workload(*read(f"{fuse}/a", 2))
+        nbd_control = guest.workload(*read(f"{nbd} direct", 1))
+        with slow_network(guest):
+            nfs_far = guest.workload(*read(f"{nfs}/a direct", 1))
+            nbd_far = guest.workload(*read(f"{nbd} direct", 1))
+
+        start = guest.flag()
+        job = guest.start_workload(f"open {fuse}/a", "say ready", f"await {start}", "read at=3m")
+        guest.run(f"kill -STOP {daemon.pid}; : >{start}; sleep 0.5; kill -CONT {daemon.pid}")
+        fuse_stopped = guest.finish_workload(job)
+
+        storage.tune_scsi(delay=100)
+        nfs_disk = guest.workload(*read(f"{nfs}/a direct", 5))
+        fuse_disk = guest.workload(*read(f"{fuse}/a", 7))
+
+    assert_healthy(trace, nfs_control, nfs_far)
+    assert_healthy(trace, fuse_control, fuse_stopped)
+    assert_healthy(trace, nbd_control, nbd_far)
+    assert_stall(trace, nfs_far, "sleep.nfs", kind="server", name=nfs)
+    assert_stall(trace, fuse_stopped, "sleep.fuse", kind="server", name=fuse)
+    assert_stall(trace, nbd_far, "device.io", kind="server", name="nbd0")
+
+    call = assert_stall(trace, nfs_disk, "sleep.nfs", kind="device", name=disk.name)
+    assert call["path"] == f"{nfs}/a"
+    assert [(link["comm"], link["cause"]) for link in call["chain"]] == [("nfsd", "device")]
+    call = assert_stall(trace, fuse_disk, "sleep.fuse", kind="device", name=disk.name)
+    assert call["path"] == f"{fuse}/a"
+    assert [(link["pid"], link["cause"]) for link in call["chain"]] == [(daemon.pid, "device")]
+    own = trace.slowest_call(daemon.pid)
+    assert (own["reason"], own["culprit"]["name"]) == ("device.io", disk.name)
