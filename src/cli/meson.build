@@ -58,8 +58,8 @@ cli_sources += custom_target(
 
 libevent = dependency('libevent', version: '>= 2.1.12', required: get_option('http'))
 http_sources = files(
-  'run/socket_address.c',
-  libevent.found() ? 'run/http_server.c' : 'run/http_absent.c',
+  'serve/socket_address.c',
+  libevent.found() ? 'serve/http_server.c' : 'serve/http_absent.c',
 )
 cli_sources += http_sources
 

@@ -153,8 +153,8 @@ static inline struct history_step *step_at(struct history *history, struct track
                                                                  : insert_step(track, index);
 }
 
-static inline void add_stay(struct history *history, struct track *track, enum measure measure,
-                            uint64_t from_ns, uint64_t to_ns)
+static inline void add_stay(struct history *history, struct track *track,
+                            enum history_measure measure, uint64_t from_ns, uint64_t to_ns)
 {
     if (elapsed_at(history, from_ns) >= elapsed_at(history, to_ns))
         return;
@@ -168,8 +168,8 @@ static inline void add_stay(struct history *history, struct track *track, enum m
     step->sums[measure] -= elapsed_at(history, to_ns);
 }
 
-void history_measure(const struct history *history, const struct track *track, enum measure measure,
-                     uint64_t values[HISTORY_STEPS])
+void history_measure(const struct history *history, const struct track *track,
+                     enum history_measure measure, uint64_t values[HISTORY_STEPS])
 {
     uint64_t step_ns = history_step_ns(history);
     uint64_t in_flight = 0;

@@ -14,7 +14,7 @@ enum {
     LATENCY_ROWS_PER_DOUBLING = 4,
 };
 
-enum measure {
+enum history_measure {
     MEASURE_READS,
     MEASURE_WRITES,
     MEASURE_FLUSHES,
@@ -97,8 +97,8 @@ size_t history_length(const struct history *history);
 struct track *history_track(const struct history *history, const struct device *disk);
 
 /* Gives a value for each of the history's steps. */
-void history_measure(const struct history *history, const struct track *track, enum measure measure,
-                     uint64_t values[HISTORY_STEPS]);
+void history_measure(const struct history *history, const struct track *track,
+                     enum history_measure measure, uint64_t values[HISTORY_STEPS]);
 
 /* Doubles the step. */
 void history_coarsen(struct history *history);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "cli/run/http_server.h"
+#include "cli/serve/http_server.h"
 #include "event/vocabulary.h"
 #include "output/metrics/prometheus.h"
 

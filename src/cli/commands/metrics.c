@@ -3,9 +3,9 @@
 
 #include "capture/summary.h"
 #include "cli/args/command.h"
-#include "cli/run/http_server.h"
 #include "cli/run/log.h"
 #include "cli/run/signals.h"
+#include "cli/serve/http_server.h"
 #include "output/format/terminal.h"
 #include "output/metrics/prometheus.h"
 

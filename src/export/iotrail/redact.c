@@ -17,7 +17,7 @@ struct redaction_rule {
     safety_test *is_safe;
 };
 
-struct stand_in {
+struct redacted_text {
     char text[COMM_SIZE];
 };
 
@@ -164,7 +164,7 @@ static const char *stand_in_for(struct redactor *redactor, const char *class, co
 {
     uint64_t class_key = XXH3_64bits(class, strlen(class));
     uint64_t key = XXH3_64bits_withSeed(text, strlen(text), class_key);
-    struct stand_in *stand_in = map_get(&redactor->stand_ins, key);
+    struct redacted_text *stand_in = map_get(&redactor->stand_ins, key);
     unsigned *count = map_get(&redactor->counts, class_key);
 
     if (!count)

@@ -1,7 +1,7 @@
 /* Stands in for http_server.c in a build without the `http` feature. */
 #include <errno.h>
 
-#include "cli/run/http_server.h"
+#include "cli/serve/http_server.h"
 
 int http_server_open(const union socket_address *address UNUSED,
                      const struct http_page *page UNUSED, struct http_server **server UNUSED,

@@ -1,4 +1,4 @@
-#include "cli/run/socket_address.h"
+#include "cli/serve/socket_address.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

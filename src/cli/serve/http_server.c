@@ -1,4 +1,4 @@
-#include "cli/run/http_server.h"
+#include "cli/serve/http_server.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

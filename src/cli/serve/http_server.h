@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "cli/run/socket_address.h"
+#include "cli/serve/socket_address.h"
 #include "output/format/writer.h"
 
 struct http_page {
