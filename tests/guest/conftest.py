@@ -74,11 +74,11 @@ def wants_static(kernel, config):
 def pytest_runtest_makereport(item, call):
     """Exact counts cannot hold where the kernel has skipped a preempted probe, and says so."""
     report = (yield).get_result()
-    tracer = item.funcargs.get("tracer")
-    if not (report.failed and call.when == "call" and tracer) or "expects_skips" in item.keywords:
+    traced = item.funcargs.get("tracer") or item.funcargs.get("scene")
+    if not (report.failed and call.when == "call" and traced) or "expects_skips" in item.keywords:
         return
     if item.funcargs["machine"].kernel.preempts_probes:
-        if hooks := {hook for trace in tracer.traces for hook in trace.skipped_hooks()}:
+        if hooks := traced.skipped_hooks():
             report.outcome = "skipped"
             reason = f"failed on a trace in which the kernel skipped {', '.join(sorted(hooks))}"
             report.longrepr = (str(item.path), item.location[1], reason)

@@ -37,9 +37,7 @@ def mixed_workload(disk):
     ]
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("scsi", marks=pytest.mark.conformance), "nvme", "loop", "null_blk"]
-)
+@pytest.mark.parametrize("kind", DISKS)
 def test_mixed_workload_equals_stat(storage, tracer, kind):
     disk = DISKS[kind](storage)
     before = storage.stat(disk)

@@ -7,7 +7,6 @@ from lab.trace import where
 from lab.workload import MIB, MS
 
 
-@pytest.mark.conformance
 def test_slow_disk(guest, storage, tracer):
     disk = adjustable_disk(storage)
     steps = [f"open {disk} direct", "write"]
@@ -21,7 +20,6 @@ def test_slow_disk(guest, storage, tracer):
     assert call["id"] in trace.report()["findings"][0]["calls"]
 
 
-@pytest.mark.conformance
 def test_queue_filled_by_another_process(guest, storage, tracer):
     disk = one_slot_disk(storage)
     with tracer.recording("-d", disk, "--comm", "victim") as trace:
@@ -33,7 +31,6 @@ def test_queue_filled_by_another_process(guest, storage, tracer):
     assert_culprit(call, kind="process", name="flooder", pid=flooder)
 
 
-@pytest.mark.conformance
 def test_ext4_commit_carries_another_process_data(guest, storage, tracer):
     disk = adjustable_disk(storage, max_queue=1)
     # Blocks that are allocated at once must be written before the commit that allocates them.
@@ -83,7 +80,6 @@ def test_slow_flush_beneath_a_commit(guest, storage, tracer):
     assert call["chain"][-1]["cause"] == "flush"
 
 
-@pytest.mark.conformance
 def test_dirty_page_throttling(guest, storage, tracer):
     disk = adjustable_disk(storage, max_queue=1)
     folder = storage.filesystem("ext4", disk)
@@ -105,7 +101,6 @@ def test_dirty_page_throttling(guest, storage, tracer):
     assert_culprit(call, kind="process", name="hoarder", pid=hoarder.pid)
 
 
-@pytest.mark.conformance
 def test_cgroup_limit(guest, storage, tracer):
     disk = storage.null_blk()
     cgroup = storage.cgroup("limited")
@@ -135,7 +130,6 @@ def test_writeback_throttling(guest, storage, tracer):
     explained_call(trace, control, victim, "throttle")
 
 
-@pytest.mark.conformance
 def test_time_inside_a_dm_target(guest, storage, tracer):
     prompt = storage.dm(f"delay {storage.null_blk()} 0 0")
     delayed = storage.dm(f"delay {storage.null_blk()} 0 500")
@@ -160,7 +154,6 @@ def test_slowest_mirror_is_named_beneath_a_stack(guest, storage, tracer):
     assert_culprit(call, kind="device", name=slow.name)
 
 
-@pytest.mark.conformance
 def test_slow_cache_flush(guest, storage, tracer):
     disk = storage.scsi_debug()
     steps = [f"open {disk} direct", "write", "fsync"]
@@ -173,7 +166,6 @@ def test_slow_cache_flush(guest, storage, tracer):
     assert_culprit(call, kind="device", name=disk.name)
 
 
-@pytest.mark.conformance
 def test_no_cpu_to_run_on(guest, storage, tracer):
     disk = storage.slow_disk(200)
     reading = guest.flag()
@@ -189,7 +181,7 @@ def test_no_cpu_to_run_on(guest, storage, tracer):
     assert_culprit(call, kind="process", name="hog", pid=hog.pid)
 
 
-@pytest.mark.parametrize("kind", [pytest.param("ext4", marks=pytest.mark.conformance), "xfs"])
+@pytest.mark.parametrize("kind", ["ext4", "xfs"])
 def test_file_lock_held_by_another_process(guest, storage, tracer, kind):
     disk = adjustable_disk(storage, size_mb=320)
     file = storage.filesystem(kind, disk) + "/shared"

@@ -2,7 +2,6 @@
 
 import itertools
 
-import pytest
 from checks import assert_explained_by
 from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.storage import SCSI_DEBUG
@@ -45,7 +44,6 @@ def names(events):
     return [name for name, _ in itertools.groupby(event["event"] for event in events)]
 
 
-@pytest.mark.conformance
 def test_cdbs_are_exact_and_the_four_points_in_order(guest, storage, tracer):
     disk = storage.scsi_debug()
     address = guest.run(f"basename $(readlink {disk.sysfs}/device)").strip()
@@ -203,7 +201,6 @@ ADMIN_COMMAND = """perl -e 'open(F, "<", "/dev/nvme0") or die; $c = pack("C x71"
     print ioctl(F, 0xc0484e41, $c) + 0'"""
 
 
-@pytest.mark.conformance
 def test_nvme_io_and_admin_commands(guest, storage, tracer):
     disk = storage.nvme()
     before = storage.stat(disk)

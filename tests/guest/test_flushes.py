@@ -29,7 +29,6 @@ def count_calls_of(guest, function):
     return lambda: int(guest.read(f"{TRACING}/kprobe_profile").split()[1])
 
 
-@pytest.mark.conformance
 def test_raid1_flushes_are_counted_and_the_slow_member_named(guest, storage, tracer):
     fast, slow = cached_disk(storage), cached_disk(storage, SLOW_MS)
     array = storage.md(1, [fast, slow])

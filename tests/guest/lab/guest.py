@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from unittest import SkipTest
 
 from .machine import COMMAND_TIMEOUT, GuestError, Job, Machine
 from .workload import Run, workload
@@ -56,6 +57,10 @@ class Guest:
         if "say ready" in steps:
             job.wait_for("ready")
         return job
+
+    def require_module(self, name: str) -> None:
+        if not self.machine.has_module(name):
+            raise SkipTest(f"Debian builds no {name} for {self.machine.kernel.name}")
 
     def syscall_number(self, name: str) -> int:
         return SYSCALL_NUMBERS[self.machine.kernel.architecture][name]

@@ -16,6 +16,7 @@ BOOT_ATTEMPTS = 3
 BOOT_TIMEOUT = 90
 COMMAND_TIMEOUT = 120
 NVME_BYTES = 1 << 30
+SCSI_BYTES = 1 << 28
 
 KERNEL_OPTIONS = (
     "loglevel=5 panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests "
@@ -142,6 +143,9 @@ class Machine:
     def alive(self) -> bool:
         return self._qemu is not None and self._qemu.poll() is None
 
+    def has_module(self, name: str) -> bool:
+        return any(self._unpacked.folder.rglob(f"{name}.ko"))
+
     def boot(self, offline_cpus: int = 0) -> None:
         """Starts afresh. Retries, as an emulated boot now and then panics by itself."""
         self._offline_cpus = offline_cpus
@@ -243,6 +247,8 @@ class Machine:
             -device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=jobs
             -drive file=nvme.img,format=raw,if=none,id=nvme,cache=unsafe,discard=unmap
             -device nvme,drive=nvme,serial=iotrail
+            -blockdev null-co,node-name=scsi,size={SCSI_BYTES},read-zeroes=on
+            -device virtio-scsi-pci -device scsi-hd,drive=scsi,write-cache=on
             -blockdev null-co,node-name=shared,size={NVME_BYTES},read-zeroes=on
             -device nvme-subsys,id=pair,nqn=pair
             -device nvme,id=first,serial=pair,subsys=pair -device nvme,serial=pair,subsys=pair

@@ -98,6 +98,7 @@ class Storage:
 
     def scsi_debug(self, size_mb: int = 64, **parameters: int) -> Device:
         """A SCSI disk with a write cache, one per test. See `tune_scsi`."""
+        self._guest.require_module("scsi_debug")
         settings = {"dev_size_mb": size_mb, "delay": 0, **parameters}
         name = self._guest.run(
             f"""
@@ -110,6 +111,20 @@ class Storage:
             """
         )
         self._guest.defer("rmmod scsi_debug")
+        return Device(name.strip())
+
+    def virtio_scsi(self) -> Device:
+        """QEMU's SCSI disk, which every kernel can drive. It keeps no data."""
+        name = self._guest.run(
+            """
+            modprobe --all sd_mod virtio_scsi
+            cd /sys/bus/virtio/drivers/virtio_scsi
+            until cd ./*/host*/target*/*/block/*; do sleep 0.02; done
+            until true <"/dev/${PWD##*/}"; do sleep 0.02; done
+            echo "${PWD##*/}"
+            """
+        )
+        self._guest.defer("rmmod virtio_scsi")
         return Device(name.strip())
 
     def tune_scsi(self, **parameters: int) -> None:

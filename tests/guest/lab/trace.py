@@ -1,7 +1,7 @@
 """A recorded trace, read by the host's own iotrail, which is far faster than a guest's."""
 
 import json
-import re
+import math
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,9 +86,14 @@ class Trace:
     def report(self, *options: object) -> Row:
         return json.loads(self.text("report", "--json", *options))
 
-    def skipped_hooks(self) -> list[str]:
+    def skipped_hooks(self, from_ns: float = 0, to_ns: float = math.inf) -> set[str]:
         """Those whose probes the kernel says that it skipped."""
-        return re.findall(r"skipped a probe \((\w+)\)", self.run("report", "--json").stderr)
+        return {
+            row["args"]["what"]
+            for row in where(parse_rows(self.run("events", "--json").stdout), event="lost")
+            if row["args"]["reason"] == "probe_skipped"
+            and from_ns - row["args"]["duration_ns"] <= row["time_ns"] < to_ns
+        }
 
     def device(self, device: Device) -> Row:
         """A device's entry in the report."""

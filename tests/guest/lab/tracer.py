@@ -33,6 +33,9 @@ class Tracer:
         self.traces.append(Trace(path))
         return self.traces[-1]
 
+    def skipped_hooks(self) -> set[str]:
+        return {hook for trace in self.traces for hook in trace.skipped_hooks()}
+
     def record(self, steps: list[str], *options: object) -> tuple[Trace, Run]:
         """`iotrail record OPTIONS -- workload STEPS`"""
         trace = self.new_trace()
