@@ -10,8 +10,8 @@ from .paths import IOTRAIL, TREE, WORKLOAD
 # The guest's part of the group "guest" in scripts/install-deps, and what that takes for granted.
 FOREIGN_PACKAGES = """
     base-passwd bash bpftool coreutils dash diffutils findutils grep libc-bin mawk ncurses-base
-    procps sed busybox-static kmod util-linux mount blktrace fio sg3-utils sqlite3 dmsetup mdadm
-    e2fsprogs xfsprogs btrfs-progs tmux
+    perl-base procps sed busybox-static kmod util-linux mount blktrace fio sg3-utils sqlite3 dmsetup
+    mdadm e2fsprogs xfsprogs btrfs-progs tmux
 """.split()
 
 

@@ -144,7 +144,16 @@ class Storage:
         """A namespace that keeps no data, and its hidden disks on two of QEMU's controllers."""
         names = self._guest.run(
             """
-            modprobe nvme
+            [ -d /sys/module/nvme ] || {
+                # Left to itself, the driver numbers its controllers as they happen to answer.
+                cd /sys/bus/pci
+                echo 0 >drivers_autoprobe
+                modprobe nvme
+                for class in $(grep -l 0x010802 devices/*/class); do
+                    basename "${class%/class}" >drivers/nvme/bind
+                done
+                echo 1 >drivers_autoprobe
+            }
             cd /sys/class/block
             until set -- nvme[12]n1 nvme[12]c[12]n1 && [ $# = 3 ] &&
                 true </dev/nvme0n1 && true <"/dev/$1"; do sleep 0.02; done
