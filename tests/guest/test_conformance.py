@@ -39,7 +39,8 @@ def check_disk(trace, disk, run, stat, command_names):
     assert min(stat.reads, stat.writes, stat.flushes, stat.read_merges) > 0
     assert_totals_equal_stat(trace, disk, stat)
     assert_all_joined(trace.ios("-d", disk))
-    assert len(where(trace.calls("-p", run.pid), call="pread", path=str(disk))) == 64 + 8
+    calls = where(trace.calls("-p", run.pid), path=str(disk))
+    assert [len(where(calls, api=api)) for api in ("aio", "io_uring")] == [64, 8]
     write, flush, *_ = trace.rows("commands", "-d", disk)
     assert [write["name"], flush["name"]] == command_names
     assert (write["lba"], write["blocks"], write["status"]) == (2048, 16, "good")
