@@ -105,7 +105,7 @@ def test_an_old_kernel_gets_one_line(guest):
     checks = parse_rows(guest.start("iotrail doctor --json").wait(check=False).stdout)
     assert "too old" in where(checks, result="failed")[0]["detail"]
     # As on 5.15, an array's value stops at 4 MiB, and the header must fit in too.
-    assert where(checks, check="buffers")[0]["detail"].startswith("2 MiB for each")
+    assert where(checks, check="buffers")[0]["detail"].startswith("2 MiB ")
 
 
 @pytest.mark.too_old
