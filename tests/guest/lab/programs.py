@@ -24,8 +24,7 @@ def built(architecture: str, static: bool) -> list[Path]:
     if not static and not is_foreign(architecture):
         return [program for program in (IOTRAIL, WORKLOAD) if program.exists()]
     folder = TREE / f"build-static-{architecture}"
-    with cache.locked(TREE / f"build/static-{architecture}.lock"):
-        output_of("nice", str(TREE / "scripts/build-static"), architecture)
+    output_of("nice", str(TREE / "scripts/build-static"), architecture)
     return [folder / "iotrail", folder / "tests/workload/workload"]
 
 
