@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from typing import Generator
 
 import pytest
-from checks import assert_all_joined, assert_culprit, assert_totals_equal_stat, explained_call
+from checks import (
+    assert_all_joined,
+    assert_culprit,
+    assert_explained_by,
+    assert_planted,
+    assert_totals_equal_stat,
+    explained_call,
+)
 from faults import flood, read_behind_flood
 from lab.guest import Guest
 from lab.storage import Storage
@@ -51,7 +58,7 @@ def scsi(guest, storage):
     disk = storage.virtio_scsi()
     yield
     run, stat = counted_workload(guest, storage, disk)
-    check_disk((yield), disk, run, stat, ["WRITE_10", "SYNCHRONIZE_CACHE_10"])
+    check_disk((yield), disk, run, stat, ["WRITE_10", "SYNCHRONIZE_CACHE"])
 
 
 def nvme(guest, storage):
@@ -139,7 +146,11 @@ def memory(guest, storage):
     guest.run(f"echo {4 * MIB} >/proc/sys/vm/dirty_bytes; : >{start}")
     victim = guest.finish_workload(job)
     guest.run(f"sync -f {folder}; echo 20 >/proc/sys/vm/dirty_ratio")
-    assert_culprit(explained_call((yield), control, victim, "memory"), pid=hoarder.pid)
+    # Not explained_call: the data is written after the call, and so outside its excerpt.
+    call = (yield).slowest_call(victim.pid)
+    assert_planted(control, victim)
+    assert_explained_by(call, "memory")
+    assert_culprit(call, pid=hoarder.pid)
 
 
 def lock(guest, storage):
