@@ -1,8 +1,11 @@
 /* The resolver reads this very process, from samples made as the probes make them. */
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "capture/stacks/code_map.h"
 #include "capture/stacks/resolver.h"
 #include "story.h"
 #include "unit.h"
@@ -119,6 +122,27 @@ TEST(noise_on_a_stack_spoils_no_later_one)
     resolver_free(resolver);
 }
 
+/* V8 maps a piece of its program again, with generated code between the two. */
+TEST(a_far_piece_of_a_file_does_not_stretch_it)
+{
+    uintptr_t far = ((uintptr_t)take_sample & -MIB) + 4 * GIB;
+    int fd = open("/proc/self/exe", O_RDONLY);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    void *piece = mmap((void *)far, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 64 * KIB);
+    struct code_map map;
+
+    take_sample();
+    assert_int_equal((uintptr_t)piece, far);
+    assert_true(code_map_read(&map, taken.sample.pid, &taken.sample.layout));
+    assert_in_range((uintptr_t)take_sample, map.files.items[0].code_start,
+                    map.files.items[0].code_end);
+    vec_for_each (file, &map.files)
+        assert_not_in_range(far, file->start, file->end);
+    code_map_free(&map);
+    munmap(piece, 1);
+    close(fd);
+}
+
 static void tell_stack(struct story *story, uint32_t thread, enum stack_cause cause,
                        const char *frames)
 {
@@ -161,6 +185,7 @@ int main(void)
         cmocka_unit_test(a_stack_that_was_cut_says_so_and_does_not_stand_for_a_whole_one),
         cmocka_unit_test(another_program_with_the_same_pid_lends_no_names),
         cmocka_unit_test(noise_on_a_stack_spoils_no_later_one),
+        cmocka_unit_test(a_far_piece_of_a_file_does_not_stretch_it),
         cmocka_unit_test(a_stack_belongs_to_the_call_that_it_was_taken_in),
     };
 

@@ -12,11 +12,12 @@
 #include <xxhash.h>
 
 enum {
-    MAX_BUILD_ID_BYTES = 64
+    MAX_BUILD_ID_BYTES = 64,
+    MAX_SEGMENT_GAP = 4 << 20, /* a linker may align segments to huge pages */
 };
 
 /* start-end permissions offset major:minor inode path */
-static struct mapped_file parse_mapping(char *line)
+static struct mapped_file parse_mapping(char *line, uint64_t *offset)
 {
     struct mapped_file mapping = {.start = strtoull(line, &line, 16)};
 
@@ -27,7 +28,7 @@ static struct mapped_file parse_mapping(char *line)
         mapping.code_start = mapping.start;
         mapping.code_end = mapping.end;
     }
-    (void)strtoull(line + strlen(" rwxp"), &line, 16);
+    *offset = strtoull(line + strlen(" rwxp"), &line, 16);
     mapping.device = strtoull(line, &line, 16) << 32;
     mapping.device |= strtoull(line + (*line == ':'), &line, 16);
     mapping.inode = strtoull(line, &line, 10);
@@ -42,16 +43,20 @@ static void drop_last_if_data(struct code_map *map)
         free(map->files.items[--map->files.count].path);
 }
 
-static void add_mapping(struct code_map *map, struct mapped_file mapping)
+/* A piece of a file that is mapped apart, as V8 does with its own code, is left to the JIT's map. */
+static void add_mapping(struct code_map *map, struct mapped_file mapping, uint64_t offset)
 {
     struct mapped_file *last = map->files.count ? &map->files.items[map->files.count - 1] : NULL;
 
-    if (last && last->inode == mapping.inode && last->device == mapping.device) {
+    if (last && last->inode == mapping.inode && last->device == mapping.device &&
+        mapping.start - last->end <= MAX_SEGMENT_GAP) {
         last->end = mapping.end;
         last->code_start = last->code_end ? last->code_start : mapping.code_start;
         last->code_end = MAX(last->code_end, mapping.code_end);
         return;
     }
+    if (offset)
+        return;
     drop_last_if_data(map);
     mapping.path = xstrdup(mapping.path);
     vec_push(&map->files, mapping);
@@ -66,12 +71,13 @@ static bool read_mappings(struct code_map *map, FILE *maps, const struct code_la
     size_t size = 0;
 
     while (getline(&line, &size, maps) > 0) {
-        struct mapped_file mapping = parse_mapping(line);
+        uint64_t offset = 0;
+        struct mapped_file mapping = parse_mapping(line, &offset);
 
         has_code |= mapping.start <= layout->code_start && layout->code_start < mapping.end;
         has_stack |= mapping.start <= layout->stack_top && layout->stack_top < mapping.end;
         if (mapping.inode)
-            add_mapping(map, mapping);
+            add_mapping(map, mapping, offset);
     }
     drop_last_if_data(map);
     free(line);

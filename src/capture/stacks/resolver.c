@@ -202,9 +202,9 @@ char *resolver_name_frames(struct resolver *resolver, const struct stack_sample 
     for (; named < backtrace->depth; named++) {
         struct code_place place = unwinder_locate(unwinder, backtrace->addresses[named]);
 
-        if (!place.file && !jit_is_fresh)
+        if (!place.in_elf && !jit_is_fresh)
             jit_map_refresh(&process->jit, unwinder_map(unwinder));
-        jit_is_fresh |= !place.file;
+        jit_is_fresh |= !place.in_elf;
         if (!place.function)
             place.function = jit_map_find(&process->jit, backtrace->addresses[named]);
         /* It is not known to be code, so what follows may be no stack at all. */

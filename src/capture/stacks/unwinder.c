@@ -267,9 +267,11 @@ struct code_place unwinder_locate(struct unwinder *unwinder, uint64_t address)
         module->symbols = symbol_cache_table(
             unwinder->symbols, module->dwfl,
             XXH3_64bits_withSeed(file->path, strlen(file->path), file->device << 24 ^ file->inode));
-    dwfl_module_getelf(module->dwfl, &bias);
+
+    bool in_elf = dwfl_module_getelf(module->dwfl, &bias);
+
     return (struct code_place){symbol_table_find(module->symbols, address - file->start),
-                               slash ? slash + 1 : file->path, address - bias};
+                               slash ? slash + 1 : file->path, in_elf, address - bias};
 }
 
 struct unwinder *unwinder_new(const struct code_map *map, struct symbol_cache *symbols)

@@ -29,6 +29,7 @@ const struct backtrace *unwinder_unwind(struct unwinder *unwinder,
 struct code_place {
     const char *function; /* either may be NULL */
     const char *file;     /* without its folder */
+    bool in_elf;          /* or else a JIT may have made it */
     uint64_t offset;      /* in the file, as addr2line takes it */
 };
 
