@@ -184,7 +184,8 @@ static __always_inline void announce_layout(struct task_struct *task, struct thr
     bpf_ringbuf_submit(sample, BPF_RB_FORCE_WAKEUP);
 }
 
-/* It runs after wait_switch. No probe sees a fault end, so its stack is taken as it first sleeps. */
+/* It runs after wait_switch. No probe sees a fault end, so its stack is taken as it first sleeps.
+ */
 SEC("tp_btf/sched_switch")
 int stack_switch(u64 *context)
 {

@@ -10,9 +10,9 @@
 #define DEFAULT_STACKS_OVER_NS NS_PER_MS
 
 struct capture_options {
-    uint32_t layers;   /* LAYER_BITs */
-    uint32_t actions;  /* ACTION_BITs */
-    size_t ring_bytes; /* for each CPU, rounded up to a power of two; zero for the default */
+    uint32_t layers;         /* LAYER_BITs */
+    uint32_t actions;        /* ACTION_BITs */
+    size_t ring_bytes;       /* for each CPU, rounded up to a power of two; zero for the default */
     uint64_t stacks_over_ns; /* calls this slow get a user stack; zero for none */
 
     /* Borrowed. Repeats of one add up; different ones must all hold. */

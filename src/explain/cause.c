@@ -42,11 +42,23 @@ static const char *choose_advice(const struct model *model, const struct cause *
     return NULL;
 }
 
+static const struct user_stack *culprit_io_stack(const struct cause *cause)
+{
+    const struct process *culprit = cause->culprit.process;
+
+    for (; culprit && cause; cause = cause->next)
+        if (cause->culprit.process == culprit && cause->load_role >= LOAD_RIVAL &&
+            cause->load_role <= LOAD_CACHED)
+            return culprit->io_stack;
+    return NULL;
+}
+
 void cause_copy(const struct model *model, struct cause *copy, const struct cause *cause)
 {
     for (; cause; cause = cause->next, copy = copy->next) {
         *copy = *cause;
         copy->advice = choose_advice(model, cause);
+        copy->culprit_io_stack = culprit_io_stack(cause);
         copy->next = cause->next ? xmalloc(sizeof(*copy)) : NULL;
         if (copy->bio)
             bio_hold(copy->bio);

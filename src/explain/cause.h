@@ -61,6 +61,9 @@ struct cause {
     const struct thread *cycle; /* the earlier thread of the chain that this one waits for */
 
     const char *advice; /* only in a copy; a template, or NULL */
+
+    /* Only in a copy: where the culprit last did I/O, if its I/O is what it is blamed for. */
+    const struct user_stack *culprit_io_stack;
 };
 
 extern const struct cause blank_cause;

@@ -39,6 +39,7 @@ output_sources = files(
   'report/usage.c',
   'top/console.c',
   'top/sample_text.c',
+  'format/fields/call_code.c',
   'format/fields/call_rows.c',
   'why/call_text.c',
   'why/call_tree.c',

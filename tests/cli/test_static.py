@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from program import ENVIRONMENT, FOREIGN, TREE, rows, text
+from program import ENVIRONMENT, FOREIGN, IOTRAIL, TREE, rows
 
 MAX_BYTES = 6_000_000
 TRACES = {"demo.data": TREE / "src/cli/demo/recording.iotrail", "trace.dat": FOREIGN / "trace.dat"}
@@ -37,9 +37,8 @@ def enter(root):
     return ["unshare", f"--root={root}", *(["--map-root-user"] if os.geteuid() else [])]
 
 
-def text_inside(root, *words, **options):
-    command = [*enter(root), "/iotrail", *words]
-    return subprocess.check_output(command, env=ENVIRONMENT, timeout=60, **options).decode()
+def output(*command, **options):
+    return subprocess.check_output(command, env=ENVIRONMENT, timeout=60, **options)
 
 
 def test_it_is_small(root):
@@ -49,18 +48,19 @@ def test_it_is_small(root):
 def test_every_command_that_needs_no_kernel_prints_what_the_ordinary_build_does(root):
     for name in {command["name"] for command in rows("help")} - ONLY_LIVE:
         words = [name, *ARGUMENTS.get(name, "demo.data").split()]
-        assert text_inside(root, *words) == text(*words, cwd=root), name
+        assert output(*enter(root), "/iotrail", *words) == output(IOTRAIL, *words, cwd=root), name
 
 
 def test_a_piped_trace_dat_needs_no_temporary_folder(root):
     piped = gzip.compress(TRACES["trace.dat"].read_bytes())
-    assert text_inside(root, "ios", "-", input=piped) == text("ios", TRACES["trace.dat"])
+    inside = output(*enter(root), "/iotrail", "ios", "-", input=piped)
+    assert inside == output(IOTRAIL, "ios", TRACES["trace.dat"])
 
 
 def test_top_draws_without_terminfo_a_locale_or_dev_tty(root, terminal):
     terminal.start("demo.data", prefix=shlex.join(enter(root)), program="/iotrail")
     terminal.wait_for("SLOWEST.*orders")
     terminal.press("Enter")
-    terminal.wait_for("Cause.*█|█.*Cause")
+    assert "??" not in terminal.wait_for("Cause")
     terminal.press("q")
     terminal.assert_restored(0)

@@ -25,13 +25,6 @@ def up_to_main(frames):
     return frames[: frames.index("main") + 1]
 
 
-def stack_of(trace, call):
-    events = where(trace.events(), event="user_stack", tid=call["tid"])
-    during = [e["args"] for e in events if 0 <= e["time_ns"] - call["time_ns"] <= call["total_ns"]]
-    own = where(during, cause="call")
-    return own[-1]["frames"].split(";") if own else None
-
-
 def test_slow_calls_and_their_culprits_name_their_code(guest, storage, tracer, tmp_path):
     disk = adjustable_disk(storage)
     mapper = storage.dm(f"linear {disk} 0", size_mb=60)
@@ -69,8 +62,6 @@ def test_slow_calls_and_their_culprits_name_their_code(guest, storage, tracer, t
     hung.wait()
 
     calls = trace.calls()
-    for call in calls:
-        call["stack"] = stack_of(trace, call)
     order, invoice, again, threaded, jitted, _, pending = where(calls, comm="callers", call="write")
     assert up_to_main(order["stack"]) == up_to_main(again["stack"]) == ORDER
     assert order["stack"][-1] == "_start"
@@ -86,6 +77,8 @@ def test_slow_calls_and_their_culprits_name_their_code(guest, storage, tracer, t
     (quick,) = where(calls, comm="quick", call="pread")
     assert not quick["stack"]
 
+    (locked_out,) = where(calls, comm="waiter", call="pwrite")
+    assert locked_out["culprit"]["pid"] == holder.pid
+    assert locked_out["culprit_stack"] == invoice["stack"]
     samples = [event["args"] for event in where(trace.events(), event="user_stack", pid=holder.pid)]
-    for cause in ("io", "unlock"):
-        assert where(samples, cause=cause)[0]["frames"].split(";") == invoice["stack"]
+    assert where(samples, cause="io")[0]["frames"].split(";") == invoice["stack"]

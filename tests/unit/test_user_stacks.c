@@ -11,11 +11,11 @@
 #include "unit.h"
 
 #define FRAME __attribute__((noinline, no_sanitize("address"))) static
-#define NAMED(function, symbol, callee)         \
-    FRAME void function(void) __asm__(symbol);  \
-    FRAME void function(void)                   \
-    {                                           \
-        callee();                               \
+#define NAMED(function, symbol, callee)          \
+    FRAME void function(void) __asm__(symbol);   \
+    FRAME void function(void)                    \
+    {                                            \
+        callee();                                \
         __asm__ volatile(""); /* no tail call */ \
     }
 

@@ -15,6 +15,6 @@ struct probe_spec {
     const char *needs;       /* an earlier program without which this one's events would mislead */
     const char *plainer; /* the next program, which stands in if the verifier refuses this one */
     bool is_stand_in;
-    bool on_demand; /* it is run by capture, and attached to nothing */
-    bool goes_first;         /* it must run before the other programs on its hook */
+    bool on_demand;  /* it is run by capture, and attached to nothing */
+    bool goes_first; /* it must run before the other programs on its hook */
 };

@@ -43,7 +43,8 @@ static void drop_last_if_data(struct code_map *map)
         free(map->files.items[--map->files.count].path);
 }
 
-/* A piece of a file that is mapped apart, as V8 does with its own code, is left to the JIT's map. */
+/* A piece of a file that is mapped apart, as V8 does with its own code, is left to the JIT's map.
+ */
 static void add_mapping(struct code_map *map, struct mapped_file mapping, uint64_t offset)
 {
     struct mapped_file *last = map->files.count ? &map->files.items[map->files.count - 1] : NULL;

@@ -20,7 +20,7 @@ static const uint8_t dwarf_registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,
                                           11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                           22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
 #define ADDRESS_MASK ((1ULL << 48) - 1) /* above it, a return address may be signed */
-#define LINK_REGISTER 30 /* the innermost return address may be there alone */
+#define LINK_REGISTER 30                /* the innermost return address may be there alone */
 #endif
 
 struct stack_word {
@@ -200,7 +200,8 @@ static void forget_all(struct unwinder *unwinder)
 static uint64_t start_of(const struct stack_sample *sample)
 {
     const uint64_t *registers = sample->registers;
-    uint64_t start[] = {registers[USER_PC], registers[USER_SP], registers[LINK_REGISTER], sample->size};
+    uint64_t start[] = {registers[USER_PC], registers[USER_SP], registers[LINK_REGISTER],
+                        sample->size};
 
     return XXH3_64bits(start, sizeof(start));
 }

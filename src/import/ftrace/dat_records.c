@@ -2,6 +2,8 @@
 
 #include <kbuffer.h>
 
+#include "base/heap.h"
+
 struct cpu_reader {
     struct dat_cpu *cpu;
     struct kbuffer *page;
@@ -56,22 +58,12 @@ static void advance(const struct dat_file *file, struct cpu_reader *reader)
     };
 }
 
-static struct cpu_reader *earliest(struct cpu_reader *readers, size_t count)
-{
-    struct cpu_reader *found = NULL;
-
-    for (struct cpu_reader *reader = readers; reader < readers + count; reader++)
-        if (reader->record.data && (!found || reader->record.ts < found->record.ts))
-            found = reader;
-    return found;
-}
-
 bool dat_records_visit(struct dat_file *file,
                        bool (*visit)(void *context, struct tep_record *record), void *context)
 {
     size_t count = file->cpus.count;
     struct cpu_reader *readers = xcalloc(count, sizeof(*readers));
-    struct cpu_reader *next;
+    struct heap earliest = {0};
 
     for (size_t i = 0; i < count; i++) {
         readers[i].cpu = &file->cpus.items[i];
@@ -79,12 +71,24 @@ bool dat_records_visit(struct dat_file *file,
             tep_get_long_size(file->tep) == 4 ? KBUFFER_LSIZE_4 : KBUFFER_LSIZE_8,
             tep_is_file_bigendian(file->tep) ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE));
         advance(file, &readers[i]);
+        if (readers[i].record.data)
+            heap_push(&earliest, (struct heap_entry){readers[i].record.ts, i, &readers[i]});
     }
-    while ((next = earliest(readers, count)) && visit(context, &next->record))
+    while (earliest.count) {
+        struct cpu_reader *next = earliest.items->item;
+
+        if (!visit(context, &next->record))
+            break;
         advance(file, next);
+        if (next->record.data)
+            heap_rekey_first(&earliest, next->record.ts);
+        else
+            heap_drop_first(&earliest);
+    }
 
-    bool whole = !next;
+    bool whole = !earliest.count;
 
+    vec_free(&earliest);
     for (size_t i = 0; i < count; i++) {
         whole &= !readers[i].damaged;
         kbuffer_free(readers[i].page);

@@ -61,9 +61,9 @@ static int start_curses(struct screen *screen, struct error *error)
         return error_set(error, -ENOTTY, "there is no terminal to read keys from; add --batch");
     if (screen->writer.fd < 0)
         return error_set(error, -errno, "cannot make a file in memory: %m");
-    /* The text is UTF-8 even where no locale is set or installed. */
+    /* The text is UTF-8 even where no locale is set. Where none is installed, it must be ASCII. */
     if (screen->writer.unicode && !setlocale(LC_CTYPE, "C.UTF-8"))
-        setlocale(LC_CTYPE, "");
+        screen->writer.unicode = setlocale(LC_CTYPE, "") && MB_CUR_MAX > 1;
     screen->terminal = newterm(NULL, stdout, screen->keyboard);
     if (!screen->terminal && type && *type && strcmp(type, "dumb") != 0)
         screen->terminal = open_undescribed_terminal(screen->keyboard);

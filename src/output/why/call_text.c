@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "output/format/fields/call_code.h"
 #include "output/format/fields/io_rows.h"
 #include "output/format/terminal.h"
 #include "select/call_outcome.h"
@@ -14,6 +15,7 @@ enum {
     REASON_WIDTH = 25,
     BAR_WIDTH = 16,
     NOTE_COLUMN = 66,
+    FRAMES_IN_A_LIST = 12,
     NEGLIGIBLE_DIVISOR = 200, /* a reason with less than this part of the call is left out */
     SECOND_CAUSE_DIVISOR = 5, /* and one with this part gets a sentence too */
 };
@@ -162,10 +164,47 @@ static void print_writeback(struct writer *out, const struct slow_call *slow)
         print_line(out, "durable after %s.", format_duration(slow->durable_ns).text);
 }
 
+/* `first_with` finds the first call that had the same pair of stacks. */
+static void print_code(struct writer *out, struct slow_call *const *calls, size_t index,
+                       size_t frames, struct map *first_with)
+{
+    const struct explanation *explanation = &calls[index]->explanation;
+    struct call_code code = call_code_of(calls[index]->call, explanation);
+    uint64_t key = (code.own ? code.own->index + 1ULL : 0) << 32 |
+                   (code.culprits ? code.culprits->index + 1 : 0);
+    struct slow_call *const *first = map_get(first_with, key);
+
+    if (!key)
+        return;
+
+    size_t column = print_label(out, "Code:");
+
+    if (first) {
+        print_paragraph(out, column, LABELLED_COLUMN, "As in #%td.", first - calls + 1);
+        return;
+    }
+    map_put(first_with, key, (void *)&calls[index]);
+    if (code.own) {
+        char *text = frames_text(code.own, frames, out->unicode);
+
+        print_paragraph(out, column, LABELLED_COLUMN, "%s", text);
+        free(text);
+    }
+    if (code.culprits) {
+        char *text = frames_text(code.culprits, frames, out->unicode);
+
+        print_paragraph(out, code.own ? 0 : column, LABELLED_COLUMN, "%s %s in %s",
+                        phrase_process(explanation->main->culprit.process).text,
+                        code.culprit_held_lock ? "released the lock" : "was doing I/O", text);
+        free(text);
+    }
+}
+
 void calls_print(struct writer *out, const struct trace_info *info, struct slow_call *const *calls,
                  size_t count)
 {
     struct map given = {0};
+    struct map stacks = {0};
 
     for (size_t i = 0; i < count; i++) {
         const struct slow_call *slow = calls[i];
@@ -176,11 +215,13 @@ void calls_print(struct writer *out, const struct trace_info *info, struct slow_
         print_title(out, slow, i + 1);
         print_circumstances(out, info, slow->call);
         print_explanation(out, slow);
+        print_code(out, calls, i, count > 1 ? FRAMES_IN_A_LIST : SIZE_MAX, &stacks);
         print_writeback(out, slow);
         if (advice_is_new(&given, advice.text))
             print_paragraph(out, print_label(out, "Try:"), LABELLED_COLUMN, "%s", advice.text);
     }
     map_free(&given);
+    map_free(&stacks);
 }
 
 void slow_ios_print(struct writer *out, const struct slow_ios *ios)

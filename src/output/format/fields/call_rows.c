@@ -1,5 +1,6 @@
 #include "output/format/fields/call_rows.h"
 
+#include "output/format/fields/call_code.h"
 #include "output/format/fields/culprit_fields.h"
 #include "select/call_outcome.h"
 #include "wording/verdict.h"
@@ -34,6 +35,8 @@ enum {
     CERTAINTY,
     SEGMENTS,
     CULPRITS,
+    STACK,
+    CULPRIT_STACK,
     COLUMN_COUNT
 };
 
@@ -166,6 +169,8 @@ static const struct column columns[COLUMN_COUNT] = {
     [CERTAINTY] = {"certainty"},
     [SEGMENTS] = {"segments", .write_json = write_segments},
     [CULPRITS] = {"culprits", .write_json = write_culprits},
+    [STACK] = {"stack", .write_json = json_frames},
+    [CULPRIT_STACK] = {"culprit_stack", .write_json = json_frames},
 };
 
 _Static_assert(STAGE_COUNT == 13, "each stage needs a column above");
@@ -182,6 +187,7 @@ static void write_call(struct table *table, const struct slow_call *slow, const 
     const struct explanation *explanation = &slow->explanation;
     const struct cause *main = explanation->main;
     struct culprit culprit = explanation_culprit(explanation);
+    struct call_code code = call_code_of(call, explanation);
     struct cell cells[COLUMN_COUNT] = {
         [ID] = cell_number(CELL_UNSIGNED, call->id),
         [TIME] = cell_time(CELL_MOMENT, call->start_ns),
@@ -211,6 +217,8 @@ static void write_call(struct table *table, const struct slow_call *slow, const 
         [CERTAINTY] = cell_string(certainty_name(main ? main->basis : BASIS_NONE)),
         [SEGMENTS] = cell_nested(explanation),
         [CULPRITS] = cell_nested(explanation),
+        [STACK] = code.own ? cell_nested(code.own) : cell_null(),
+        [CULPRIT_STACK] = code.culprits ? cell_nested(code.culprits) : cell_null(),
     };
 
     for (unsigned stage = 0; stage < STAGE_COUNT; stage++)
