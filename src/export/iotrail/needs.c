@@ -194,11 +194,12 @@ static void add_disks_of(struct needs *needs, const struct call *call)
         reach_add_root(&needs->reach, DISK((*bio)->device));
     if (file && file->device) {
         reach_add_root(&needs->reach, DISK(file->device));
-    } else if (file && file->filesystem) {
+    } else if (file && file->filesystem && strncmp(file->filesystem->type, "nfs", 3) != 0) {
         vec_for_each (device, &file->filesystem->devices)
             reach_add_root(&needs->reach, DISK(*device));
     } else {
-        /* It may have been about any disk, as sync is. */
+        /* It may have been about any disk, as sync is, and a call that this machine's nfsd serves.
+         */
         reach_add_root(&needs->reach, EVERY_DISK);
     }
 }

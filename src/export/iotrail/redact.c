@@ -106,9 +106,9 @@ static bool is_plain_option(UNUSED const struct redactor *redactor,
                             UNUSED const struct event *event, const char *text)
 {
     static const char *const worded[] = {
-        "data=*", "errors=*",   "compress*=*", "discard=*",    "space_cache=*",
-        "dax=*",  "logbsize=*", "allocsize=*", "fsync_mode=*", "mode=*",
-        "vers=*", "proto=*",    "sec=*",       "local_lock=*", NULL};
+        "data=*",     "errors=*",     "compress*=*",    "discard=*", "space_cache=*", "dax=*",
+        "logbsize=*", "allocsize=*",  "fsync_mode=*",   "mode=*",    "vers=*",        "proto=*",
+        "sec=*",      "local_lock=*", "addr=127.0.0.1", NULL};
     size_t key_length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-");
 
     return !text[key_length] || (text[key_length] == '=' &&

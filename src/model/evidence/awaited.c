@@ -27,6 +27,11 @@ static bool is_held_in_stack(const struct bio *bio)
     return (bio->device->flags & (DEVICE_MD | DEVICE_DM)) && !bio->first_child;
 }
 
+static bool is_topmost(const struct bio *bio)
+{
+    return !bio->parent;
+}
+
 /* Of the bios that the thread had queued before it slept, the newest that passes the test. */
 static struct bio *find_queued(const struct sleeper *sleeper, bool (*test)(const struct bio *bio))
 {
@@ -135,6 +140,10 @@ static enum wait_join join(const struct sleeper *sleeper, struct bio **bio)
         return JOIN_TIMING;
     if ((*bio = find_queued(sleeper, is_held_in_stack)))
         return JOIN_HELD_IN_STACK;
+    /* A timer woke it to look at its bios again, as in an f2fs checkpoint. */
+    if ((wait->flags & WAIT_IO) && (wait->flags & WAIT_BY_INTERRUPT) &&
+        (*bio = find_queued(sleeper, is_topmost)))
+        return JOIN_TIMING;
     /* It was too short to have earned a stack. */
     if (call && !wait->stack && !(wait->flags & WAIT_IO) && find(sleeper, writes_its_journal))
         return JOIN_JOURNAL;
