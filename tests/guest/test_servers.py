@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from checks import assert_survives_sharing
 from faults import adjustable_disk
 from stalls import assert_healthy, assert_stall
 
@@ -111,6 +112,7 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
     call = assert_stall(trace, nfs_disk, "sleep.nfs", kind="device", name=disk.name)
     assert call["path"] == f"{nfs}/a"
     assert [(link["comm"], link["cause"]) for link in call["chain"]] == [("nfsd", "device")]
+    assert_survives_sharing(trace, call)
     call = assert_stall(trace, fuse_disk, "sleep.fuse", kind="device", name=disk.name)
     assert call["path"] == f"{fuse}/a"
     assert [(link["pid"], link["cause"]) for link in call["chain"]] == [(daemon.pid, "device")]

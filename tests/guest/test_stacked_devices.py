@@ -1,8 +1,10 @@
 """Stalls inside dm, md and loop devices, and behind the I/O that those add to a write."""
 
+import pytest
 from faults import adjustable_disk
+from lab.storage import NVME_TARGET
 from lab.workload import MIB, SECTOR
-from stalls import assert_healthy, assert_stall, stalled_until
+from stalls import assert_healthy, assert_stall, members_on, stalled_until
 
 
 def label_of(guest, device):
@@ -45,6 +47,8 @@ def test_a_slow_disk_is_blamed_for_the_io_that_dm_and_loop_add(guest, storage, t
         controls = write_each(2)
         storage.tune_scsi(delay=40)
         victims = write_each(4)
+        guest.run(f"dmsetup wipe_table --force {label_of(guest, snapshot)}")
+        no_snapshot = guest.workload(f"open {origin} direct", "write at=7m")
 
     for control, victim in zip(controls, victims):
         assert_healthy(trace, control, victim)
@@ -52,6 +56,8 @@ def test_a_slow_disk_is_blamed_for_the_io_that_dm_and_loop_add(guest, storage, t
     culprit = dict(kind="device", name=disk.name)
     assert_stall(trace, to_snapshot, "device.snapshot_copy", **culprit)
     assert_stall(trace, to_origin, "device.snapshot_copy", **culprit)
+    assert_stall(trace, no_snapshot, "device.io", **culprit)
+    assert no_snapshot.slowest().total_ns < to_origin.slowest().total_ns / 2
     assert_stall(trace, thin_commit, "device.thin_provision", **culprit)
     assert_stall(trace, loop_sync, "device.io", **culprit)
     # The zeroing and the write itself take equally long.
@@ -84,3 +90,70 @@ def test_bios_that_dm_holds_back(guest, storage, tracer):
     assert_stall(trace, full, "stacking.pool_full", kind="device", name=thin.name)
     assert_stall(trace, suspended, "stacking.suspended", kind="device", name=linear.name)
     assert_stall(trace, pathless, "stacking.no_path", kind="device", name=multipath.name)
+
+
+@pytest.mark.long
+def test_parity_reads_and_md_metadata(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    *striped, mirrored = storage.partitions(disk, (1, 8), (9, 8), (17, 8), (32, 16))
+    raid5 = storage.md(5, members_on(storage, striped, 8))
+    guest.run(
+        f"""
+        modprobe raid1
+        mdadm --create --run /dev/md9 --metadata=1.0 --level=1 --assume-clean --size=8M \
+            --bitmap=internal --bitmap-chunk=1M --raid-devices=2 {mirrored} {storage.ram_disk()}
+        # A write after such a pause updates the superblock first. Zero is for never.
+        echo 0.01 >/sys/block/md9/md/safe_mode_delay
+        echo 0 >{raid5.sysfs}/md/safe_mode_delay
+        """
+    )
+    guest.defer("mdadm --stop /dev/md9")
+    # While they are open, no other opening scans for partitions.
+    guest.start_workload(f"open {raid5}", "open /dev/md9", "say ready", "sleep ms=600000")
+
+    def write_each(at):
+        return [
+            guest.workload(f"open {raid5} direct", f"write at={at}m"),
+            guest.workload("open /dev/md9 direct", f"write at={at}m"),
+        ]
+
+    write_each(0)
+    with tracer.recording("-d", raid5, "-d", "/dev/md9") as trace:
+        controls = write_each(2)
+        storage.tune_scsi(delay=50)
+        victims = write_each(4)
+        whole_stripe = guest.workload(f"open {raid5} direct", "write at=6m size=128k")
+
+    reasons = ["device.read_modify_write", "device.md_metadata"]
+    for control, victim, reason in zip(controls, victims, reasons):
+        assert_healthy(trace, control, victim)
+        call = assert_stall(trace, victim, {reason, "device.io"}, kind="device", name=disk.name)
+        extra_ns = sum(part["total_ns"] for part in call["segments"] if part["reason"] == reason)
+        assert extra_ns > call["total_ns"] / 3, call
+    call = assert_stall(trace, whole_stripe, "device.io", kind="device", name=disk.name)
+    assert reasons[0] not in [part["reason"] for part in call["segments"]]
+
+
+@pytest.mark.long
+def test_a_slow_cipher_and_nvme_without_a_path(guest, storage, tracer):
+    disk = storage.null_blk(hw_queue_depth=1024)
+    crypt = storage.dm(f"crypt des3_ede-cbc-plain {bytes(range(0, 48, 2)).hex()} 0 {disk} 0")
+    head, _ = storage.nvme_over_tcp(storage.null_blk())
+
+    def set_paths(state):
+        files = f"{NVME_TARGET}/ports/*/ana_groups/1/ana_state"
+        return f"for file in {files}; do echo {state} >$file; done"
+
+    with tracer.recording("-d", crypt, "-d", disk, "-d", head) as trace:
+        control = guest.workload(f"open {disk} direct", "write size=4m")
+        encrypted = guest.workload(f"open {crypt} direct", "write size=4m")
+        connected = guest.workload(f"open {head} direct", "read")
+        start = guest.flag()
+        job = guest.start_workload(f"open {head} direct", "say ready", f"await {start}", "read")
+        guest.run(f"{set_paths('inaccessible')}; : >{start}; sleep 0.6; {set_paths('optimized')}")
+        pathless = guest.finish_workload(job)
+
+    assert_stall(trace, pathless, "stacking.no_path", kind="device", name=head.name)
+    assert_healthy(trace, connected, pathless)
+    assert_stall(trace, encrypted, "stacking.crypt", kind="device", name=crypt.name)
+    assert_healthy(trace, control, encrypted)

@@ -27,6 +27,7 @@ unit_tests = {
   'redact': [export_dep],
   'ring': [capture_dep, bpf_dep, dependency('threads')],
   'settings': [story_dep],
+  'stalls': [story_dep],
   'store': [traces_dep],
   'system': [story_dep],
   'trigger': [stats_dep, model_dep],

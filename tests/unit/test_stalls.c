@@ -1,0 +1,147 @@
+/* Stalls that look alike. The guest tests plant the real ones; these are their near misses. */
+#include "story.h"
+#include "unit.h"
+
+enum {
+    NFS = DEVICE_NUMBER(0, 50),
+    REMOTE_FILE = 3,
+    NFSD = 12,
+};
+
+#define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
+
+static void assert_answer(struct story *story, const char *reason, const char *culprit)
+{
+    const struct cause *main = story->calls.items[story->calls.count - 1].explanation.main;
+
+    assert_string_equal(main->reason->id, reason);
+    assert_string_equal(culprit_name(&main->culprit), culprit);
+    story_free(story);
+}
+
+static struct block_event mapped_write(uint64_t bio)
+{
+    struct block_event top = write_of(bio, 8 * bio, 8);
+
+    top.device = MAPPER;
+    return top;
+}
+
+static struct block_event pass_on(struct story *story, uint32_t thread, struct block_event top)
+{
+    struct block_event lower = write_of(top.bio + 100, top.sector, 8);
+
+    TELL(story, 0, BLOCK_ANCESTORS, .links = {lower.bio, {top.bio}});
+    tell_queued(story, thread, lower);
+    tell_issued(story, lower);
+    return lower;
+}
+
+enum beneath {
+    NOTHING,
+    KERNEL_WRITE, /* which no bio of the device led to */
+    OTHER_WRITE,  /* of the same device */
+};
+
+/* A write is inside a dm target for 200 ms, after which a worker passes it on. */
+static struct story *tell_held_write(const char *target, enum beneath beneath)
+{
+    struct story *story = story_begin();
+    struct block_event own = mapped_write(1);
+    struct block_event other = write_of(2, 4096, 128);
+
+    tell_set(story, SETTING_DEVICE, MAPPER, "targets", target);
+    tell_entered(story, APP, CALL_PWRITE, DATABASE);
+    tell_queued(story, APP, own);
+
+    uint64_t since_ns = story->now_ns;
+
+    if (beneath == KERNEL_WRITE) {
+        tell_queued(story, FLUSHER, other);
+        tell_issued(story, other);
+    } else if (beneath == OTHER_WRITE) {
+        tell_queued(story, RIVAL, mapped_write(2));
+        other = pass_on(story, RIVAL, mapped_write(2));
+    }
+    story->now_ns += MS(200);
+    if (beneath != NOTHING)
+        tell_completed(story, other);
+    tell_completed(story, pass_on(story, FLUSHER, own));
+    TELL(story, 0, BLOCK_BIO_COMPLETE, .block = own);
+    tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+    tell_returned(story, APP);
+    return story;
+}
+
+TEST(a_held_write_is_told_by_the_target_and_by_what_ran_beneath)
+{
+    static const struct {
+        const char *target;
+        enum beneath beneath;
+        const char *reason;
+        const char *culprit;
+    } cases[] = {
+        {"thin", NOTHING, "stacking.pool_full", "dm-0"},
+        {"thin", KERNEL_WRITE, "device.thin_provision", "sda"},
+        {"thin", OTHER_WRITE, "stacking.dm", "dm-0"},
+        {"snapshot", KERNEL_WRITE, "device.snapshot_copy", "sda"},
+        {"multipath", NOTHING, "stacking.no_path", "dm-0"},
+        {"multipath", OTHER_WRITE, "stacking.dm", "dm-0"},
+        {"crypt", KERNEL_WRITE, "stacking.crypt", "dm-0"},
+        {"linear,striped", KERNEL_WRITE, "stacking.suspended", "dm-0"},
+        {"linear,delay", KERNEL_WRITE, "stacking.dm", "dm-0"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_answer(tell_held_write(cases[i].target, cases[i].beneath), cases[i].reason,
+                      cases[i].culprit);
+}
+
+/* While the application waits for an NFS mount, this machine's nfsd waits for a disk. */
+static struct story *tell_nfs_read(const char *options, const char *stack)
+{
+    struct story *story = story_begin();
+    struct block_event bio = write_of(1, 0, 8);
+
+    tell_named(story, NFSD, "nfsd");
+    TELL(story, 0, MOUNT, .mount = {NFS, 0, "nfs4", blob_of("/home"), blob_of("/")});
+    TELL(story, 0, FILE, .file = {REMOTE_FILE, 13, NFS, 0, blob_of("/home/notes")});
+    tell_set(story, SETTING_FILESYSTEM, NFS, "options", options);
+    tell_entered(story, APP, CALL_PREAD, REMOTE_FILE);
+
+    uint64_t since_ns = story->now_ns;
+
+    tell_queued(story, NFSD, bio);
+    tell_issued(story, bio);
+
+    uint64_t served_ns = story->now_ns;
+
+    story->now_ns += MS(100);
+    tell_completed(story, bio);
+    tell_woken(story, NFSD, served_ns, "submit_bio_wait;nfsd_commit;nfsd4_commit;nfsd", IO_WAIT);
+    tell_woken(story, APP, since_ns, stack, (struct wait_event){.waker = FLUSHER});
+    tell_returned(story, APP);
+    return story;
+}
+
+TEST(nfsd_is_followed_only_if_the_mount_is_from_this_machine)
+{
+    const char *stack = "rpc_wait_bit_killable;__rpc_execute";
+
+    assert_answer(tell_nfs_read("rw,addr=127.0.0.1", stack), "sleep.nfs", "sda");
+    assert_answer(tell_nfs_read("rw,clientaddr=192.0.2.1,addr=192.0.2.1", stack), "sleep.nfs",
+                  "sda");
+    assert_answer(tell_nfs_read("rw,clientaddr=192.0.2.10,addr=192.0.2.1", stack), "sleep.nfs",
+                  "/home");
+    assert_answer(tell_nfs_read("rw,addr=192.0.2.1", NULL), "sleep.nfs", "/home");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_held_write_is_told_by_the_target_and_by_what_ran_beneath),
+        cmocka_unit_test(nfsd_is_followed_only_if_the_mount_is_from_this_machine),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
