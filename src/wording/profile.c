@@ -19,6 +19,16 @@ struct phrase phrase_culprit_at_home(const struct culprit *culprit)
     return phrase;
 }
 
+struct phrase phrase_processes(const struct process *process, uint64_t count)
+{
+    const char *role = task_role(process, NULL);
+    struct phrase phrase = {""};
+
+    append(phrase.text, "%s (%s processes)", role ? role : process->comm, format_count(count).text);
+    add_home(&phrase, process);
+    return phrase;
+}
+
 static struct phrase phrase_application(const struct process *process)
 {
     struct phrase phrase = {""};
@@ -109,12 +119,15 @@ struct sentence gain_sentence(const struct gain *gain)
         append(out.text, "%s", phrase_application(gain->culprit.process).text);
     else
         append(out.text, "the limit on %s", phrase_culprit(&gain->culprit).text);
-    append(out.text,
-           ", %s of %s by %s would be at most %s lower than its %s, and the mean at most "
-           "%s lower than its %s.",
+    append(out.text, ", %s of %s by %s would be ",
            gain->calls >= CALLS_FOR_P99 ? "p99" : "the slowest",
-           name_of(&call_type_names, gain->call_type), phrase_application(gain->victim).text,
-           format_duration(gain->p99_gain_ns).text, format_duration(gain->p99_ns).text,
+           name_of(&call_type_names, gain->call_type), phrase_application(gain->victim).text);
+    if (gain->p99_gain_ns)
+        append(out.text, "at most %s lower than its %s", format_duration(gain->p99_gain_ns).text,
+               format_duration(gain->p99_ns).text);
+    else
+        append(out.text, "no lower");
+    append(out.text, ", and the mean at most %s lower than its %s.",
            format_duration(gain->behind_ns / gain->calls).text,
            format_duration(gain->mean_ns).text);
     return out;

@@ -8,6 +8,9 @@
 /* "postgres: checkpointer (4125) in db": with its role, and its container or unit. */
 struct phrase phrase_culprit_at_home(const struct culprit *culprit);
 
+/* "backup (5 processes) in nightly.service" */
+struct phrase phrase_processes(const struct process *process, uint64_t count);
+
 /* "The median fsync takes 1.1 ms, 97% of it for a cache flush (sda). From p99 up ..." */
 struct sentence contrast_sentence(const struct contrast *contrast);
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from program import only, report, rows, run, text
@@ -139,3 +140,48 @@ def test_bad_usage_names_the_cause(shop, words, message):
     result = run("profile", *words, shop)
 
     assert result.returncode == 2 and message in result.stderr
+
+
+def test_a_wait_for_a_peer_counts_only_if_it_ends_in_storage(story, path):
+    db, wal = stand(story)
+    for start, client in ((S, story.process(300, "client")), (2 * S, story.process(301, "idle"))):
+        story.event(start, client, "ipc_enter", call="read", channel="pipe", object=client)
+        story.event(start + 60 * MS, client, "wait", asleep_ns=60 * MS - US, waker=db)
+        story.event(start + 60 * MS + US, client, "ipc_exit", result=1)
+    story.direct(S + MS, db, wal, busy=58 * MS)
+    story.write(path)
+    (row,) = [row for row in report(path)["profile"] if row["reason"].startswith("peer.")]
+
+    assert (row["calls"], row["culprit"]["name"]) == (1, "db")
+    assert {row["comm"] for row in rows("profile", "--by", "comm", path)} == {"db", "client"}
+    assert [row["comm"] for row in rows("profile", "--by=comm", "--op=pwrite", path)] == ["db"]
+    assert "client (300)" in text("top", "--interval", 3, path)
+
+
+def test_text_joins_a_scripts_many_processes(story, path):
+    db, wal = stand(story)
+    for i in range(5):
+        story.io(S * (i + 1), story.process(200 + i, "cp"), SDA, 1 << 20, 1024 * KIB, busy=30 * MS)
+        story.direct(S * (i + 1) + 20 * US, db, wal, queue=30 * MS)
+    story.write(path)
+
+    assert "queue.scheduler cp (5 processes)" in flowing("profile", path)
+    assert {row["culprit"]["pid"] for row in rows("profile", path)[:5]} == set(range(200, 205))
+
+
+@pytest.mark.parametrize("stride", [4 * KIB, 64 * KIB], ids=["one range", "scattered"])
+def test_a_call_of_many_bios_keeps_the_slowest_and_the_failed(story, path, stride):
+    db, wal = stand(story)
+    story.event(S, db, "call_enter", call="fsync", file=wal.id)
+    for i in range(300):
+        timing = {"busy": 40 * MS if i == 250 else MS + i, "error": -5 * (i == 7)}
+        place = {"content": "data", "file": wal.id, "offset": i * stride}
+        story.io(S + (i + 1) * 20 * US, db, SDA, 1000 * i, **timing, **place)
+    story.event(S + 50 * MS, db, "call_exit")
+    (call,) = rows("why", story.write(path))
+    tree = text("why", "--call", call["id"], path).split("START")[1]
+    folded = map(int, re.findall(r"(\d+) more bio", tree))
+
+    assert len(tree.splitlines()) <= 49
+    assert "at sector 250000" in tree and "at sector 7000 EIO" in tree
+    assert sum(folded) + tree.count("sda: write") == 300

@@ -30,7 +30,7 @@ static void note_if_empty(const struct view *view, const struct profile *profile
                  view_reason_for_no_calls(view));
 }
 
-static void print_text(const struct view *view, const struct profile_rows *rows,
+static void print_text(const struct view *view, struct profile_rows *rows,
                        const struct profile *by_cause, const struct gains *gains)
 {
     const struct profile_settings *settings = view->context->settings;

@@ -66,7 +66,9 @@ void profile_table_write(struct table *table, const struct profile_rows *rows,
     double share = (double)row->total_ns / (double)MAX(rows->total_ns, 1);
     double tail_share = (double)row->tail_ns / (double)MAX(rows->tail_ns, 1);
     struct short_text shares[] = {format_share(share), format_share(tail_share)};
-    struct phrase culprit = phrase_culprit_at_home(&row->culprit);
+    struct phrase culprit = row->more_culprits
+                                ? phrase_processes(row->culprit.process, row->more_culprits + 1)
+                                : phrase_culprit_at_home(&row->culprit);
     const struct cell all_cells[ARRAY_SIZE(all_columns)] = {
         cell_number(CELL_DURATION, row->total_ns),
         cell_real(share),

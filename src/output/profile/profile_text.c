@@ -14,7 +14,7 @@ void contrasts_print(struct writer *out, const struct contrasts *contrasts)
     for (size_t i = 0; i < MIN(contrasts->count, MAX_SENTENCES); i++) {
         if (contrasts->items[i].total_ns < contrasts->items[0].total_ns / MINOR_DIVISOR)
             break;
-        print_paragraph(out, 0, 0, "%s", contrast_sentence(&contrasts->items[i]).text);
+        print_paragraph(out, 0, 2, "%s", contrast_sentence(&contrasts->items[i]).text);
     }
 }
 
@@ -30,7 +30,7 @@ void gains_print(struct writer *out, const gain_list *gains)
             continue;
         if (!shown++)
             write_char(out, '\n');
-        print_paragraph(out, 0, 0, "%s", gain_sentence(gain).text);
+        print_paragraph(out, 0, 2, "%s", gain_sentence(gain).text);
     }
 }
 
@@ -60,8 +60,10 @@ static double least_weight(const struct profile_rows *rows, size_t top)
     return least;
 }
 
-void profile_print_rows(struct table *table, const struct profile_rows *rows, size_t top)
+void profile_print_rows(struct table *table, struct profile_rows *rows, size_t top)
 {
+    profile_rows_join_culprits(rows);
+
     double least = least_weight(rows, top);
     uint64_t rest_ns = rows->total_ns;
     size_t ties = top; /* the places left for rows of just that weight */

@@ -12,5 +12,5 @@ void contrasts_print(struct writer *out, const struct contrasts *contrasts);
 /* The same for the few gains that are worth having. */
 void gains_print(struct writer *out, const gain_list *gains);
 
-/* At most `top` rows, by their share of all time or of the tail, and a line on the rest. */
-void profile_print_rows(struct table *table, const struct profile_rows *rows, size_t top);
+/* Joins like culprits. Then at most `top` rows, by either share, and a line on the rest. */
+void profile_print_rows(struct table *table, struct profile_rows *rows, size_t top);

@@ -20,7 +20,7 @@ static struct profile_row row_of(const struct profile_group *group, const struct
     bool by_call = keys & ~KEYS_DEFAULT & ~KEY_BIT(KEY_DEVICE) & ~KEY_BIT(KEY_CALL);
     struct profile_row row = {cell->reason,
                               cell->culprit,
-                              cell->device,
+                              .device = cell->device,
                               .calls = cell->calls,
                               .total_ns = cell->total_ns,
                               .examples = cell->examples};
@@ -90,17 +90,44 @@ static int compare_times(const void *a, const void *b)
     return order ? order : compare_keys(a, b);
 }
 
-static void merge_equal_rows(struct profile_rows *result)
+/* As compare_keys(), but a process goes by its role and cgroup instead of its pid. */
+static int compare_kin(const void *a, const void *b)
+{
+    struct profile_row left = *(const struct profile_row *)a;
+    struct profile_row right = *(const struct profile_row *)b;
+    const struct process *first = left.culprit.process;
+    const struct process *second = right.culprit.process;
+
+    if (!first || !second)
+        return first || second ? ORDER(!first, !second) : compare_keys(a, b);
+
+    const int orders[] = {
+        strcmp(first->comm, second->comm),
+        strcmp(first->title, second->title),
+        compare_texts(first->cgroup ? first->cgroup->path : NULL,
+                      second->cgroup ? second->cgroup->path : NULL),
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
+        if (orders[i])
+            return orders[i];
+    left.culprit = right.culprit;
+    return compare_keys(&left, &right);
+}
+
+static void merge_equal_rows(struct profile_rows *result,
+                             int (*compare)(const void *, const void *))
 {
     struct profile_row *last = NULL;
 
-    vec_sort(&result->rows, compare_keys);
+    vec_sort(&result->rows, compare);
     vec_for_each (row, &result->rows) {
-        if (!last || compare_keys(last, row)) {
+        if (!last || compare(last, row)) {
             last = last ? last + 1 : row;
             *last = *row;
             continue;
         }
+        last->more_culprits += culprit_pid(&last->culprit) != culprit_pid(&row->culprit);
         last->calls += row->calls;
         last->total_ns += row->total_ns;
         last->tail_ns += row->tail_ns;
@@ -108,6 +135,7 @@ static void merge_equal_rows(struct profile_rows *result)
         example_calls_merge(&last->examples, &row->examples);
     }
     result->rows.count = last ? (size_t)(last - result->rows.items) + 1 : 0;
+    vec_sort(&result->rows, compare_times);
 }
 
 struct profile_rows profile_rows(const struct profile *profile, unsigned keys)
@@ -134,7 +162,11 @@ struct profile_rows profile_rows(const struct profile *profile, unsigned keys)
             vec_push(&result.rows, row);
         }
     }
-    merge_equal_rows(&result);
-    vec_sort(&result.rows, compare_times);
+    merge_equal_rows(&result, compare_keys);
     return result;
+}
+
+void profile_rows_join_culprits(struct profile_rows *rows)
+{
+    merge_equal_rows(rows, compare_kin);
 }

@@ -8,6 +8,7 @@
 struct profile_row {
     const struct reason *reason;
     struct culprit culprit;
+    uint32_t more_culprits; /* processes like it that were joined to the row */
     const struct device *device;
     const char *comm;
     const char *role; /* with a pid */
@@ -35,3 +36,6 @@ struct profile_rows {
 
 /* `keys` are the profile's, less any of a call. The rows borrow from the profile; free them. */
 struct profile_rows profile_rows(const struct profile *profile, unsigned keys);
+
+/* Makes one row of culprits with the same name, role and cgroup, such as a script's commands. */
+void profile_rows_join_culprits(struct profile_rows *rows);

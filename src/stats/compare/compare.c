@@ -8,11 +8,12 @@
 /* One call this long, and this many times the other trace's longest, is no chance. */
 #define STALL_NS (100 * NS_PER_MS)
 
+#define FAR_APART_FACTOR 1.5
+
 enum {
     STALL_FACTOR = 10,
     CALLS_FOR_TAIL = 500,
     TAIL_FACTOR = 2,
-    FAR_APART_FACTOR = 2,
 };
 
 static const char *const trend_items[] = {"same", "slower", "faster", "mixed"};
@@ -61,7 +62,7 @@ static void judge(struct pairing *pairing, double least)
         pairing->tail = TREND_FASTER;
     else
         pairing->inconclusive =
-            MAX(before_ns, after_ns) / FAR_APART_FACTOR > MIN(before_ns, after_ns);
+            (double)MAX(before_ns, after_ns) > FAR_APART_FACTOR * (double)MIN(before_ns, after_ns);
 }
 
 /* By name, and of one name the earlier trace's first. */
