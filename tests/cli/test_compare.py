@@ -167,3 +167,14 @@ def test_what_cannot_be_compared_is_refused(make, tmp_path):
         result = run("compare", *words)
         assert result.returncode == status and message in result.stderr
     assert not (tmp_path / "page.html").exists()
+
+
+def test_a_rival_with_a_deep_queue_does_not_drown_the_application(make):
+    def backup(story):
+        dump = story.file("/data/dump", SDA)
+        for i in range(200):
+            story.direct(5 * S + i * US, story.process(2000 + i, "backup"), dump, busy=2 * S)
+
+    found = compare(make(more=backup), make(busy=3 * MS, more=backup))
+
+    assert only(found["calls"], comm="db")["verdict"] == found["verdict"] == "slower"

@@ -149,7 +149,7 @@ def test_a_wait_for_a_peer_counts_only_if_it_ends_in_storage(story, path):
         story.event(start + 60 * MS, client, "wait", asleep_ns=60 * MS - US, waker=db)
         story.event(start + 60 * MS + US, client, "ipc_exit", result=1)
     story.direct(S + MS, db, wal, busy=58 * MS)
-    story.write(path)
+    story.write(path, ["system"])
     (row,) = [row for row in report(path)["profile"] if row["reason"].startswith("peer.")]
 
     assert (row["calls"], row["culprit"]["name"]) == (1, "db")

@@ -55,7 +55,7 @@ static void write_pairings(struct json *json, const pairing_list *list, bool of_
 {
     json_begin_array(json, of_device ? "devices" : "calls");
     vec_for_each (pairing, list) {
-        bool is_judged = pairing_is_whole(pairing) && pairing_matters(pairing);
+        bool is_judged = pairing_is_whole(pairing) && pairing->matters;
 
         json_begin_object(json, NULL);
         write_subject(json, of_device, pairing_latest(pairing)->subject,

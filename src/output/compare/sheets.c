@@ -29,7 +29,7 @@ static void add_pairings(struct sheet *sheet, const pairing_list *list, bool of_
         struct phrase name = phrase_pairing(pairing, of_device);
         struct short_text change = {"same"};
 
-        if (!pairing_is_whole(pairing) || !pairing_matters(pairing))
+        if (!pairing_is_whole(pairing) || !pairing->matters)
             continue;
         if (!same_name(before->subject, after->subject))
             append(name.text, ", was %s", before->subject);

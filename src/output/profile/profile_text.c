@@ -7,12 +7,13 @@
 enum {
     MAX_SENTENCES = 3,
     MINOR_DIVISOR = 10, /* of the first one's time, or of a p99 or a mean */
+    TRIFLE_DIVISOR = 100,
 };
 
 void contrasts_print(struct writer *out, const struct contrasts *contrasts)
 {
     for (size_t i = 0; i < MIN(contrasts->count, MAX_SENTENCES); i++) {
-        if (contrasts->items[i].total_ns < contrasts->items[0].total_ns / MINOR_DIVISOR)
+        if (contrasts->items[i].wall_ns < contrasts->items[0].wall_ns / MINOR_DIVISOR)
             break;
         print_paragraph(out, 0, 2, "%s", contrast_sentence(&contrasts->items[i]).text);
     }
@@ -23,7 +24,7 @@ void gains_print(struct writer *out, const gain_list *gains)
     size_t shown = 0;
 
     vec_for_each (gain, gains) {
-        if (shown == MAX_SENTENCES || gain->behind_ns < gains->items->behind_ns / MINOR_DIVISOR)
+        if (shown == MAX_SENTENCES || gain->behind_ns < gains->items->behind_ns / TRIFLE_DIVISOR)
             break;
         if (gain->p99_gain_ns < gain->p99_ns / MINOR_DIVISOR &&
             gain->behind_ns / gain->calls < gain->mean_ns / MINOR_DIVISOR)

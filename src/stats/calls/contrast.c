@@ -88,6 +88,7 @@ static struct contrast contrast_of(const struct profile *profile, uint8_t type)
         vec_for_each (cell, &group->cells) {
             uint64_t above_ns = profile_cell_time_above(profile, group, cell, slower_ns);
 
+            contrast.wall_ns += cell->wall_ns;
             add_part(&typical, cell, cell->total_ns - MIN(above_ns, cell->total_ns));
             add_part(&tail, cell, profile_cell_time_above(profile, group, cell, contrast.p99_ns));
         }
@@ -102,8 +103,8 @@ static int compare_contrasts(const void *a, const void *b)
     const struct contrast *left = a;
     const struct contrast *right = b;
 
-    if (left->total_ns != right->total_ns)
-        return left->total_ns < right->total_ns ? 1 : -1;
+    if (left->wall_ns != right->wall_ns)
+        return left->wall_ns < right->wall_ns ? 1 : -1;
     return left->call_type - right->call_type;
 }
 

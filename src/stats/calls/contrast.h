@@ -22,6 +22,7 @@ struct contrast {
     uint8_t call_type;
     uint64_t calls;
     uint64_t total_ns;
+    uint64_t wall_ns; /* the same, with a thread's overlapping calls counted once */
     uint64_t p50_ns;
     uint64_t p99_ns;
     struct leading_cause typical; /* in the calls up to the median */
@@ -29,7 +30,7 @@ struct contrast {
 };
 
 struct contrasts {
-    struct contrast items[CALL_TYPE_COUNT]; /* the most time first */
+    struct contrast items[CALL_TYPE_COUNT]; /* the most wall time first */
     size_t count;
 };
 

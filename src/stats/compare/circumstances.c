@@ -51,7 +51,7 @@ static void compare_amounts(struct comparison *comparison, const pairing_list *l
         struct load_change load = {of_device, pairing_latest(pairing)->subject,
                                    pairing_latest(pairing)->what};
 
-        if (!pairing_matters(pairing))
+        if (!pairing->matters)
             continue;
         if (!before || !after || MIN(count_of(before), count_of(after)) >= MIN_LOAD_COUNT)
             note_load(comparison, load, LOAD_RATE, rate_of(before), rate_of(after));

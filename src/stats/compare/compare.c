@@ -8,6 +8,10 @@
 /* One call this long, and this many times the other trace's longest, is no chance. */
 #define STALL_NS (100 * NS_PER_MS)
 
+/* A kind of call matters with this share of all the calls' time, or of the time that passed. */
+#define LEAST_WEIGHT 0.02
+#define LEAST_OF_DURATION 0.05
+
 #define FAR_APART_FACTOR 1.5
 
 enum {
@@ -122,7 +126,8 @@ static int compare_weightiest_first(const void *a, const void *b)
 }
 
 /* What is in both traces is weighed among its like, so that a newcomer does not drown it. */
-static void weigh_and_judge(pairing_list *list, double least)
+static void weigh_and_judge(pairing_list *list, const struct digest digests[SIDE_COUNT],
+                            double least)
 {
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         uint64_t all_ns = MAX(time_in(list, side, false), 1);
@@ -133,10 +138,12 @@ static void weigh_and_judge(pairing_list *list, double least)
             double share = (double)ns / (double)(pairing_is_whole(pairing) ? whole_ns : all_ns);
 
             pairing->weight = MAX(pairing->weight, share);
+            pairing->matters |= share >= LEAST_WEIGHT ||
+                                (double)ns > LEAST_OF_DURATION * (double)digests[side].duration_ns;
         }
     }
     vec_for_each (pairing, list)
-        if (pairing_is_whole(pairing) && pairing_matters(pairing))
+        if (pairing_is_whole(pairing) && pairing->matters)
             judge(pairing, least);
     vec_sort(list, compare_weightiest_first);
 }
@@ -180,8 +187,8 @@ bool comparison_make(struct comparison *comparison, const struct digest digests[
         comparison->calls = pair_up(&before->pooled_calls, &after->pooled_calls, none);
     }
     comparison->by_ios = !has_common_ground(&comparison->calls);
-    weigh_and_judge(&comparison->calls, least);
-    weigh_and_judge(&comparison->ios, least);
+    weigh_and_judge(&comparison->calls, digests, least);
+    weigh_and_judge(&comparison->ios, digests, least);
     vec_for_each (pairing, comparison_judged(comparison))
         comparison->verdict |= pairing_trend(pairing);
     find_changes(comparison);

@@ -20,6 +20,7 @@ extern const struct names trend_names;
 struct pairing {
     const struct measure *measures[SIDE_COUNT];
     double weight; /* its larger share of a trace's time in calls, or in I/O */
+    bool matters;  /* if not, it is neither judged nor shown in text */
     enum trend mean;
     enum trend tail;   /* p99; judged only if the mean is the same */
     bool inconclusive; /* the means are far apart, but not beyond the spread */
@@ -91,12 +92,6 @@ static inline enum trend pairing_trend(const struct pairing *pairing)
 static inline const pairing_list *comparison_judged(const struct comparison *comparison)
 {
     return comparison->by_ios ? &comparison->ios : &comparison->calls;
-}
-
-/* With less than this share of the time, a kind of call is neither judged nor shown in text. */
-static inline bool pairing_matters(const struct pairing *pairing)
-{
-    return pairing->weight >= 0.02;
 }
 
 /* Of whichever changed, the mean or p99; 0.2 for 20% slower. */
