@@ -15,7 +15,7 @@ void contrasts_print(struct writer *out, const struct contrasts *contrasts)
     for (size_t i = 0; i < MIN(contrasts->count, MAX_SENTENCES); i++) {
         if (contrasts->items[i].wall_ns < contrasts->items[0].wall_ns / MINOR_DIVISOR)
             break;
-        print_paragraph(out, 0, 2, "%s", contrast_sentence(&contrasts->items[i]).text);
+        print_paragraph(out, 0, 0, "%s", contrast_sentence(&contrasts->items[i]).text);
     }
 }
 
@@ -31,7 +31,7 @@ void gains_print(struct writer *out, const gain_list *gains)
             continue;
         if (!shown++)
             write_char(out, '\n');
-        print_paragraph(out, 0, 2, "%s", gain_sentence(gain).text);
+        print_paragraph(out, 0, 0, "%s", gain_sentence(gain).text);
     }
 }
 
