@@ -187,7 +187,7 @@ static void on_call(void *context, struct call *call)
     uint64_t call_ns = time_between(call->start_ns, call->end_ns);
 
     if (call->file && call_ns != NO_TIME && selection_has_call(usage->scope.selection, call))
-        add_waiting(file_usage(usage, &(struct owner){.file = call->file, .path = call_path(call)}),
+        add_waiting(file_usage(usage, &(struct owner){.file = call->file, .path = call->file_path}),
                     1, call_ns, call_ns, call->id);
     if (!bytes || !selection_has_time(usage->scope.selection, call->start_ns) ||
         !selection_has_call_place(usage->scope.selection, call))

@@ -78,8 +78,8 @@ static void say_doubt(struct sentence *out, const struct comparison *comparison)
         if (!pairing->inconclusive)
             continue;
         append(out->text,
-               " The mean of %s went from %s to %s, but on too few or too uneven ones to tell; "
-               "record for longer.",
+               " The mean of %s went from %s to %s, but they are too few or too uneven to tell; "
+               "record again, for longer.",
                phrase_pairing(pairing, comparison->by_ios).text,
                format_duration(measure_mean_ns(pairing->measures[BEFORE])).text,
                format_duration(measure_mean_ns(pairing->measures[AFTER])).text);

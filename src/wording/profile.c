@@ -123,8 +123,8 @@ struct sentence gain_sentence(const struct gain *gain)
            gain->calls >= CALLS_FOR_P99 ? "p99" : "the slowest",
            name_of(&call_type_names, gain->call_type), phrase_application(gain->victim).text);
     if (gain->p99_gain_ns)
-        append(out.text, "at most %s lower than its %s", format_duration(gain->p99_gain_ns).text,
-               format_duration(gain->p99_ns).text);
+        append(out.text, "at most about %s lower than its %s",
+               format_duration(gain->p99_gain_ns).text, format_duration(gain->p99_ns).text);
     else
         append(out.text, "no lower");
     append(out.text, ", and the mean at most %s lower than its %s.",

@@ -178,3 +178,10 @@ def test_a_rival_with_a_deep_queue_does_not_drown_the_application(make):
     found = compare(make(more=backup), make(busy=3 * MS, more=backup))
 
     assert only(found["calls"], comm="db")["verdict"] == found["verdict"] == "slower"
+
+
+def test_a_small_change_in_uneven_calls_is_only_unclear(make):
+    (call,) = compare(make(3000), make(3000, busy=5 * MS // 4))["calls"]
+
+    assert (call["verdict"], call["inconclusive"]) == ("same", True)
+    assert compare(make(queue=9 * MS), make(queue=11 * MS))["verdict"] == "slower"

@@ -185,3 +185,14 @@ def test_a_call_of_many_bios_keeps_the_slowest_and_the_failed(story, path, strid
     assert len(tree.splitlines()) <= 49
     assert "at sector 250000" in tree and "at sector 7000 EIO" in tree
     assert sum(folded) + tree.count("sda: write") == 300
+
+
+def test_a_path_that_was_only_named_outlives_its_call(story, path):
+    db, _ = stand(story)
+    for i, name in enumerate(["/data/a", "/data/b", "/data/a"]):
+        story.event(S * (i + 1), db, "call_enter", call="unlink")
+        story.event(S * (i + 1) + US, db, "call_path", text=name)
+        story.event(S * (i + 1) + MS, db, "call_exit")
+    found = rows("profile", "--by", "path", story.write(path))
+
+    assert [(row["path"], row["calls"]) for row in found] == [("/data/a", 2), ("/data/b", 1)]

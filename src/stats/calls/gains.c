@@ -4,6 +4,7 @@ enum {
     MAX_VICTIMS = 256,
     MAX_BURDENS = 512,
     MAX_BURDENS_OF_VICTIM = 32,
+    MAIN_DIVISOR = 4, /* with this part of a call, a culprit may be behind its other queueing */
 };
 
 /* The calls that waited behind one culprit. */
@@ -59,6 +60,28 @@ static bool could_be_removed(const struct cause *cause)
     return cause_relation(cause) == RELATION_STRANGER && cause->reason->stage != STAGE_PEER;
 }
 
+static bool is_queueing(const struct cause *cause)
+{
+    enum stage stage = cause_chain_end(cause)->reason->stage;
+
+    return stage == STAGE_RUNQUEUE || stage_group(stage) == GROUP_BLOCK_QUEUE;
+}
+
+/* A culprit lengthens queues in which another is named, or nobody. */
+static uint64_t other_queueing_ns(const struct explanation *explanation,
+                                  const struct burden *burden)
+{
+    uint64_t ns = 0;
+
+    if (burden->call_ns < explanation->total_ns / MAIN_DIVISOR)
+        return 0;
+    vec_for_each (cause, &explanation->breakdown.causes)
+        if (is_queueing(cause) &&
+            !(could_be_removed(cause) && culprits_alike(&cause->culprit, &burden->culprit)))
+            ns += cause->total_ns;
+    return ns;
+}
+
 static struct burden *burden_for(struct gains *gains, struct victim_calls *victim,
                                  const struct culprit *culprit)
 {
@@ -101,6 +124,7 @@ static void on_explained(void *context, struct call *call, const struct explanat
     vec_for_each (burden, &victim->burdens) {
         if (!burden->call_ns)
             continue;
+        burden->call_ns += other_queueing_ns(explanation, burden);
         histogram_add(&burden->with, explanation->total_ns);
         histogram_add(&burden->without, explanation->total_ns - burden->call_ns);
         burden->total_ns += burden->call_ns;

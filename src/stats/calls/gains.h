@@ -1,6 +1,6 @@
 /*
  * How much lower an application's p99 could be without a culprit. Each call is counted again less
- * all of its time behind that culprit, though some of that would have been spent anyway.
+ * its time behind that culprit, and less its other queueing if that time was a fair part of it.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct gain {
     uint8_t call_type;
     struct culprit culprit; /* likewise; a stranger, a kernel job or a cgroup's limit */
     uint64_t calls;         /* all the application's of this type */
-    uint64_t behind_ns;     /* their time behind the culprit */
+    uint64_t behind_ns;     /* the time that is taken off them */
     uint64_t mean_ns;
     uint64_t p99_ns;
     uint64_t p99_gain_ns;

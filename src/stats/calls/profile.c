@@ -1,5 +1,7 @@
 #include "stats/calls/profile.h"
 
+#include <xxhash.h>
+
 #include "base/memory.h"
 
 enum {
@@ -45,11 +47,22 @@ void example_calls_merge(struct example_calls *examples, const struct example_ca
         example_calls_add(examples, more->ids[i], more->ns[i]);
 }
 
+/* A path that was given to open() or unlink() lasts only as long as its call. */
+static char *copy_path(const char *path)
+{
+    return path ? xstrdup(path) : NULL;
+}
+
+static bool is_same_path(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
 /* Groups */
 
 static bool is_same_group(const struct profile_group *a, const struct profile_group *b)
 {
-    if (a->call_type != b->call_type || a->path != b->path || a->stuck != b->stuck ||
+    if (a->call_type != b->call_type || !is_same_path(a->path, b->path) || a->stuck != b->stuck ||
         a->whole_application != b->whole_application || a->others != b->others)
         return false;
     return a->thread == b->thread ||
@@ -63,7 +76,9 @@ static uint64_t hash_of(const struct profile_group *key)
 
     if (key->whole_application)
         memcpy(&who, key->thread->process->comm, sizeof(who));
-    return (who * 31 + (uintptr_t)key->path) * CALL_TYPE_COUNT + key->call_type;
+    if (key->path)
+        who = XXH3_64bits_withSeed(key->path, strlen(key->path), who);
+    return who * CALL_TYPE_COUNT + key->call_type;
 }
 
 /* NULL if it is new, and there are `limit` already. */
@@ -79,6 +94,7 @@ static struct profile_group *find_group(struct profile *profile, const struct pr
         return group;
     group = xmalloc(sizeof(*group));
     *group = *key;
+    group->path = copy_path(key->path);
     group->same_hash = first;
     map_put(&profile->by_hash, hash_of(key), group);
     vec_push(&profile->groups, group);
@@ -181,6 +197,7 @@ static void free_worst(struct profile_cell *cell)
     if (!cell->worst)
         return;
     cause_free_copy(&cell->worst->cause);
+    free((char *)cell->worst->path);
     free(cell->worst);
 }
 
@@ -194,7 +211,7 @@ static RARELY_CALLED void keep_worst(const struct profile *profile, struct profi
                                             .call_ns = call_ns,
                                             .call_type = profile->last->call_type,
                                             .pending = call->completion == COMPLETION_PENDING,
-                                            .path = call_path(call)};
+                                            .path = copy_path(call_path(call))};
     cause_copy(profile->scope.model, &cell->worst->cause, cause);
 }
 
@@ -341,6 +358,7 @@ void profile_clear(struct profile *profile)
             free(cell->bands);
         }
         vec_free(&(*group)->cells);
+        free((char *)(*group)->path);
         free(*group);
     }
     for (unsigned type = 0; type < CALL_TYPE_COUNT; type++)

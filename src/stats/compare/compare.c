@@ -12,6 +12,8 @@
 #define LEAST_WEIGHT 0.02
 #define LEAST_OF_DURATION 0.05
 
+/* Runs drift by up to this much, in ways that no one of them shows. */
+#define DRIFT_FACTOR 1.3
 #define FAR_APART_FACTOR 1.5
 
 enum {
@@ -34,6 +36,13 @@ static bool mean_is_above(const struct measure *high, const struct measure *low,
            (high->latency.max >= STALL_NS && high->latency.max / STALL_FACTOR >= low->latency.max);
 }
 
+/* A small change is believed only of steady calls: the middle halves must not overlap. */
+static bool may_be_drift(const struct measure *high, const struct measure *low)
+{
+    return (double)measure_mean_ns(high) < DRIFT_FACTOR * (double)measure_mean_ns(low) &&
+           histogram_percentile(&high->latency, 25) <= histogram_percentile(&low->latency, 75);
+}
+
 /* A power of two lies between the two p99s. The share of the calls above it must differ. */
 static bool tail_is_above(const struct measure *high, const struct measure *low)
 {
@@ -51,25 +60,22 @@ static bool tail_is_above(const struct measure *high, const struct measure *low)
 
 static void judge(struct pairing *pairing, double least)
 {
-    const struct measure *before = pairing->measures[BEFORE];
-    const struct measure *after = pairing->measures[AFTER];
-    uint64_t before_ns = measure_mean_ns(before);
-    uint64_t after_ns = measure_mean_ns(after);
+    bool is_slower =
+        measure_mean_ns(pairing->measures[AFTER]) > measure_mean_ns(pairing->measures[BEFORE]);
+    const struct measure *high = pairing->measures[is_slower ? AFTER : BEFORE];
+    const struct measure *low = pairing->measures[is_slower ? BEFORE : AFTER];
+    enum trend trend = is_slower ? TREND_SLOWER : TREND_FASTER;
+    bool is_above = mean_is_above(high, low, least);
 
-    if (mean_is_above(after, before, least))
-        pairing->mean = TREND_SLOWER;
-    else if (mean_is_above(before, after, least))
-        pairing->mean = TREND_FASTER;
-    else if (after_ns > before_ns && tail_is_above(after, before))
-        pairing->tail = TREND_SLOWER;
-    else if (before_ns > after_ns && tail_is_above(before, after))
-        pairing->tail = TREND_FASTER;
+    if (is_above && !may_be_drift(high, low))
+        pairing->mean = trend;
+    else if (tail_is_above(high, low))
+        pairing->tail = trend;
     else
-        pairing->inconclusive =
-            (double)MAX(before_ns, after_ns) > FAR_APART_FACTOR * (double)MIN(before_ns, after_ns);
+        pairing->inconclusive = is_above || (double)measure_mean_ns(high) >
+                                                FAR_APART_FACTOR * (double)measure_mean_ns(low);
 }
 
-/* By name, and of one name the earlier trace's first. */
 static int compare_pairing_names(const void *a, const void *b, void *stand_in)
 {
     const struct measure *left = pairing_latest(a);

@@ -23,7 +23,7 @@ struct pairing {
     bool matters;  /* if not, it is neither judged nor shown in text */
     enum trend mean;
     enum trend tail;   /* p99; judged only if the mean is the same */
-    bool inconclusive; /* the means are far apart, but not beyond the spread */
+    bool inconclusive; /* the means are apart, but chance or drift could have done that */
 };
 
 /* A reason and culprit whose time per call changed. */
