@@ -33,7 +33,6 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "conformance: runs by default on every kernel that traces")
     config.addinivalue_line("markers", "too_old: is for the kernels that cannot trace")
-    config.addinivalue_line("markers", "any_kernel: no longer means anything")
     config.addinivalue_line("markers", "expects_skips: must pass although probes are skipped")
     config.addinivalue_line("markers", "long: runs only with --thorough")
 

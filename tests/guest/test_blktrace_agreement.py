@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import pytest
 from checks import actions
 from lab import blktrace
 from lab.trace import where
@@ -49,7 +48,6 @@ def test_every_action_on_a_partitioned_scsi_disk(guest, storage, tracer):
     assert reported == Counter(event.action for event in capture.events)
 
 
-@pytest.mark.any_kernel
 def test_filesystem_on_nvme(guest, storage, tracer):
     disk = storage.nvme()
     folder = storage.filesystem("ext4", disk)

@@ -54,7 +54,6 @@ def test_mixed_workload_equals_stat(storage, tracer, kind):
 
 
 @pytest.mark.parametrize("scheduler", ["mq-deadline", "bfq"])
-@pytest.mark.any_kernel
 def test_schedulers_equal_stat(guest, storage, tracer, scheduler):
     disk = storage.loop()
     guest.run("modprobe bfq")
@@ -72,7 +71,6 @@ def test_schedulers_equal_stat(guest, storage, tracer, scheduler):
 
 
 @pytest.mark.parametrize("kind", FILESYSTEMS)
-@pytest.mark.any_kernel
 def test_filesystem_from_mkfs_to_unmount_equals_stat(guest, storage, tracer, kind):
     disk = storage.loop()
     before = storage.stat(disk)
@@ -86,7 +84,6 @@ def test_filesystem_from_mkfs_to_unmount_equals_stat(guest, storage, tracer, kin
 
 
 @pytest.mark.parametrize("kind", BIO_BASED)
-@pytest.mark.any_kernel
 def test_device_without_requests_equals_stat(storage, tracer, kind):
     device = BIO_BASED[kind](storage)
     before = storage.stat(device)
@@ -134,7 +131,6 @@ def test_sizes_and_sectors_are_exact(storage, tracer):
     assert_totals_equal_stat(trace, disk, storage.stat(disk) - before)
 
 
-@pytest.mark.any_kernel
 def test_sectors_beyond_two_tebibytes_survive_a_split(storage, tracer):
     disk = storage.null_blk(size_mb=4 << 20)
     storage.tune_queue(disk, max_sectors_kb=64)
@@ -144,7 +140,6 @@ def test_sectors_beyond_two_tebibytes_survive_a_split(storage, tracer):
     assert sorted(io["sector"] for io in trace.ios()) == [start, start + 128]
 
 
-@pytest.mark.any_kernel
 def test_sixty_four_devices_and_four_operations(guest, tracer):
     disks = [Device(f"loop{number}") for number in range(100, 164)]
     guest.run(

@@ -3,7 +3,6 @@
 import errno
 import statistics
 
-import pytest
 from checks import (
     assert_all_joined,
     assert_explained_by,
@@ -38,7 +37,6 @@ def test_each_call_has_its_arguments_and_its_io(storage, tracer):
         assert call["time_ns"] + call["to_block_ns"] == min(io["time_ns"] for io in ios)
 
 
-@pytest.mark.any_kernel
 def test_failed_and_short_calls_have_their_results(storage, tracer):
     disk = storage.null_blk(size_mb=1)
     steps = [f"open {disk} direct", "write at=1 mayfail", "read at=1020k size=8k mayfail"]
@@ -50,7 +48,6 @@ def test_failed_and_short_calls_have_their_results(storage, tracer):
     assert (read["bytes"], read["result"]) == (8 * KIB, 4 * KIB)
 
 
-@pytest.mark.any_kernel
 def test_only_an_uncached_read_waits_for_the_disk(storage, tracer):
     disk = storage.slow_disk(300)
     trace, _ = tracer.record([f"open {disk}", "read at=1m", "read at=1m"], "-d", disk)
@@ -76,7 +73,6 @@ def test_slow_disk_total_is_within_two_percent_of_the_workloads_clock(storage, t
     assert disk.name in trace.text("why", "--top", 1)
 
 
-@pytest.mark.any_kernel
 def test_flooded_one_slot_queue_is_the_cause(guest, storage, tracer):
     disk = one_slot_disk(storage)
     control = guest.workload(*read_behind_flood(disk))

@@ -3,12 +3,10 @@
 import json
 import shlex
 
-import pytest
 from lab.metrics import Page
 from lab.trace import where
 from lab.tracer import iotrail
 
-pytestmark = pytest.mark.any_kernel
 
 TASKS = "/run/containerd/io.containerd.runtime.v2.task/k8s.io"
 # It sets its title, then writes as many pages as it is told to.

@@ -9,8 +9,6 @@ from lab.trace import where
 # What a bio is, to a replay
 STEP = ("op", "sector", "bytes")
 
-pytestmark = pytest.mark.any_kernel
-
 
 def queued(trace, device):
     events = where(trace.block_events(), device=device, action="Q")

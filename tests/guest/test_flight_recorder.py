@@ -9,7 +9,6 @@ from faults import adjustable_disk
 from lab.trace import Trace, where
 from lab.workload import KIB, MIB, MS, workload
 
-pytestmark = pytest.mark.any_kernel
 
 # Beyond what emulation does to a call by itself.
 TRIGGER_MS = 700

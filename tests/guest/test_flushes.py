@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from checks import assert_culprit
 from lab.trace import where
 from lab.workload import MS
@@ -71,7 +70,6 @@ def test_raid1_flushes_are_counted_and_the_slow_member_named(guest, storage, tra
         assert f"{slow.name} was the slowest member of {array.name}" in call["verdict"]
 
 
-@pytest.mark.any_kernel
 def test_slow_reads_coincide_with_a_journals_flushes(guest, storage, tracer):
     disk = storage.scsi_debug(max_queue=1)
     folder = storage.filesystem("ext4", disk)
@@ -149,7 +147,6 @@ def test_drivers_that_are_absent_are_named_and_picked_up_later(guest, storage, t
     assert all(f"the {layer} layer is traced from" in notices for layer in MODULES)
 
 
-@pytest.mark.any_kernel
 def test_flushes_alone_is_a_live_mdflush(guest, storage, tracer):
     array = storage.md(1, [cached_disk(storage), cached_disk(storage)])
     job = tracer.start("flushes")

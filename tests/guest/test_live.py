@@ -43,7 +43,6 @@ def both(machine):
 
 
 @pytest.mark.parametrize("view", SAME_IN_BOTH)
-@pytest.mark.any_kernel
 def test_list_is_the_same_live_and_from_a_file(both, view):
     def essence(rows):
         rows = where(rows, layer="block") if view == "events" else rows
@@ -54,7 +53,6 @@ def test_list_is_the_same_live_and_from_a_file(both, view):
     assert essence(parse_rows(both.output[view])) == essence(recorded)
 
 
-@pytest.mark.any_kernel
 def test_report_is_the_same_live_and_from_a_file(both):
     live, recorded = json.loads(both.output["report"]), both.trace.report()
     assert recorded["actions"]["Q"] > 80
@@ -84,7 +82,6 @@ def test_events_are_in_time_order_across_cpus(guest, storage, tracer):
     assert times == sorted(times)
 
 
-@pytest.mark.any_kernel
 def test_events_appear_at_once_and_ctrl_c_prints_totals(guest, storage, tracer):
     disk = storage.null_blk()
     live = tracer.start("events", disk)
@@ -103,7 +100,6 @@ def test_events_appear_at_once_and_ctrl_c_prints_totals(guest, storage, tracer):
     assert {"21", "7", "14"} <= set(re.findall(r"\d+", writes))
 
 
-@pytest.mark.any_kernel
 @pytest.mark.conformance
 def test_why_explains_a_command(guest, storage):
     disk = storage.slow_disk(300)

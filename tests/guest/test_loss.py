@@ -39,7 +39,6 @@ def test_recorded_plus_lost_equals_the_kernels_count(guest, storage, tracer, let
         assert result.returncode == 3 and result.stderr, view
 
 
-@pytest.mark.any_kernel
 def test_ios_across_a_gap_are_not_paired_wrongly(guest, storage, tracer):
     disk = storage.slow_disk(1)
     trace, stop = tracer.new_trace(), guest.flag()
@@ -61,7 +60,6 @@ def test_ios_across_a_gap_are_not_paired_wrongly(guest, storage, tracer):
         assert max(row["total_ns"] for row in certain) <= run.slowest().total_ns
 
 
-@pytest.mark.any_kernel
 def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
     disk = storage.null_blk(irqmode=0, submit_queues=2)
     steps = [f"open {disk} direct", "read threads=2 count=5000 random span=256m quiet"]
@@ -72,7 +70,6 @@ def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
     assert (summary["lost"]["total"], summary["complete"]) == (0, True)
 
 
-@pytest.mark.any_kernel
 def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
@@ -90,7 +87,6 @@ def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):
     assert trace.run("ios", "--strict").returncode == 3
 
 
-@pytest.mark.any_kernel
 def test_a_cgroup_whose_name_was_dropped_is_named_again(guest, storage, tracer):
     """Only its bios tell of the cgroup, and the first of them finds the ring full."""
     first, second = storage.null_blk(irqmode=0), storage.null_blk(irqmode=0)

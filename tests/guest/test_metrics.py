@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from faults import BAD_SECTOR, MEDIUM_ERROR
 from lab.metrics import Page
 from lab.storage import NULL_BLK
@@ -140,7 +139,6 @@ def test_cgroups_stacked_devices_and_device_time(guest, storage, tracer):
     tracer.stop(job)
 
 
-@pytest.mark.any_kernel
 def test_what_finds_no_series_is_counted_as_lost(guest, storage, tracer):
     disks = [storage.null_blk(irqmode=0) for _ in range(2)]
     job = tracer.start("metrics", "--print", "--max-series", 1)

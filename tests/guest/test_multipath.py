@@ -1,6 +1,5 @@
 """NVMe's own multipath, against the hidden disks' `stat`."""
 
-import pytest
 from checks import assert_all_joined, assert_stages_add_up, owned_bytes, written_by
 from lab.metrics import Page
 from lab.storage import NVME_TARGET
@@ -35,7 +34,6 @@ def test_a_namespace_includes_its_paths(guest, storage, tracer):
     assert all(io["calls"] for io in where(ios, op="write"))
 
 
-@pytest.mark.any_kernel
 def test_a_failover_is_a_retry_on_another_path(guest, storage, tracer):
     head, paths = storage.nvme_over_tcp(storage.null_blk())
     guest.write(f"{head.sysfs}/device/iopolicy", "round-robin")

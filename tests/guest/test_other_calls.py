@@ -38,7 +38,6 @@ def test_metadata_calls_have_their_paths(storage, tracer):
         assert [call["result"] for call in where(calls, call=name)] == [8 * KIB]
 
 
-@pytest.mark.any_kernel
 def test_open_waits_for_a_cold_directory(guest, storage, tracer):
     disk = adjustable_disk(storage)
     folder = storage.filesystem("ext4", disk)
@@ -107,7 +106,6 @@ def test_io_uring_workers_write_for_the_submitter(storage, tracer):
     assert owned_bytes(where(trace.ios(), kind="data"), "pid") == {run.pid: 64 * KIB}
 
 
-@pytest.mark.any_kernel
 def test_fio_with_registered_files_and_buffers(guest, storage, tracer):
     disk = storage.null_blk()
     with tracer.recording("-d", disk) as trace:
@@ -122,7 +120,6 @@ def test_fio_with_registered_files_and_buffers(guest, storage, tracer):
     assert all(call["path"] == str(disk) and len(call["ios"]) == 1 for call in calls)
 
 
-@pytest.mark.any_kernel
 def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
     disk = storage.scsi_debug()
     folder = storage.filesystem("ext4", disk)
@@ -142,7 +139,6 @@ def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
     }
 
 
-@pytest.mark.any_kernel
 def test_path_that_is_not_paged_in_and_a_write_with_its_own_flags(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     script = f"""if True:

@@ -2,11 +2,8 @@
 
 import time
 
-import pytest
 from checks import assert_nothing_attached
 from lab.workload import workload
-
-pytestmark = pytest.mark.any_kernel
 
 
 def completed_reads(trace, disk):

@@ -24,7 +24,6 @@ def owned_pages(ios):
 
 
 @each_filesystem
-@pytest.mark.any_kernel
 def test_writeback_is_charged_to_writers_that_have_exited(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, storage.dm(f"linear {disk} 0"))
@@ -43,7 +42,6 @@ def test_writeback_is_charged_to_writers_that_have_exited(guest, storage, tracer
 
 
 @each_filesystem
-@pytest.mark.any_kernel
 def test_writers_of_one_file_own_their_ranges(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     file = storage.filesystem(kind, disk) + "/shared"
@@ -62,7 +60,6 @@ def test_writers_of_one_file_own_their_ranges(guest, storage, tracer, kind):
     assert owned_bytes(ios, "path") == {file: 576 * KIB}
 
 
-@pytest.mark.any_kernel
 def test_page_changes_owner_once_it_has_been_written(guest, storage, tracer):
     disk = storage.ram_disk()
     file = storage.filesystem("ext4", disk) + "/shared"
@@ -74,7 +71,6 @@ def test_page_changes_owner_once_it_has_been_written(guest, storage, tracer):
 
 
 @each_filesystem
-@pytest.mark.any_kernel
 def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, disk) + "/var/lib/some/database"
@@ -100,7 +96,6 @@ def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
 
 
 @each_filesystem
-@pytest.mark.any_kernel
 def test_buffered_write_is_linked_to_the_io_that_carried_it(storage, tracer, kind):
     folder = storage.filesystem(kind, storage.ram_disk())
     steps = [f"open {folder}/a", "write size=8k", f"open {folder}/b", "write size=16k", "syncfs"]
@@ -149,7 +144,6 @@ def test_swap(guest, storage, tracer):
     assert {io["kind"] for io in where(trace.ios(), op="write")} == {"swap"}
 
 
-@pytest.mark.any_kernel
 def test_renamed_and_deleted_files_keep_their_identity(guest, storage, tracer):
     disk = storage.ram_disk()
     folder = storage.filesystem("ext4", disk)
@@ -177,7 +171,6 @@ def test_renamed_and_deleted_files_keep_their_identity(guest, storage, tracer):
 
 
 @pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.long)])
-@pytest.mark.any_kernel
 def test_many_dirty_files_are_all_charged_or_counted_as_lost(guest, storage, tracer, count):
     folder = storage.filesystem("ext4", storage.null_blk(2048, memory_backed=1))
     with tracer.recording("-d", folder) as trace:

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from lab.tracer import WITH_CAPABILITIES, iotrail
 from lab.workload import KIB, Run, workload
 
@@ -30,7 +29,6 @@ def test_two_capabilities_are_enough(guest, storage, tracer):
     assert report["amplification"]["journal_bytes"] > 0
 
 
-@pytest.mark.any_kernel
 def test_doctor_says_what_the_capabilities_lack(guest):
     output = guest.run(f"modprobe scsi_mod; {WITH_CAPABILITIES} iotrail doctor --json")
     checks = [json.loads(line) for line in output.splitlines()]
@@ -41,7 +39,6 @@ def test_doctor_says_what_the_capabilities_lack(guest):
             assert "CAP_SYS_ADMIN" in check["detail"]
 
 
-@pytest.mark.any_kernel
 def test_under_sudo_the_trace_and_the_command_are_the_users(guest):
     guest.defer("rm -f /tmp/asked.data /tmp/asked.html")
     show = "sh -c 'id -u; id -G; echo $USER; grep CapEff /proc/self/status'"

@@ -13,7 +13,6 @@ def attempt(guest, script):
     return guest.start(script).wait(check=False)
 
 
-@pytest.mark.any_kernel
 def test_without_privileges_the_remedy_is_named(guest):
     for command in ("record -o /tmp/nobody.data -w 1", "events -w 1", "doctor"):
         result = attempt(guest, f"{NOBODY} iotrail {command}")
@@ -22,7 +21,6 @@ def test_without_privileges_the_remedy_is_named(guest):
     assert "nobody.data" not in guest.run("ls /tmp")
 
 
-@pytest.mark.any_kernel
 def test_without_btf_it_is_named(guest):
     for command in ("record -o /tmp/no-btf.data -w 1", "doctor"):
         hide = "mount -t tmpfs tmpfs /sys/kernel/btf"
@@ -31,12 +29,10 @@ def test_without_btf_it_is_named(guest):
         assert "CONFIG_DEBUG_INFO_BTF" in result.stdout + result.stderr, command
 
 
-@pytest.mark.any_kernel
 def test_doctor_is_content_with_root_on_a_stock_kernel(guest):
     assert "BTF" in guest.run("iotrail doctor")
 
 
-@pytest.mark.any_kernel
 def test_unknown_device_is_named_before_the_command_runs(guest):
     flag = guest.flag()
     result = attempt(guest, f"iotrail record -o /tmp/none.data -d /dev/sdzz -- touch {flag}")
@@ -45,7 +41,6 @@ def test_unknown_device_is_named_before_the_command_runs(guest):
     assert attempt(guest, f"test -e {flag}").status == 1
 
 
-@pytest.mark.any_kernel
 def test_status_is_the_commands_and_an_earlier_trace_is_kept(guest):
     guest.defer("rm -r /tmp/twice")
     guest.run("mkdir /tmp/twice; cd /tmp/twice; iotrail record -- true; cp iotrail.data ../first")
@@ -59,7 +54,6 @@ def test_status_is_the_commands_and_an_earlier_trace_is_kept(guest):
     assert first.split()[0] in [line.split()[0] for line in kept]
 
 
-@pytest.mark.any_kernel
 def test_time_limit_ends_a_recording(guest, tracer):
     trace = tracer.new_trace()
     guest.run(iotrail("record", "-o", trace.path, "-w", 1))
@@ -69,7 +63,6 @@ def test_time_limit_ends_a_recording(guest, tracer):
     assert summary["duration_ns"] >= 1e9
 
 
-@pytest.mark.any_kernel
 def test_sigterm_ends_a_recording_cleanly(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
@@ -82,7 +75,6 @@ def test_sigterm_ends_a_recording_cleanly(guest, storage, tracer):
     assert len(trace.ios()) == 10
 
 
-@pytest.mark.any_kernel
 def test_recording_onto_the_traced_disk_does_not_feed_itself(guest, storage, tracer):
     disk = storage.ram_disk()
     folder = storage.filesystem("ext4", disk, "sync")
@@ -94,7 +86,6 @@ def test_recording_onto_the_traced_disk_does_not_feed_itself(guest, storage, tra
     assert 0 < (storage.stat(disk) - before).writes < 200
 
 
-@pytest.mark.any_kernel
 def test_pids_are_those_of_the_recorders_namespace(guest, storage, tracer):
     disk = storage.null_blk()
     trace = tracer.new_trace()
@@ -106,7 +97,6 @@ def test_pids_are_those_of_the_recorders_namespace(guest, storage, tracer):
     assert f'"pid":{io["submitter"]["pid"]},' in output
 
 
-@pytest.mark.any_kernel
 def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
     disk = storage.scsi_debug()
     folder = storage.filesystem("ext4", storage.dm(f"linear {disk} 0", 32))

@@ -20,7 +20,6 @@ HOST_BUSY = 0x8000
     ],
     ids=["back", "front", "request"],
 )
-@pytest.mark.any_kernel
 def test_merged_bios_make_one_io(storage, tracer, offsets, events):
     disk = storage.null_blk()
     storage.tune_queue(disk, scheduler="mq-deadline")
@@ -119,7 +118,6 @@ def test_read_across_a_medium_error_completes_in_parts(storage, tracer):
     assert [call["result"] for call in where(trace.calls(), call="pread")] == [own.result]
 
 
-@pytest.mark.any_kernel
 def test_failed_bio_has_its_error(storage, tracer):
     device = storage.dm("error")
     trace, run = tracer.record([f"open {device} direct", "write mayfail"], "-d", device)
@@ -141,7 +139,6 @@ def test_passthrough_is_neither_read_nor_write(guest, storage, tracer):
     assert (ops["read"]["completed"], ops["write"]["completed"]) == (0, 0)
 
 
-@pytest.mark.any_kernel
 def test_flags_are_shown(guest, storage, tracer):
     disk = storage.scsi_debug()
     assert guest.read(f"{disk.sysfs}/queue/fua") == "1"
@@ -173,7 +170,6 @@ def test_many_reads_and_writes_of_one_sector_are_not_mixed_up(storage, tracer):
             assert 2 * MS <= io["total_ns"] <= call["total_ns"] <= own.total_ns
 
 
-@pytest.mark.any_kernel
 def test_io_is_not_charged_to_whoever_runs_at_completion(guest, storage, tracer):
     disk = storage.slow_disk(5)
     with tracer.recording("-d", disk) as trace:
@@ -187,7 +183,6 @@ def test_io_is_not_charged_to_whoever_runs_at_completion(guest, storage, tracer)
     assert submitters == [(beside_hog.pid, "reader")] * 20 + [(beside_idle.pid, "reader")] * 20
 
 
-@pytest.mark.any_kernel
 def test_latency_summary_agrees_with_the_events(storage, tracer):
     disk = storage.slow_disk(10)
     storage.tune_queue(disk, scheduler="mq-deadline")

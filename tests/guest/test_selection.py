@@ -20,7 +20,6 @@ def devices_of(rows):
     return {row["device"] for row in rows}
 
 
-@pytest.mark.any_kernel
 def test_devices_by_path_name_number_and_mount_point(guest, storage, tracer):
     by_path, by_name, by_number, other = (storage.null_blk() for _ in range(4))
     mounted = storage.ram_disk()
@@ -105,7 +104,6 @@ CHOSEN = {"pid": {"three": 3}, "comm": {"five": 5}, "cgroup": {"seven": 7}}
 
 
 @pytest.mark.parametrize("way", CHOSEN)
-@pytest.mark.any_kernel
 def test_process_chosen_when_recording(three_writers, way):
     trace = three_writers.traces[way]
     assert writes_by_comm(trace) == CHOSEN[way]
@@ -115,7 +113,6 @@ def test_process_chosen_when_recording(three_writers, way):
 
 
 @pytest.mark.parametrize("way", CHOSEN)
-@pytest.mark.any_kernel
 def test_process_chosen_when_reading(three_writers, way):
     trace, options = three_writers.traces["none"], three_writers.options[way]
     assert writes_by_comm(trace, *options) == CHOSEN[way]
@@ -125,14 +122,12 @@ def test_process_chosen_when_reading(three_writers, way):
     assert all(io in everything for io in chosen)
 
 
-@pytest.mark.any_kernel
 def test_repeats_add_up_and_different_options_must_all_hold(three_writers):
     trace = three_writers.traces["none"]
     assert writes_by_comm(trace, "--comm", "five", "--comm", "seven") == {"five": 5, "seven": 7}
     assert writes_by_comm(trace, "--comm", "five", *three_writers.options["cgroup"]) == {}
 
 
-@pytest.mark.any_kernel
 def test_command_is_followed_into_its_children_and_no_further(guest, storage, tracer):
     disk = storage.slow_disk(5)
     bystander = [f"open {disk} direct", "say ready", f"write stride=0 until={guest.flag()} quiet"]
@@ -149,7 +144,6 @@ def test_command_is_followed_into_its_children_and_no_further(guest, storage, tr
     [((), "QGIDC"), (("--actions", "all"), "QGPUIDC"), (("--actions", "DC"), "DC")],
     ids=["default", "all", "DC"],
 )
-@pytest.mark.any_kernel
 def test_actions(guest, storage, tracer, options, expected):
     disk = storage.null_blk()
     storage.tune_queue(disk, scheduler="mq-deadline")
@@ -162,7 +156,6 @@ def test_actions(guest, storage, tracer, options, expected):
     assert actions(trace.events("--actions", "C")) == {"C": 4}
 
 
-@pytest.mark.any_kernel
 def test_block_layer_alone(guest, storage, tracer):
     disk = storage.null_blk()
     with tracer.recording("-d", disk, "-e", "block") as trace:
@@ -172,7 +165,6 @@ def test_block_layer_alone(guest, storage, tracer):
     assert [io["submitter"]["comm"] for io in trace.ios()] == ["app"] * 4
 
 
-@pytest.mark.any_kernel
 def test_a_folder_stands_for_its_filesystem_and_a_path_narrows_that(guest, storage, tracer):
     root = storage.filesystem("ext4", storage.ram_disk())
     guest.run(f"mkdir {root}/db")

@@ -1,9 +1,6 @@
 """The machine's settings in a trace, against what was written to the kernel's files."""
 
-import pytest
 from lab.trace import Trace, where
-
-pytestmark = pytest.mark.any_kernel
 
 
 def settings_of(trace):

@@ -60,7 +60,6 @@ def test_owner_reaches_the_lowest_disks(guest, storage, tracer, name):
     assert all(device.name in tree for device in (top, *disks)), tree
 
 
-@pytest.mark.any_kernel
 def test_raid5_charges_parity_to_the_write_that_caused_it(guest, storage, tracer):
     disks = [storage.ram_disk(64) for _ in range(3)]
     array = storage.md(5, disks)
@@ -87,7 +86,6 @@ def test_raid5_charges_parity_to_the_write_that_caused_it(guest, storage, tracer
     assert report["amplification"]["copy_bytes"] == WRITTEN // 2 + 4 * KIB
 
 
-@pytest.mark.any_kernel
 def test_cgroups_keep_their_counts_beneath_dm_crypt(guest, storage, tracer):
     disk = storage.null_blk()
     top = storage.dm_crypt(disk)
@@ -113,7 +111,6 @@ def test_cgroups_keep_their_counts_beneath_dm_crypt(guest, storage, tracer):
     assert by_cgroup == {"red": 30 * 4 * KIB, "blue": 50 * 4 * KIB}
 
 
-@pytest.mark.any_kernel
 def test_stack_built_after_tracing_began(guest, storage, tracer):
     guest.machine.boot()
     with tracer.recording() as trace:

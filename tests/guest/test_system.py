@@ -250,7 +250,6 @@ def test_a_chain_needs_only_the_ipc_layer_and_leaves_the_selection(guest, storag
     assert [(link["comm"], link["call"]) for link in call["chain"]] == [("server", "fsync")]
 
 
-@pytest.mark.any_kernel
 def test_tasks_traces_a_command_live(guest):
     command = workload(f"getppid count={SYSCALLS}", "sleep ms=200")
     (task,) = parse_rows(guest.run(f"iotrail tasks --json -- {command}"))
@@ -258,7 +257,6 @@ def test_tasks_traces_a_command_live(guest):
     assert task["sleep_ns"] > 150 * MS
 
 
-@pytest.mark.any_kernel
 def test_a_layer_that_is_off_loads_nothing(guest, tracer):
     with tracer.recording("-e", "proc"):
         loaded = set(re.findall(r"^\d+: tracing +name (\w+)", guest.run("bpftool prog"), re.M))

@@ -3,7 +3,6 @@
 import re
 import time
 
-import pytest
 
 TMUX = "tmux -f /dev/null -S /tmp/top.socket"
 
@@ -15,7 +14,6 @@ def wait_for_screen(guest, pattern):
         time.sleep(0.3)
 
 
-@pytest.mark.any_kernel
 def test_a_call_is_stuck_and_then_the_slowest(guest, storage):
     disk = storage.dm(f"linear {storage.null_blk()} 0")
     guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")

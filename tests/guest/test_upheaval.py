@@ -8,7 +8,6 @@ from lab.workload import KIB, workload
 CPU_SWITCH = "/sys/devices/system/cpu/cpu1/online"
 
 
-@pytest.mark.any_kernel
 def test_two_recorders_outlive_a_cpu_a_filesystem_and_a_device(guest, storage, tracer):
     steady = storage.null_blk()
     guest.run("modprobe loop; truncate -s 32M /dev/shm/doomed; losetup /dev/loop77 /dev/shm/doomed")
@@ -33,7 +32,6 @@ def test_two_recorders_outlive_a_cpu_a_filesystem_and_a_device(guest, storage, t
     assert_nothing_attached(guest)
 
 
-@pytest.mark.any_kernel
 def test_processes_that_share_a_pid_keep_their_own_data(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     count = 30
