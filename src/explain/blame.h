@@ -14,5 +14,13 @@ struct blame_options {
 void blame_breakdown(struct breakdown *breakdown, const struct file *file,
                      const struct blame_options *options);
 
+/* The same, where no cause has anything to follow. */
+static inline void blame_without_following(struct breakdown *breakdown)
+{
+    vec_for_each (cause, &breakdown->causes)
+        if (cause->reason->blame)
+            cause->reason->blame(breakdown->model, cause);
+}
+
 /* The cause that best stands for a stage, or with STAGE_COUNT for them all. NULL if it has none. */
 struct cause *main_cause(const struct breakdown *breakdown, enum stage stage);

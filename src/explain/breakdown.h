@@ -26,6 +26,58 @@ struct breakdown {
 void breakdown_begin(struct breakdown *breakdown, const struct thread *thread,
                      const struct process *victim);
 
+/* For a segment that is not empty, and whose cause is known. */
+static ALWAYS_INLINE void breakdown_add_to(struct breakdown *breakdown, struct cause *cause,
+                                           struct segment segment, const struct wait *wait,
+                                           const struct thread *other)
+{
+    uint64_t ns = segment.span.to_ns - segment.span.from_ns;
+    bool is_longest = ns > cause->longest_ns;
+
+    segment.cause = (uint32_t)(cause - breakdown->causes.items);
+    cause->total_ns += ns;
+    cause->count++;
+    cause->hull.from_ns = MIN(cause->hull.from_ns, segment.span.from_ns);
+    cause->hull.to_ns = MAX(cause->hull.to_ns, segment.span.to_ns);
+    if (is_longest) {
+        cause->longest_ns = ns;
+        cause->other = other;
+        cause->bio = segment.bio;
+        cause->basis = segment.basis;
+    }
+    if (is_longest && wait) {
+        cause->stack = wait->stack;
+        cause->call_file = wait->call_file;
+        cause->call_path = wait->call_path;
+        cause->call_type = wait->call_type;
+        cause->in_storage_call = wait->in_storage_call;
+        cause->unfinished = wait->flags & WAIT_UNFINISHED;
+    }
+    breakdown->total_ns += ns;
+    vec_push(&breakdown->segments, segment);
+}
+
+/* The same, for one that is the first of its cause. */
+static ALWAYS_INLINE struct cause *breakdown_add_first(struct breakdown *breakdown,
+                                                       struct segment segment,
+                                                       const struct wait *wait,
+                                                       const struct thread *other)
+{
+    /* Copied, as compilers clear a struct of this size with a string instruction, which is slow. */
+    vec_push(&breakdown->causes, blank_cause);
+
+    struct cause *cause = &breakdown->causes.items[breakdown->causes.count - 1];
+
+    cause->reason = segment.reason;
+    cause->device = segment.bio ? segment.bio->device : NULL;
+    cause->thread = breakdown->thread;
+    cause->victim = breakdown->victim;
+    cause->hull = segment.span;
+    cause->total_ns = cause->longest_ns = cause->count = 0;
+    breakdown_add_to(breakdown, cause, segment, wait, other);
+    return cause;
+}
+
 /* For breakdown_add_wait() alone. */
 void breakdown_append(struct breakdown *breakdown, const struct segment *segment,
                       const struct wait *wait, const struct thread *other);

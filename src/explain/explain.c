@@ -2,6 +2,7 @@
 
 #include "explain/blame.h"
 #include "explain/walk/call_walk.h"
+#include "explain/walk/plain_call.h"
 
 /* A bio that held the call up for less than this part of it is not worth drawing. */
 enum {
@@ -51,14 +52,19 @@ const struct explanation *explain_call(struct explainer *explainer, const struct
 {
     struct explanation *explanation = &explainer->result;
     struct breakdown *breakdown = &explanation->breakdown;
+    bool is_plain = !explainer->walks_fully && walk_plain_call(breakdown, call);
 
-    walk_call(breakdown, call);
+    if (!is_plain)
+        walk_call(breakdown, call);
     explanation->total_ns = breakdown->total_ns;
     explanation->inferred = call->inferred;
     explanation->awaited_count = 0;
-    blame_breakdown(breakdown, call->file,
-                    &(struct blame_options){explainer->followed, MAX_CHAIN, note_breakdown,
-                                            &(struct call_explanation){call, explanation}});
+    if (is_plain)
+        blame_without_following(breakdown);
+    else
+        blame_breakdown(breakdown, call->file,
+                        &(struct blame_options){explainer->followed, MAX_CHAIN, note_breakdown,
+                                                &(struct call_explanation){call, explanation}});
     explanation->stage = breakdown_stages(breakdown, explanation->stages);
     explanation->main = main_cause(breakdown, explanation->stage);
     return explanation;

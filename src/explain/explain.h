@@ -26,6 +26,7 @@ struct explanation {
 struct explainer {
     struct explanation result;
     struct breakdown followed[MAX_CHAIN];
+    bool walks_fully; /* takes no short path; for testing that path */
 };
 
 void explainer_init(struct explainer *explainer, const struct model *model);

@@ -23,6 +23,7 @@ explain_sources = files(
   'trouble.c',
   'walk/bio_walk.c',
   'walk/call_walk.c',
+  'walk/plain_call.c',
   'walk/thread_walk.c',
 )
 

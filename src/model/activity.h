@@ -65,7 +65,8 @@ struct bio {
     uint64_t issue_ns;     /* the first */
     uint64_t data_done_ns; /* before any flush that follows */
     uint64_t complete_ns;
-    struct flush_leg flushes[2];                           /* before and after the data */
+    uint64_t device_done_before_ns; /* when its device last finished another request before that */
+    struct flush_leg flushes[2];    /* before and after the data */
     struct driver_command *commands[BIO_COMMAND_DATA + 1]; /* each may be NULL */
     int32_t error;
     uint16_t complete_cpu;

@@ -27,6 +27,29 @@ static void assert_tiles(const struct call *call, const struct explanation *expl
     assert_memory_equal(stages, explanation->stages, sizeof(stages));
 }
 
+static void assert_short_path_agrees(struct story *story, const struct seen_call *seen)
+{
+    const struct explanation *quick = &seen->explanation;
+    struct explanation full;
+
+    story->explainer.walks_fully = true;
+    explanation_copy(&full, explain_call(&story->explainer, seen->call));
+    story->explainer.walks_fully = false;
+    assert_string_equal(call_verdict(seen->call, &full).text, seen->verdict.text);
+    assert_int_equal(full.inferred, quick->inferred);
+    assert_int_equal(full.breakdown.segments.count, quick->breakdown.segments.count);
+    for (size_t i = 0; i < full.breakdown.segments.count; i++) {
+        const struct segment *a = &full.breakdown.segments.items[i];
+        const struct segment *b = &quick->breakdown.segments.items[i];
+
+        assert_true(a->span.to_ns == b->span.to_ns && a->reason == b->reason &&
+                    a->basis == b->basis);
+        assert_true(
+            culprits_equal(&segment_cause(&full, a)->culprit, &segment_cause(quick, b)->culprit));
+    }
+    explanation_free_copy(&full);
+}
+
 static void keep_call(void *context, struct call *call)
 {
     struct story *story = context;
@@ -36,6 +59,7 @@ static void keep_call(void *context, struct call *call)
         explanation_copy(&seen.explanation, explain_call(&story->explainer, call));
         seen.verdict = call_verdict(call, &seen.explanation);
         assert_tiles(call, &seen.explanation);
+        assert_short_path_agrees(story, &seen);
     }
     vec_push(&story->calls, seen);
 }

@@ -1,6 +1,7 @@
 /* Whose fault a wait is, and what to try. */
 #include "base/text.h"
 #include "explain/reason_table.h"
+#include "model/bio_facts.h"
 #include "story.h"
 #include "unit.h"
 
@@ -322,7 +323,8 @@ TEST(bios_are_kept_for_a_wait_on_a_peer_alone)
 {
     struct story *story = story_begin();
 
-    TELL(story, APP, IPC_ENTER, .ipc = {.object = 1, .id = 1, .call = CALL_READ, .channel = CHANNEL_PIPE});
+    TELL(story, APP, IPC_ENTER,
+         .ipc = {.object = 1, .id = 1, .call = CALL_READ, .channel = CHANNEL_PIPE});
 
     uint64_t since_ns = story->now_ns;
 
@@ -423,6 +425,42 @@ TEST(segments_tile_any_mixture_of_sleeps_and_ios)
     }
 }
 
+/* The story checks each against the full walk. */
+TEST(the_short_path_agrees_with_the_full_walk)
+{
+    struct story *story = story_begin();
+    uint64_t random = 1;
+
+    for (int i = 0; i < 2000; i++) {
+        bool is_async = random_below(&random, 2);
+        struct block_event bio = write_of(1, 0, 8);
+        struct wait_event wait = IO_WAIT;
+
+        TELL(story, APP, CALL_ENTER,
+             .call = {DATABASE, is_async, .bytes = 4096, .call = CALL_PWRITE,
+                      .api = is_async ? API_IO_URING : API_SYSCALL,
+                      .flags = CALL_HAS_OFFSET | CALL_HAS_BYTES | CALL_DIRECT});
+        bio.file = DATABASE;
+        bio.flags = BLOCK_DIRECT;
+        tell_queued(story, APP, bio);
+
+        uint64_t since_ns = story->now_ns;
+
+        for (uint64_t others = random_below(&random, 3); others; others--)
+            tell_served(story, RIVAL, write_of(2, 4096, 256), random_below(&random, MS(1)));
+        tell_issued(story, bio);
+        story->now_ns += random_below(&random, MS(1));
+        tell_completed(story, bio);
+        wait.runnable_ns = random_below(&random, 2) * NS_PER_US;
+        story->now_ns += wait.runnable_ns + random_below(&random, 2 * COMPLETION_NS);
+        if (!is_async)
+            tell_woken(story, APP, since_ns, NULL, wait);
+        TELL(story, APP, CALL_EXIT, .call = {.request = is_async});
+    }
+    assert_int_equal(story->calls.count, 2000);
+    story_free(story);
+}
+
 TEST(the_table_of_reasons_is_well_formed)
 {
     const struct reason *reason;
@@ -458,6 +496,7 @@ int main(void)
         cmocka_unit_test(bios_are_kept_for_a_wait_on_a_peer_alone),
         cmocka_unit_test(running_totals_equal_a_sum_over_the_ios),
         cmocka_unit_test(segments_tile_any_mixture_of_sleeps_and_ios),
+        cmocka_unit_test(the_short_path_agrees_with_the_full_walk),
         cmocka_unit_test(the_table_of_reasons_is_well_formed),
     };
 

@@ -228,9 +228,26 @@ static void blame_rival_or_device(const struct model *model, struct cause *cause
         cause->load_role = LOAD_DEVICE_SLOWED;
 }
 
+/* No census is needed where the device finished nothing else between the wait and the bio's end. */
+static bool blame_idle_device(struct cause *cause, bool counts_awaited)
+{
+    const struct bio *bio = cause->bio;
+
+    if (cause->count > 1 || bio->device_done_before_ns > cause->hull.from_ns ||
+        bio->complete_ns == NO_TIME || (counts_awaited && bio_principal(bio) != cause->victim))
+        return false;
+    cause->culprit.device = cause->device;
+    cause->load_role = LOAD_NONE;
+    return true;
+}
+
 void blame_for_queue(const struct model *model, struct cause *cause)
 {
     struct application_load applications[MAX_APPLICATIONS];
+
+    if (blame_idle_device(cause, false))
+        return;
+
     struct device_census census = {.applications = applications};
 
     take_census(cause, &census);
@@ -251,6 +268,10 @@ static bool is_as_fast_as_alone(const struct cause *cause)
 void blame_for_service(const struct model *model, struct cause *cause)
 {
     struct application_load applications[MAX_APPLICATIONS];
+
+    if (blame_idle_device(cause, true))
+        return;
+
     struct device_census census = {.applications = applications};
 
     take_census(cause, &census);

@@ -134,6 +134,13 @@ static const struct reason *reason_of_unexplained(const struct thread_walk *walk
     return wait->waker ? &unknown_worker : &unknown_io;
 }
 
+/* A foreign trace shows only afterwards that a device has no requests to be admitted to. */
+static bool is_held_in_stack(const struct wait *wait)
+{
+    return wait->join == JOIN_HELD_IN_STACK ||
+           (wait->join == JOIN_ADMISSION && (wait->bio->device->flags & DEVICE_BIO_BASED));
+}
+
 static bool is_in_block_layer(const struct reason *reason)
 {
     return stage_group(reason->stage) == GROUP_BLOCK_QUEUE;
@@ -148,9 +155,10 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
         bool is_joined = wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION;
 
         segment.bio = is_joined && (wait->flags & WAIT_IO) ? wait->bio : NULL;
-    } else if (wait->join == JOIN_ADMISSION && (!found.reason || is_in_block_layer(found.reason))) {
+    } else if (wait->join == JOIN_ADMISSION && !is_held_in_stack(wait) &&
+               (!found.reason || is_in_block_layer(found.reason))) {
         segment = (struct segment){span, reason_of_admission(wait), wait->bio};
-    } else if (!found.reason && wait->join == JOIN_HELD_IN_STACK) {
+    } else if (!found.reason && is_held_in_stack(wait)) {
         walk_bio(walk->breakdown, wait->bio, span, BASIS_IDENTITY, wait);
         return;
     } else if (!found.reason && wait->bio) {

@@ -129,7 +129,9 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
     if (completion != COMPLETION_DONE || from_ns > model->now_ns)
         return;
     io->busy_ns = model->now_ns - from_ns;
-    load->charged_until_ns = model->now_ns;
+    for (uint32_t i = 0; i < io->bio_count; i++)
+        io->bios[i]->device_done_before_ns = load->done_ns;
+    load->charged_until_ns = load->done_ns = model->now_ns;
     if (was_issued && met_timeout(io))
         load->timed_out = (struct span){io->issue_ns, model->now_ns};
     if (was_issued)

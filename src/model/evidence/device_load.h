@@ -29,6 +29,7 @@ struct device_load {
     uint32_t issued;
     uint32_t issued_since_idle;
     uint64_t charged_until_ns;
+    uint64_t done_ns;
 };
 
 /* Larger requests take longer for their size alone. */
