@@ -1,5 +1,6 @@
 /* Where the calls' time went: by reason and culprit, the tail beside the median, and by stack. */
 #include "output/html/parts.h"
+#include "stats/calls/contrast.h"
 #include "wording/template.h"
 
 enum {
@@ -50,14 +51,17 @@ static void write_rows(const struct part_job *job)
 
 /* The largest causes of one type of call, in its tail or in its faster half. */
 static void write_side(const struct part_job *job, const struct profile_rows *rows,
-                       enum call_type type, bool of_tail)
+                       const struct contrast *contrast, bool of_tail)
 {
+    const struct leading_cause *leader = of_tail ? &contrast->tail : &contrast->typical;
     struct ranking largest = {MAX(MAX_PORTIONS >> job->cuts, 1), sizeof(struct profile_row)};
     struct json *json = job->json;
     uint64_t total_ns = 0;
 
     vec_for_each (row, &rows->rows) {
-        uint64_t ns = row->call_type != type ? 0 : of_tail ? row->tail_ns : row->typical_ns;
+        uint64_t ns = row->call_type != contrast->call_type ? 0
+                      : of_tail                             ? row->tail_ns
+                                                            : row->typical_ns;
 
         total_ns += ns;
         if (ns && ranking_admits(&largest, ns))
@@ -65,9 +69,15 @@ static void write_side(const struct part_job *job, const struct profile_rows *ro
     }
     ranking_sort(&largest);
     json_begin_object(json, of_tail ? "tail" : "typical");
-    json_unsigned(
-        json, "latency_ns",
-        histogram_percentile(&job->html->report->profile.latency[type], of_tail ? 99 : 50));
+    json_unsigned(json, "latency_ns", of_tail ? contrast->p99_ns : contrast->p50_ns);
+    if (leader->reason) {
+        json_begin_object(json, "leader");
+        cause_fields_write(json, leader->reason, &leader->culprit, false);
+        json_real(json, "share", leader->share);
+        json_real(json, "culprit_share", leader->culprit_share);
+        json_bool(json, "several", leader->several);
+        json_end_object(json);
+    }
     json_unsigned(json, "total_ns", total_ns);
     json_begin_array(json, "portions");
     vec_for_each (rank, &largest.ranks) {
@@ -88,19 +98,20 @@ void part_profile(const struct part_job *job)
     const struct profile *profile = &job->html->report->profile;
     struct profile_rows by_call = profile_rows(profile, KEYS_DEFAULT | KEY_BIT(KEY_CALL));
     struct json *json = job->json;
+    struct contrasts contrasts;
 
+    profile_contrasts(profile, &contrasts);
     json_unsigned(json, "calls", profile->calls);
     write_rows(job);
     json_begin_array(json, "contrasts");
-    for (enum call_type type = 0; type < CALL_TYPE_COUNT; type++) {
-        if (!profile->latency[type].count)
-            continue;
+    for (size_t i = 0; i < contrasts.count; i++) {
+        const struct contrast *contrast = &contrasts.items[i];
+
         json_begin_object(json, NULL);
-        json_string(json, "call", name_of(&call_type_names, type));
-        json_unsigned(json, "count", profile->latency[type].count);
-        json_real(json, "total_ns", profile->latency[type].sum);
-        write_side(job, &by_call, type, false);
-        write_side(job, &by_call, type, true);
+        json_string(json, "call", name_of(&call_type_names, contrast->call_type));
+        json_unsigned(json, "count", contrast->calls);
+        write_side(job, &by_call, contrast, false);
+        write_side(job, &by_call, contrast, true);
         json_end_object(json);
     }
     json_end_array(json);

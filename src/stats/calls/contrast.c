@@ -75,7 +75,7 @@ static struct contrast contrast_of(const struct profile *profile, uint8_t type)
     struct contrast contrast = {type, latency->count, .p50_ns = histogram_percentile(latency, 50),
                                 .p99_ns = histogram_percentile(latency, 99)};
     /* The histogram's next step, so that the median call itself is typical. */
-    uint64_t slower_ns = contrast.p50_ns + (contrast.p50_ns >> HISTOGRAM_STEP_BITS) + 1;
+    uint64_t slower_ns = histogram_step_end(contrast.p50_ns);
     part_list typical = {0};
     part_list tail = {0};
 

@@ -101,6 +101,11 @@ class Session:
         self._connect(port, "/session")
         self.send("session.new", capabilities={})
 
+    @property
+    def pid(self):
+        """Leads the session that all its processes are in."""
+        return self._process.pid
+
     def send(self, method, **parameters):
         number = next(self._ids)
         self._socket.send(json.dumps({"id": number, "method": method, "params": parameters}))

@@ -19,6 +19,7 @@ class Browser:
     def __init__(self, name, folder, dark=False):
         self.name, self.dark = name, dark
         self._session = Session(name, folder, dark)
+        self.pid = self._session.pid
         self._tab = self._session.send("browsingContext.create", type="tab")["context"]
         self._session.send("session.subscribe", events=["log.entryAdded"], contexts=[self._tab])
         self.resize(*DESKTOP)

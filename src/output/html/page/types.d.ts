@@ -152,6 +152,7 @@ interface ProfileRow extends Cause {
 /** The tail of a type of call, or its faster half. The largest portions come first. */
 interface Side {
     latency_ns: number;
+    leader?: Cause&{share: number, culprit_share: number, several: boolean};
     total_ns: number;
     portions: (Cause&{ns: number})[];
 }
@@ -159,7 +160,6 @@ interface Side {
 interface Contrast {
     call: string;
     count: number;
-    total_ns: number;
     typical: Side;
     tail: Side;
 }

@@ -63,12 +63,19 @@ function profileTable() {
     return table.show(rows);
 }
 
+/** @param {NonNullable<Side['leader']>} leader */
+function leaderWords({reason, share, culprit, culprit_share, several}) {
+    const part =
+        formatShare(culprit_share) === formatShare(share) ? '' : `${formatShare(culprit_share)} `;
+    const whose = culprit ? `, ${part}${culprit}${several ? ' and its like' : ''}` : '';
+    return `${formatShare(share)} ${reason}${whose}`;
+}
+
 /**
  * @param {string} label
  * @param {Side} side
  */
-function contrastSide(label, {latency_ns, total_ns, portions}) {
-    const [largest] = portions;
+function contrastSide(label, {latency_ns, leader, total_ns, portions}) {
     const describe = (/** @type {Cause} */ {reason, culprit}) =>
         culprit ? `${reason}, ${culprit}` : reason;
     const bars = portions.map(portion => {
@@ -77,11 +84,10 @@ function contrastSide(label, {latency_ns, total_ns, portions}) {
         return share > 0.005 &&
                withTooltip(element, label, [[describe(portion), formatShare(share)]]);
     });
-    const words = largest && `${formatShare(largest.ns / total_ns)} ${describe(largest)}`;
 
     return make('div', 'side', make('span', 'remark', label),
                 make('b', '', formatDuration(latency_ns)), make('span', 'stacked', ...bars),
-                make('span', 'largest', words));
+                make('span', 'largest', leader && leaderWords(leader)));
 }
 
 /** @param {Contrast} contrast */
@@ -93,7 +99,7 @@ function contrastItem({call, count, typical, tail}) {
 function showProfile() {
     const FIRST_CONTRASTS = 3;
     const {calls, total_ns, rows, row_count, contrasts} = data.profile;
-    const items = contrasts.sort((a, b) => b.total_ns - a.total_ns).map(contrastItem);
+    const items = contrasts.map(contrastItem);
     const cut = row_count > rows.length &&
                 `These are the ${rows.length} largest of ${formatCount(row_count)} lines. `;
 
