@@ -127,7 +127,7 @@ struct sentence gain_sentence(const struct gain *gain)
                format_duration(gain->p99_gain_ns).text, format_duration(gain->p99_ns).text);
     else
         append(out.text, "no lower");
-    append(out.text, ", and the mean at most %s lower than its %s.",
+    append(out.text, ", and the mean about %s lower than its %s.",
            format_duration(gain->behind_ns / gain->calls).text,
            format_duration(gain->mean_ns).text);
     return out;

@@ -1,0 +1,110 @@
+"""The walk-through at the end of docs/diagnosing.md, on a real PostgreSQL."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from faults import adjustable_disk
+from lab.trace import where
+from lab.workload import workload
+
+MS = 10**6
+AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+SETTINGS = """
+listen_addresses = ''
+shared_buffers = 32MB
+autovacuum = off
+jit = off
+"""
+
+
+@pytest.fixture
+def programs(guest):
+    if guest.machine.kernel.architecture != "amd64":
+        pytest.skip("it runs the host's PostgreSQL")
+    return max(Path("/usr/lib/postgresql").glob("*/bin/pgbench")).parent
+
+
+@pytest.fixture
+def cluster(guest, programs):
+    """pgbench's tables as a tar file. Under emulation, making them would take minutes."""
+    archive = guest.machine.out / "cluster.tar"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        script = f"""
+            {programs}/initdb -D db -U bench --no-sync --no-locale --wal-segsize=8
+            echo "{SETTINGS}" >>db/postgresql.conf
+            {programs}/pg_ctl -D db -l log -o "-k $PWD -c fsync=off" start
+            trap "{programs}/pg_ctl -D db stop" EXIT
+            {programs}/pgbench -h $PWD -U bench -i postgres
+        """
+        user = AS_NOBODY.split() if os.getuid() == 0 else []
+        subprocess.run([*user, "sh", "-ec", script], cwd=folder, check=True, capture_output=True)
+        templates = ["--exclude=db/base/1", "--exclude=db/base/4"]
+        subprocess.run(["tar", "-cf", archive, *templates, "db"], cwd=folder, check=True)
+    yield archive
+    archive.unlink()
+
+
+def test_from_a_bad_p99_to_the_gain_of_one_setting(guest, storage, tracer, programs, cluster):
+    disk = adjustable_disk(storage, size_mb=192, max_queue=1)
+    data = storage.filesystem("ext4", disk)
+    cgroup = storage.cgroup("backup")
+    control = f"cd {data}; {AS_NOBODY} {programs}/pg_ctl -D db"
+    guest.run(f"cd {data}; tar -xf {cluster}; chown -R 65534:65534 .")
+    guest.run(f"{control} -l log -o '-k {data}' start")
+    guest.defer(f"({control} -m immediate stop)")
+    pgbench = f"cd {data}; {programs}/pgbench -h {data} -U bench -n -M prepared postgres"
+    guest.run(f"{pgbench} -t 20")
+    guest.workload(f"open {data}/dump direct", "write size=1m count=16", "syncfs")
+    storage.tune_queue(disk, scheduler="mq-deadline", nr_requests=256)
+    storage.tune_scsi(delay=1)
+    burst = "read api=aio depth=64 count=64 random span=16m quiet"
+    backup = workload(f"cgroup {cgroup}", "name backup", f"open {data}/dump direct", burst)
+
+    def run(name):
+        """Returns the trace, and pgbench's own p99 of its transactions."""
+        stop = guest.flag()
+        with tracer.recording("--stacks", "-d", disk) as trace:
+            job = guest.start(f"until [ -e {stop} ]; do {backup}; sleep 0.3; done")
+            guest.run(f"{pgbench} -T 6 --log --log-prefix=/tmp/{name}; touch {stop}")
+        guest.write(f"{cgroup}/io.max", f"{storage.number(disk)} riops=max")
+        job.wait()
+        log = guest.run(f"cat /tmp/{name}.*; rm /tmp/{name}.*")
+        times = sorted(int(line.split()[2]) * 1000 for line in log.splitlines())
+        return trace, times[len(times) * 99 // 100]
+
+    before, own_p99_before = run("before")
+    guest.write(f"{cgroup}/io.max", f"{storage.number(disk)} riops=10")
+    after, own_p99_after = run("after")
+
+    postgres = ["--comm", "postgres"]
+    (sync,) = where(before.report(*postgres)["tails"], call="fdatasync")
+    assert sync["p99_ns"] > 60 * MS and sync["p99_ns"] > 4 * sync["p50_ns"]
+    assert sync["p99_ns"] == pytest.approx(own_p99_before, rel=0.3)
+    reason = sync["tail"]["reason"]
+    assert reason.startswith("queue.") and sync["tail"]["culprit"]["name"] == "backup"
+    assert sync["text"] in " ".join(before.text("profile", *postgres).split())
+
+    worst = max(before.rows("profile", *postgres), key=lambda row: row["tail_ns"])
+    (example,) = before.rows("why", "--call", worst["examples"][0])
+    assert "/pg_wal/" in example["path"]
+    folded = before.text("profile", "--folded", *postgres)
+    assert re.search(f"CommitTransactionCommand;.*;XLogFlush;.*;{reason};backup ", folded)
+
+    # Trace.rows() puts its own path last.
+    (found,) = after.rows("compare", *postgres, before.path)
+    change = found["changes"][0]
+    (setting,) = found["settings"]
+    assert found["verdict"] == "faster" and own_p99_after < own_p99_before / 2
+    assert (change["reason"], change["culprit"]["name"]) == (reason, "backup")
+    assert (setting["of"], setting["name"], setting["before"]) == ("/backup", "io.max", None)
+    assert before.run("compare", *postgres, "--fail-above", "20%", after.path).returncode == 4
+
+    gain = before.rows("profile", "--gains", *postgres)[0]
+    assert (gain["call"], gain["culprit"]["name"]) == ("fdatasync", "backup")
+    (synced,) = where(found["calls"], call="fdatasync")
+    assert synced["before"]["p99_ns"] - synced["after"]["p99_ns"] < 1.1 * gain["p99_gain_ns"]
