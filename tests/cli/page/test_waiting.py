@@ -42,16 +42,18 @@ def test_the_page_leads_with_the_profile(show, trace):
     assert page.each("section", "e.id")[0] == "profile" and len(shown) > 3
     for row, line in zip(shown, expected):
         assert row["Reason"].startswith(line["reason"])
-        assert row["Culprit"] == ((line["culprit"] or {}).get("name") or "–")
+        assert row["Culprit"].split()[0] == ((line["culprit"] or {}).get("name") or "–")
         assert (row["Time"], row["Calls"]) == (duration(line["total_ns"]), f"{line['calls']:,}")
     for title, name in (("Of all time", "share"), ("Of the tail", "tail_share")):
         assert shown[0][title] == f"{expected[0][name]:.0%}"
 
-    median, tail = page.texts(".side .largest")
+    median, tail = page.texts(".contrasts li:first-child .largest")
     assert re.fullmatch(r"9\d% device\.\w+, sda", median)
     assert re.fullmatch(r"100% device\.\w+, sdb", tail)
     latency = only(report(trace)["calls"], call="pread")["latency"]
-    assert page.texts(".side b") == [duration(latency[name]) for name in ("p50_ns", "p99_ns")]
+    assert page.texts(".contrasts li:first-child b") == [
+        duration(latency[name]) for name in ("p50_ns", "p99_ns")
+    ]
     assert page.cut_off() == []
 
 
