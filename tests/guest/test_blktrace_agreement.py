@@ -11,6 +11,8 @@ HOST_BUSY = 0x8000
 
 def assert_same_events(trace, device, capture):
     ours = where(trace.block_events(), device=device)
+    if capture.lacks_fua:
+        ours = [event for event in ours if "fua" not in (event["flags"] or [])]
     assert actions(ours) == Counter(event.action for event in capture.events)
     # blktrace writes sector 0 for a flush, which has none.
     assert Counter(

@@ -22,6 +22,8 @@ class Event:
 
 @dataclass
 class Capture:
+    # 7.3 takes FUA for a category that the first format lacks, and drops such events.
+    lacks_fua: bool
     events: list[Event] = field(default_factory=list)
 
 
@@ -46,7 +48,7 @@ def stop(job: Job) -> int:
 @contextmanager
 def capturing(guest: Guest, device: Device) -> Iterator[Capture]:
     """Captures for the length of a `with` block; read the events after it."""
-    capture = Capture()
+    capture = Capture(lacks_fua=guest.machine.kernel.series == "7.3")
     guest.defer("rm -rf /tmp/blktrace")
     job = start(guest, device, "/tmp/blktrace")
     yield capture
