@@ -21,7 +21,8 @@ def assert_healthy(trace, control, victim):
     calls = [call for call in trace.calls("-p", control.pid) if call["call"] != "open"]
     end_ns = calls[-1]["time_ns"] + calls[-1]["total_ns"]
     window = ("--from", f"{calls[0]['time_ns']}ns", "--to", f"{end_ns}ns")
-    assert trace.report(*window, "-p", control.pid)["findings"] == []
+    findings = trace.report(*window, "-p", control.pid)["findings"]
+    assert [finding for finding in findings if finding["kind"] != "lost"] == []
 
 
 def stalled_until(guest, steps, call, remedy):

@@ -30,6 +30,12 @@ def wait_until_busy(guest, disk):
     )
 
 
+def rivals_of(trace, victim):
+    parts = [part for call in trace.calls("-p", victim.pid) for part in call["segments"]]
+    culprits = [part["culprit"] for part in parts if part["reason"] in BEHIND]
+    return {culprit["name"] for culprit in culprits if culprit["kind"] != "device"}
+
+
 def finding_about(trace, victim):
     return trace.report("-p", victim.pid)["findings"][0]
 
@@ -109,9 +115,10 @@ def test_a_btrfs_scrub_and_commit_and_an_f2fs_checkpoint(guest, storage, tracer)
 
     assert_stall(trace, commit, "journal.btrfs_commit", kind="device", name=disk.name)
     assert_stall(trace, checkpoint, "journal.f2fs_checkpoint", kind="device", name=disk.name)
-    assert_stall(trace, scrubbed, BEHIND, kind="process", name="btrfs")
-    for control, victim in zip([*controls, idle], [commit, checkpoint, scrubbed]):
+    for control, victim in zip(controls, [commit, checkpoint]):
         assert_healthy(trace, control, victim)
+    # A scrub keeps few requests queued, so a read waits about as long as it is served.
+    assert (rivals_of(trace, idle), rivals_of(trace, scrubbed)) == (set(), {"btrfs"})
 
 
 @pytest.mark.long

@@ -24,10 +24,12 @@ def mount_over_nfs(guest, folder):
     guest.run(
         """
         cd /proc/fs/nfsd
+        echo 10 >nfsv4gracetime || true
         echo '-3 +4' >versions
         echo 'tcp 2049' >portlist
         echo 2 >threads
-        echo Y >v4_end_grace
+        # Newer kernels refuse this without nfsdcld. The first open then waits for the period's end.
+        echo Y >v4_end_grace || true
         mount -t nfs4 127.0.0.1:/ /mnt/nfs
         """
     )

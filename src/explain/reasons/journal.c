@@ -139,6 +139,14 @@ static const struct reason journal_btrfs_commit = {
     .advice = commit_advice,
 };
 
+static const struct reason journal_btrfs_space = {
+    .id = "journal.btrfs_space",
+    .stage = STAGE_JOURNAL,
+    .text = "btrfs to free reserved space, by flushing or committing",
+    .frames = "__reserve_bytes handle_reserve_ticket wait_reserve_ticket",
+    .match = MATCH_CONTEXT,
+};
+
 static const struct reason journal_f2fs_checkpoint = {
     .id = "journal.f2fs_checkpoint",
     .stage = STAGE_JOURNAL,
@@ -160,9 +168,15 @@ const struct reason journal_write = {
 };
 
 const struct reason *const journal_reasons[] = {
-    &journal_ext4_commit,  &journal_ext4_transaction,
-    &journal_ext4_handles, &journal_ext4_space,
-    &journal_xfs_log,      &journal_xfs_log_space,
-    &journal_btrfs_commit, &journal_f2fs_checkpoint,
-    &journal_write,        NULL,
+    &journal_ext4_commit,
+    &journal_ext4_transaction,
+    &journal_ext4_handles,
+    &journal_ext4_space,
+    &journal_xfs_log,
+    &journal_xfs_log_space,
+    &journal_btrfs_commit,
+    &journal_btrfs_space,
+    &journal_f2fs_checkpoint,
+    &journal_write,
+    NULL,
 };

@@ -63,7 +63,7 @@ const struct process *job_behind(const struct model *model, const struct process
 
     const char *action = device_setting(model, array, "sync_action");
 
-    if (!action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0)
+    if (!array || !action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0)
         return process;
     for (size_t i = catalog->threads.count; i-- > 0;) {
         const struct process *job = catalog->threads.items[i]->process;
