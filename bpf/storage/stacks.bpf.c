@@ -60,14 +60,10 @@ static __always_inline u32 stack_size(const struct task_struct *task, u64 addres
     return UNBOUNDED_STACK_BYTES;
 }
 
-/* A page that the program has never touched cannot be read, and is left as zeros. */
-static __always_inline struct stack_sample *reserve_and_copy(u32 room, u64 address, u32 size)
+/* The verifier wants a constant on each path. */
+static __always_inline u32 room_for(u32 size)
 {
-    struct stack_sample *sample = bpf_ringbuf_reserve(&stack_samples, sizeof(*sample) + room, 0);
-
-    for (u32 done = 0; sample && done < room && done < size; done += STACK_CHUNK_BYTES)
-        bpf_probe_read_user(sample->stack + done, STACK_CHUNK_BYTES, (char *)address + done);
-    return sample;
+    return size <= MAX_STACK_BYTES / 4 ? MAX_STACK_BYTES / 4 : MAX_STACK_BYTES;
 }
 
 static __always_inline void send_sample(struct task_struct *task, struct thread_state *state,
@@ -77,24 +73,22 @@ static __always_inline void send_sample(struct task_struct *task, struct thread_
     u64 address = read_word((u64)&registers[USER_SP]) & ~(u64)(STACK_CHUNK_BYTES - 1);
     struct ring *ring = this_ring();
     struct code_layout layout;
-    struct stack_sample *sample;
 
     if (!ring || !read_layout(task, &layout))
         return;
 
     u32 size = stack_size(task, address, layout.stack_top);
+    u32 room = is_running ? room_for(size) : 0;
+    struct stack_sample *sample = bpf_ringbuf_reserve(&stack_samples, sizeof(*sample) + room, 0);
 
-    /* The room must be a constant. */
-    if (!is_running)
-        sample = reserve_and_copy(0, address, size);
-    else if (size <= MAX_STACK_BYTES / 4)
-        sample = reserve_and_copy(MAX_STACK_BYTES / 4, address, size);
-    else
-        sample = reserve_and_copy(MAX_STACK_BYTES, address, size);
+    /* Test it only once: 6.1 would take a second test's NULL branch, and call that a leak. */
     if (!sample) {
         __sync_fetch_and_add(&shared.user_stacks_dropped, 1);
         return;
     }
+    /* A page that the program has never touched cannot be read, and is left as zeros. */
+    for (u32 done = 0; done < room && done < size; done += STACK_CHUNK_BYTES)
+        bpf_probe_read_user(sample->stack + done, STACK_CHUNK_BYTES, (char *)address + done);
     sample->layout = layout;
     sample->pid = visible_id(leader_of(address_of(task)));
     sample->tid = visible_id(address_of(task));
@@ -174,7 +168,7 @@ static __always_inline void announce_layout(struct task_struct *task, struct thr
     if (!read_layout(task, &layout) || !layout_is_news(&state->stacks, &layout, state->off_ns))
         return;
 
-    struct stack_sample *sample = reserve_and_copy(0, 0, 0);
+    struct stack_sample *sample = bpf_ringbuf_reserve(&stack_samples, sizeof(*sample), 0);
 
     if (!sample)
         return;
