@@ -138,7 +138,9 @@ def test_a_cgroups_own_dirty_limit_is_named_and_raised(guest, storage, tracer):
     storage.tune_queue(disk, max_sectors_kb=128)
     guest.write(f"{small}/memory.high", 32 * MIB)
     storage.tune_scsi(delay=2)
-    enter, write = f"cgroup {small}", "write size=1m count=16"
+    enter = f"cgroup {small}"
+    # The kernel's count of a cgroup's dirty pages can be two seconds old.
+    writes = ["write size=1m count=12 quiet", "sleep ms=2200", "write at=12m size=256k count=16"]
     with tracer.recording("-d", folder) as trace:
         tight = guest.workload(enter, f"open {folder}/a", *writes)
     guest.write(f"{small}/memory.high", "max")
