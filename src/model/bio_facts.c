@@ -33,7 +33,7 @@ bool bio_writes_journal_of(const struct bio *bio, const struct file *file)
 
 bool bio_reads_for(const struct bio *bio, const struct call *call)
 {
-    return !bio->parent && bio->op == OP_READ && call->file &&
-           call_direction(call->type) == CALL_READS &&
+    return !bio->parent && bio->op == OP_READ && call->file && !(bio->flags & BLOCK_DIRECT) &&
+           !(call->flags & CALL_DIRECT) && call_direction(call->type) == CALL_READS &&
            bio_carries(bio, call->file, call->offset, call->bytes);
 }

@@ -318,6 +318,29 @@ TEST(cpu_is_no_more_than_the_kernel_measured)
     }
 }
 
+TEST(only_the_page_cache_shares_a_read)
+{
+    for (int direct = 0; direct <= 1; direct++) {
+        struct story *story = story_begin();
+        struct block_event others = {
+            1, 0, 4096, DISK, direct ? BLOCK_DIRECT : 0, OP_READ, CONTENT_DATA, .file = DATABASE};
+
+        TELL(story, APP, CALL_ENTER,
+             .call = {DATABASE, .bytes = 4096, .call = CALL_PREAD,
+                      .flags = direct ? CALL_DIRECT : 0});
+
+        uint64_t since_ns = story->now_ns;
+
+        tell_served(story, RIVAL, others, MS(100));
+        tell_woken(story, APP, since_ns, NULL,
+                   (struct wait_event){.flags = WAIT_IO, .waker_cpu = 1});
+        tell_returned(story, APP);
+        assert_blamed(story, direct ? "unknown.io_wait" : "device.io",
+                      direct ? NULL : "device sda");
+        story_free(story);
+    }
+}
+
 /* The peer's own calls are not recorded, so no storage call is open. */
 TEST(bios_are_kept_for_a_wait_on_a_peer_alone)
 {
@@ -493,6 +516,7 @@ int main(void)
         cmocka_unit_test(advice_follows_the_settings_and_the_culprit),
         cmocka_unit_test(every_sizeable_wait_is_followed),
         cmocka_unit_test(cpu_is_no_more_than_the_kernel_measured),
+        cmocka_unit_test(only_the_page_cache_shares_a_read),
         cmocka_unit_test(bios_are_kept_for_a_wait_on_a_peer_alone),
         cmocka_unit_test(running_totals_equal_a_sum_over_the_ios),
         cmocka_unit_test(segments_tile_any_mixture_of_sleeps_and_ios),

@@ -84,7 +84,7 @@ static struct bio *critical_bio(const struct model *model, const struct call *ca
             (!critical || bio->complete_ns > critical->complete_ns))
             critical = bio;
     }
-    if (!critical && !(call->flags & CALL_DIRECT) && call_direction(call->type) == CALL_READS)
+    if (!critical && call_direction(call->type) == CALL_READS)
         critical = ended_bios_find(model_recent_bios(model), span, reads_its_range, call);
     return critical && critical->queue_ns < span.to_ns ? critical : NULL;
 }

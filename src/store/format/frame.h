@@ -13,7 +13,7 @@ enum {
     TRACE_SIGNATURE_BYTES = 8,
     FRAME_MARKER_BYTES = 4,
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 0,
+    FORMAT_MINOR = 1,
     FRAME_MAX_BYTES = 16 << 20, /* of a payload, stored or unpacked */
     FRAME_MAX_EVENTS = 1 << 20,
 };
