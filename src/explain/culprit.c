@@ -23,6 +23,17 @@ enum relation relation_of(const struct process *process, const struct process *v
     return is_one_application(process, victim) ? RELATION_SIBLING : RELATION_STRANGER;
 }
 
+bool cgroup_contains(const struct cgroup *outer, const struct cgroup *inner)
+{
+    if (!outer || !inner || !outer->path || !inner->path)
+        return outer && outer == inner;
+
+    size_t length = strcmp(outer->path, "/") == 0 ? 0 : strlen(outer->path);
+
+    return strncmp(inner->path, outer->path, length) == 0 &&
+           (!inner->path[length] || inner->path[length] == '/');
+}
+
 const char *culprit_kind(const struct culprit *culprit)
 {
     if (culprit->process)

@@ -25,6 +25,9 @@ enum relation relation_of(const struct process *process, const struct process *v
 /* Such a device stands for its server. */
 bool device_is_nbd(const struct device *device);
 
+/* Whether a limit on `outer` holds `inner` too. False if either is NULL. */
+bool cgroup_contains(const struct cgroup *outer, const struct cgroup *inner);
+
 /* "process", "kernel", "device", "server" or "cgroup"; NULL without a culprit. */
 const char *culprit_kind(const struct culprit *culprit);
 const char *culprit_name(const struct culprit *culprit);

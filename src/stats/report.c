@@ -12,7 +12,7 @@ struct report *report_new(struct scope scope, uint64_t step_ns)
     usage_observe(&report->usage, scope);
     call_stats_observe(&report->calls, scope);
     profile_observe(&report->profile, scope,
-                    (struct profile_options){KEYS_DEFAULT | KEY_BIT(KEY_TID), .keeps_worst = true});
+                    (struct profile_options){KEYS_DEFAULT, .for_findings = true});
     call_series_observe(&report->call_series, &report->profile, step_ns);
     command_stats_observe(&report->commands, scope);
     flush_overlap_observe(&report->flushes, scope);

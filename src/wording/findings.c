@@ -27,6 +27,8 @@ static void say_who_held_it(struct sentence *out, const struct finding *finding)
     else if (finding->culprit.process)
         append(out->text, " behind %s%s", culprit.text,
                waits->several_culprits ? " and others" : "");
+    else if (finding->culprit.cgroup)
+        append(out->text, " behind the limit of %s", culprit.text);
     else if (finding->culprit.device || finding->culprit.server)
         append(out->text, " waiting for %s", culprit.text);
     else if (cause->reason->stage == STAGE_UNKNOWN)
@@ -244,9 +246,8 @@ struct sentence finding_text(const struct report *report, const struct finding *
     return out;
 }
 
-struct sentence finding_advice(const struct report *report, const struct finding *finding)
+struct sentence finding_advice(const struct finding *finding)
 {
-    const struct amplification *written = &report->usage.amplification;
     struct sentence out = {""};
 
     switch (finding->kind) {
@@ -266,11 +267,6 @@ struct sentence finding_advice(const struct report *report, const struct finding
         return (struct sentence){"The kernel log and the drive's SMART data may say why."};
     case FINDING_FLUSH_OUTLIERS:
         return (struct sentence){"'iotrail flushes' shows who asks for them."};
-    case FINDING_AMPLIFICATION:
-        /* Documentation/filesystems/ext4/journal.rst: a commit writes whole blocks. */
-        if (2 * written->journal_bytes > written->disk_bytes)
-            append(out.text, "Each commit writes whole blocks, so write more between syncs.");
-        return out;
     default:
         return out;
     }

@@ -79,7 +79,8 @@ static void say_culprit_cgroup(struct sentence *out, const struct cause *cause)
 {
     const struct cgroup *cgroup = cause->culprit.process ? cause->culprit.process->cgroup : NULL;
 
-    if (cgroup && cgroup != cause->victim->cgroup && cgroup->path && cgroup->path[1])
+    if (cgroup && cgroup->path && strcmp(cgroup->path, "/") != 0 &&
+        !cgroup_contains(cgroup, cause->victim->cgroup))
         append(out->text, "%s", phrase_cgroup(cgroup).text);
 }
 
@@ -142,8 +143,8 @@ static void say_service(struct sentence *out, const struct cause *cause)
     } else if (cause->count > 1 || !bio->bytes) {
         append(out->text, "to serve its %s", cause->count > 1 ? "requests" : "request");
     } else {
-        append(out->text, "to serve a %s %s", format_size(bio->bytes).text,
-               name_of(&block_op_names, bio->op));
+        append(out->text, "to serve a %s of %s", name_of(&block_op_names, bio->op),
+               format_size(bio->bytes).text);
     }
     if (bio_is_housekeeping(bio->root) && bio->content != CONTENT_JOURNAL && bio->op != OP_FLUSH &&
         cause->basis == BASIS_TIMING)
@@ -159,7 +160,7 @@ static void say_company(struct sentence *out, const struct cause *cause)
     switch (cause->load_role) {
     case LOAD_NONE:
         if (!cause->unfinished && cause->reason->stage != STAGE_FLUSH)
-            append(out->text, "with nothing else on the device");
+            append(out->text, "while it finished nothing else");
         break;
     case LOAD_OWN:
         append(out->text, "while it was busy with the application's own I/O");

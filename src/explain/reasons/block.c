@@ -73,11 +73,6 @@ static bool is_plain_flush(const struct model *model UNUSED, const struct cause 
            cause->bio->completion == COMPLETION_DONE && !cause_has_rival(cause);
 }
 
-static bool waits_behind_itself(const struct model *model, const struct cause *cause)
-{
-    return by_own_load(model, cause) && cause->reason->stage == STAGE_QUEUE;
-}
-
 static bool is_slow_itself(const struct model *model UNUSED, const struct cause *cause)
 {
     return cause->load_role == LOAD_DEVICE_SLOWED ||
@@ -95,12 +90,12 @@ static const struct advice shared_device_advice[] = {
     /* Documentation/ABI/stable/sysfs-block, "discard_max_bytes" */
     {by_discards, "Have {culprit} discard at a quiet time. If single discards are slow, lower "
                   "queue/discard_max_bytes of {device}."},
-    {obeys_priorities, "Cap {culprit} with io.max[ in {culprit_cgroup}], or run it under "
-                       "'ionice -c3', which the scheduler of {device} obeys."},
+    {obeys_priorities, "Run {culprit} under 'ionice -c3', which the scheduler of {device} obeys, "
+                       "or cap it with io.max[ in {culprit_cgroup}]."},
     {by_other_cgroup, "Cap {culprit} with io.max in {culprit_cgroup}, for {device}."},
     {by_stranger, "Put {culprit} in a cgroup of its own, and cap it there with io.max."},
-    {by_sibling, "{culprit} is part of the same application. Have it spread its I/O out, or put "
-                 "the files that it uses on another device."},
+    {by_sibling,
+     "{culprit} is part of the same application. Put the files that it uses on another device."},
     {by_md_sync, MD_SYNC_ADVICE},
     /* Documentation/admin-guide/ext4.rst, "init_itable=n" */
     {by_lazy_init, "A new ext4 zeroes its inode tables once, in the background. Mount it with a "
@@ -109,8 +104,6 @@ static const struct advice shared_device_advice[] = {
     /* Documentation/block/writeback_cache_control.rst */
     {is_plain_flush, "Each sync waits for a flush. Sync less often, or use a device without a "
                      "volatile write cache, which is sent none."},
-    {waits_behind_itself, "It waits behind its own I/O. With fewer in flight each waits less, at "
-                          "the same throughput."},
     {is_on_nbd, "The time went on the network or on the NBD server. Run iotrail there."},
     {is_on_loop, "Look at the filesystem that holds the file of {device}."},
     {is_slow_itself, "Look at the health of {device} (SMART, the kernel log), its path, and any "
@@ -264,8 +257,7 @@ const struct reason device_medium_error = {
     .blame = blame_device,
     .advice =
         (const struct advice[]){
-            {NULL, "The medium has bad blocks. Copy the data off, and look at the drive's SMART "
-                   "data."},
+            {NULL, "The medium has bad blocks. The drive's SMART data says how many."},
             {0},
         },
 };

@@ -11,23 +11,14 @@ bool by_stranger(const struct model *model UNUSED, const struct cause *cause)
 bool by_other_cgroup(const struct model *model, const struct cause *cause)
 {
     const struct cgroup *its = by_stranger(model, cause) ? cause->culprit.process->cgroup : NULL;
-    const struct cgroup *ours = cause->victim->cgroup;
-    size_t length = its && its->path ? strlen(its->path) : 0;
 
-    if (length <= 1 || !ours || !ours->path)
-        return length > 1;
-    return strncmp(ours->path, its->path, length) != 0 ||
-           (ours->path[length] && ours->path[length] != '/');
+    return its && its->path && strcmp(its->path, "/") != 0 &&
+           !cgroup_contains(its, cause->victim->cgroup);
 }
 
 bool by_sibling(const struct model *model UNUSED, const struct cause *cause)
 {
     return cause_relation(cause) == RELATION_SIBLING;
-}
-
-bool by_own_load(const struct model *model UNUSED, const struct cause *cause)
-{
-    return cause->load_role == LOAD_OWN;
 }
 
 bool device_setting_has(const struct model *model, const struct device *device, const char *name,

@@ -10,8 +10,6 @@ bool by_other_cgroup(const struct model *model, const struct cause *cause);
 /* The culprit is another process of the victim's application. */
 bool by_sibling(const struct model *model, const struct cause *cause);
 
-bool by_own_load(const struct model *model, const struct cause *cause);
-
 /* Whether a device's setting was recorded, and has this word in it. */
 bool device_setting_has(const struct model *model, const struct device *device, const char *name,
                         const char *word);

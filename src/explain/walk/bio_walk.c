@@ -118,6 +118,7 @@ static void walk_children(const struct bio_walk *walk, struct bio *bio, struct s
 {
     const struct model *model = walk->breakdown->model;
     const struct reason *before = own;
+    struct bio *later = bio; /* the one that was queued when the gap ended */
 
     while (span_ns(span)) {
         struct bio_walk below = *walk;
@@ -134,7 +135,7 @@ static void walk_children(const struct bio_walk *walk, struct bio *bio, struct s
         } else if (is_inside && ended_bios_lack(model_housekeeping_bios(model), gap.from_ns)) {
             before = &unknown_dropped;
         }
-        add_gap(walk, before, bio, gap);
+        add_gap(walk, before, before == &throttle_io_max ? later : bio, gap);
         if (!lower)
             return;
         below.depth++;
@@ -143,6 +144,7 @@ static void walk_children(const struct bio_walk *walk, struct bio *bio, struct s
         walk_layer(below, lower, span_clip(span, lower->queue_ns, lower->complete_ns));
         span.to_ns = MAX(span.from_ns, lower->queue_ns);
         before = lower->throttled ? &throttle_io_max : own;
+        later = lower;
     }
 }
 
@@ -258,10 +260,12 @@ const struct thread *walk_journal_writes(struct breakdown *breakdown, const stru
             break;
         breakdown_add(breakdown,
                       (struct segment){span_clip(span, bio->complete_ns, NO_TIME), &unknown_gap});
-        walk_bio(breakdown, bio, span_clip(span, bio->queue_ns, bio->complete_ns), BASIS_IDENTITY,
-                 NULL);
+
+        uint64_t from_ns = MIN(bio->queue_ns, span.to_ns - 1);
+
+        walk_bio(breakdown, bio, span_clip(span, from_ns, bio->complete_ns), BASIS_IDENTITY, NULL);
         last_writer = last_writer ? last_writer : bio->submitter;
-        span.to_ns = MIN(bio->queue_ns, span.to_ns - 1);
+        span.to_ns = from_ns;
     }
     /* Before its first write, the log was being put together. */
     breakdown_add(breakdown,

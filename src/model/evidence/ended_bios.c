@@ -16,6 +16,8 @@ void ended_bios_add(struct ended_bios *ended, struct bio *bio)
         ended->dropped_ns = deque_at(&ended->bios, 0)->complete_ns;
         drop_oldest(ended);
     }
+    ended->longest_ns =
+        MAX(deque_size(&ended->bios) ? ended->longest_ns : 0, bio->complete_ns - bio->queue_ns);
     deque_push(&ended->bios, bio_hold(bio));
 }
 

@@ -7,6 +7,7 @@
 /* In the order that they ended. A zeroed one is empty. */
 struct ended_bios {
     DEQUE(struct bio *) bios;
+    uint64_t longest_ns; /* none of them took longer */
     uint64_t dropped_ns; /* the latest end among those that had to make room, or zero */
 };
 

@@ -96,6 +96,8 @@ struct bio *bio_in_flight_at(const struct model *model, const struct ended_bios 
     for (size_t i = ended_bios_after(ended, time_ns); i < deque_size(&ended->bios); i++) {
         struct bio *bio = deque_at(&ended->bios, i);
 
+        if (bio->complete_ns - time_ns > ended->longest_ns)
+            break;
         if (bio->queue_ns < time_ns && (!oldest || bio->id < oldest->id) && test(bio, context))
             oldest = bio;
     }

@@ -15,7 +15,7 @@ static void print_finding(const struct page *page, const struct finding *finding
                           struct map *given)
 {
     struct writer *out = page->out;
-    struct sentence advice = finding_advice(page->report, finding);
+    struct sentence advice = finding_advice(finding);
 
     print_paragraph(out, print(out, "%3zu.", number), TEXT_COLUMN, "%s",
                     finding_text(page->report, finding).text);
@@ -60,7 +60,7 @@ void section_findings_json(const struct page *page)
     vec_for_each (finding, &page->report->findings) {
         bool is_of_calls = finding->kind == FINDING_WAITS || finding->kind == FINDING_STUCK_CALLS;
         struct sentence text = finding_text(page->report, finding);
-        struct sentence advice = finding_advice(page->report, finding);
+        struct sentence advice = finding_advice(finding);
         struct cell cells[ARRAY_SIZE(columns)] = {
             cell_string(finding_kind_name(finding)),
             cell_string(text.text),

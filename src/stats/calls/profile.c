@@ -106,7 +106,8 @@ static struct profile_group *group_for(struct profile *profile, const struct cal
 {
     unsigned keys = profile->options.keys;
     struct profile_group key = {
-        .thread = keys & THREAD_KEYS ? call->thread : NULL,
+        .thread = keys & THREAD_KEYS || profile->options.for_findings ? call->thread : NULL,
+        .whole_application = profile->options.for_findings,
         .path = keys & FILE_KEYS ? call_path(call) : NULL,
         .call_type = profile_type_of(call),
         /* What a limit holds back is only waiting its turn. */
@@ -136,7 +137,10 @@ static struct profile_group *group_for(struct profile *profile, const struct cal
 static struct profile_cell *find_crowded_cell(struct profile *profile, struct profile_group *group,
                                               struct profile_cell key)
 {
-    bool is_full = group->cells.count >= MAX_CELLS_IN_GROUP || profile->cell_count >= MAX_CELLS;
+    /* Every process on the machine may have had the CPU, and must leave room for the others. */
+    bool for_cpu = key.reason && key.reason->stage == STAGE_RUNQUEUE;
+    bool is_full = group->cells.count >= MAX_CELLS_IN_GROUP / (for_cpu ? 2U : 1U) ||
+                   profile->cell_count >= MAX_CELLS;
 
     if (is_full || group->cells.count >= CELLS_BY_PROCESS) {
         vec_for_each (cell, &group->cells)
@@ -221,14 +225,8 @@ static double wall_share(struct profile *profile, const struct call *call, uint6
     if ((call->api != API_IO_URING && call->api != API_AIO) || !total_ns)
         return 1;
 
-    uint64_t *until_ns = map_get(&profile->busy_until, call->thread->index);
+    uint64_t *until_ns = counter_for(&profile->busy_until, call->thread->index);
     struct span span = {call->start_ns, call->start_ns + total_ns};
-
-    if (!until_ns) {
-        until_ns = xcalloc(1, sizeof(*until_ns));
-        map_put(&profile->busy_until, call->thread->index, until_ns);
-    }
-
     uint64_t alone_ns = span_ns(span_clip(span, *until_ns, NO_TIME));
 
     *until_ns = MAX(*until_ns, span.to_ns);
@@ -251,16 +249,19 @@ static void add_call(void *context, struct call *call, const struct explanation 
     group->total_ns += total_ns;
     vec_for_each (cause, &explanation->breakdown.causes) {
         struct profile_cell *cell = cell_for(profile, group, cause);
+        uint64_t wall_ns = (uint64_t)(int64_t)(share * (double)(int64_t)cause->total_ns);
 
         cell->calls += cell->last_call_id != call->id;
         cell->last_call_id = call->id;
         cell->total_ns += cause->total_ns;
-        cell->wall_ns += (uint64_t)(int64_t)(share * (double)(int64_t)cause->total_ns);
+        cell->wall_ns += wall_ns;
+        if (profile->options.for_findings)
+            *counter_for(&cell->thread_ns, (uintptr_t)call->thread) += wall_ns;
         if (band - cell->first_band >= cell->band_count)
             widen_bands(cell, band);
         cell->bands[band - cell->first_band] += cause->total_ns;
         if (cause->total_ns > cell->examples.ns[MAX_EXAMPLE_CALLS - 1]) {
-            if (profile->options.keeps_worst && cause->total_ns > cell->examples.ns[0])
+            if (profile->options.for_findings && cause->total_ns > cell->examples.ns[0])
                 keep_worst(profile, cell, call, cause, total_ns);
             if (profile->on_worst && cause->total_ns > cell->examples.ns[0])
                 profile->on_worst(profile->worst_context, call, cause);
@@ -356,6 +357,7 @@ void profile_clear(struct profile *profile)
         vec_for_each (cell, &(*group)->cells) {
             free_worst(cell);
             free(cell->bands);
+            map_free_with_values(&cell->thread_ns);
         }
         vec_free(&(*group)->cells);
         free((char *)(*group)->path);

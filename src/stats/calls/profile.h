@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/memory.h"
 #include "base/units.h"
 #include "explain/explain.h"
 #include "select/scope.h"
@@ -68,7 +69,10 @@ struct profile_cell {
     uint64_t total_ns;
     uint64_t wall_ns; /* the same, with a thread's overlapping calls counted once */
     struct example_calls examples;
-    struct profile_example *worst; /* with `keeps_worst`; else NULL */
+
+    /* With `for_findings` */
+    struct profile_example *worst;
+    struct map thread_ns; /* `wall_ns` by the address of each thread */
 
     /* The calls of which it is the largest cause that someone else is behind, and their whole time
      */
@@ -99,7 +103,7 @@ struct profile_group {
 
 struct profile_options {
     unsigned keys;
-    bool keeps_worst;
+    bool for_findings; /* a group for each application, and more in each cell */
 };
 
 typedef void explained_call_handler(void *context, struct call *call,
@@ -144,6 +148,18 @@ void profile_follow(struct profile *profile, struct profile *leader,
 
 /* Forgets the calls so far. */
 void profile_clear(struct profile *profile);
+
+/* A counter in a map, which starts at zero. */
+static inline uint64_t *counter_for(struct map *counters, uint64_t key)
+{
+    uint64_t *counter = map_get(counters, key);
+
+    if (UNLIKELY(!counter)) {
+        counter = xcalloc(1, sizeof(*counter));
+        map_put(counters, key, counter);
+    }
+    return counter;
+}
 
 /* A newer trace may have types that this program has not. */
 static inline uint8_t profile_type_of(const struct call *call)

@@ -39,7 +39,8 @@ static enum blame blame_of(const struct cause *cause)
     const struct cause *end = cause_chain_end(cause);
 
     if (cause->culprit.cgroup)
-        return BLAME_OWN_LIMIT;
+        return cgroup_contains(cause->culprit.cgroup, cause->victim->cgroup) ? BLAME_OWN_LIMIT
+                                                                             : BLAME_OTHERS;
     if (cause_has_rival(cause))
         return BLAME_OTHERS;
     return cause->culprit.process || end->load_role == LOAD_OWN || cause->reason->stage == STAGE_CPU
@@ -94,15 +95,14 @@ static void add_cell(suspicion_list *suspicions, const struct profile_group *gro
     struct suspicion *suspicion = &suspicions->items[i];
     struct waits_finding *waits = &suspicion->finding.waits;
     const struct cause *other = &suspicion->largest->worst->cause;
-    uint64_t *thread_ns = map_get(&suspicion->thread_ns, (uintptr_t)group->thread);
 
-    if (!thread_ns) {
-        thread_ns = xcalloc(1, sizeof(*thread_ns));
-        map_put(&suspicion->thread_ns, (uintptr_t)group->thread, thread_ns);
+    map_for_each (entry, &cell->thread_ns) {
+        uint64_t *thread_ns = counter_for(&suspicion->thread_ns, entry->key);
+
+        *thread_ns += *(uint64_t *)entry->value;
+        waits->thread_ns = MAX(waits->thread_ns, *thread_ns);
+        waits->several_victims |= ((const struct thread *)entry->key)->process != other->victim;
     }
-    *thread_ns += cell->wall_ns;
-    waits->thread_ns = MAX(waits->thread_ns, *thread_ns);
-    waits->several_victims |= cause->victim != other->victim || group->whole_application;
     waits->several_culprits |= cause->culprit.process && other->culprit.process &&
                                cause->culprit.process != other->culprit.process;
     example_calls_merge(&suspicion->finding.calls, &cell->examples);
@@ -180,7 +180,8 @@ static bool is_worth_acting_on(const struct report *report, const struct finding
 
     if (finding->kind == FINDING_STUCK_CALLS)
         return 2 * cause->total_ns >= waits->worst->call_ns || cause->total_ns >= STUCK_NS;
-    if (cause_has_rival(cause) && cause->reason->stage != STAGE_RUNQUEUE)
+    if (waits->blame == BLAME_OTHERS && cause_has_rival(cause) &&
+        cause->reason->stage != STAGE_RUNQUEUE)
         return longest_ns >= RIVAL_STALL_NS || is_steady(report, waits->thread_ns, STEADY_PERCENT);
     if (waits->blame == BLAME_OWN_LOAD && is_service(cause))
         return longest_ns >= OWN_WORK_NS;
@@ -190,12 +191,13 @@ static bool is_worth_acting_on(const struct report *report, const struct finding
     return longest_ns >= STALL_NS || is_steady(report, waits->thread_ns, OWN_STEADY_PERCENT);
 }
 
-static uint64_t bytes_moved(const struct report *report, const struct process *process)
+static uint64_t bytes_moved(const struct report *report, const struct device *device,
+                            const struct process *process)
 {
     uint64_t bytes = 0;
 
     vec_for_each (user, &report->users.users)
-        if (is_same_application((*user)->process, process))
+        if ((*user)->device == device && is_same_application((*user)->process, process))
             bytes += (*user)->load.read_bytes + (*user)->load.write_bytes;
     return bytes;
 }
@@ -204,14 +206,19 @@ static uint64_t bytes_moved(const struct report *report, const struct process *p
 static bool is_aggressor(const struct report *report, const suspicion_list *suspicions,
                          const struct cause *cause)
 {
-    if (cause_relation(cause) != RELATION_STRANGER)
+    const struct cause *end = cause_chain_end(cause);
+
+    if (!end->device || !culprits_equal(&end->culprit, &cause->culprit) ||
+        end->load_role == LOAD_NOT_JUDGED || end->load_role == LOAD_DEVICE_SLOWED)
         return false;
     vec_for_each (suspicion, suspicions) {
-        const struct cause *back = &suspicion->largest->worst->cause;
+        const struct cause *back = cause_chain_end(&suspicion->largest->worst->cause);
 
-        if (back->culprit.process && is_same_application(back->culprit.process, cause->victim) &&
-            is_same_application(back->victim, cause->culprit.process))
-            return bytes_moved(report, cause->victim) > bytes_moved(report, back->victim);
+        if (back->device == end->device && cause_relation(back) == RELATION_STRANGER &&
+            is_same_application(back->culprit.process, cause->victim) &&
+            bytes_moved(report, end->device, cause->victim) >
+                bytes_moved(report, end->device, back->victim))
+            return true;
     }
     return false;
 }
@@ -285,12 +292,13 @@ static void find(struct report *report, enum finding_kind kind, bool self_inflic
 
         if (shown == MAX_SHOWN || waits->thread_ns < first_ns / MINOR_DIVISOR)
             break;
+        if (waits->blame == BLAME_OTHERS && is_aggressor(report, &suspicions, &waits->worst->cause))
+            finding->waits.blame = BLAME_OWN_LOAD;
         if ((!is_stuck && (waits->blame != BLAME_OTHERS) != self_inflicted) ||
             !is_worth_acting_on(report, finding))
             continue;
         count_calls(&report->profile, suspicion);
-        if (!is_stuck && (is_aggressor(report, &suspicions, &waits->worst->cause) ||
-                          does_no_harm(finding) || is_told_already(report, finding)))
+        if (!is_stuck && (does_no_harm(finding) || is_told_already(report, finding)))
             continue;
         /* The call that the text is about leads. */
         example_calls_add(&finding->calls, waits->worst->call_id, UINT64_MAX);
