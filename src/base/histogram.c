@@ -69,10 +69,18 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 {
     double rank = (double)histogram->count * percent / 100;
     uint64_t seen = 0;
+    uint64_t may_wait = 0; /* a bit for each step that a waiting value has, in whichever row */
 
+    for (size_t i = 0; i < histogram->waiting_count; i++)
+        may_wait |= 1ULL << histogram->waiting[i] % HISTOGRAM_STEPS;
     for (unsigned bucket = histogram_bucket(histogram->min);
          bucket <= histogram_bucket(histogram->max); bucket++) {
-        seen += histogram_bucket_count(histogram, bucket);
+        const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
+
+        if (may_wait >> bucket % HISTOGRAM_STEPS & 1)
+            seen += histogram_bucket_count(histogram, bucket);
+        else if (row)
+            seen += row[bucket % HISTOGRAM_STEPS];
         if ((double)seen >= rank)
             return MIN(MAX(bucket_middle(bucket), histogram->min), histogram->max);
     }

@@ -53,7 +53,6 @@ static inline uint64_t histogram_step_end(uint64_t value)
 /* For histogram_add() alone. */
 void histogram_count_waiting(struct histogram *histogram);
 
-/* */
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
     histogram->waiting[histogram->waiting_count++] = (uint16_t)histogram_bucket(value);
