@@ -18,6 +18,7 @@ ARGUMENTS = {
     "compare": "demo.data demo.data",
     "export": "--format fio -o - demo.data",
     "demo": "--bundled",
+    "tasks": "trace.dat",
     "reasons": "",
 }
 ONLY_LIVE = {"record", "mark", "metrics", "doctor", "watch"}
