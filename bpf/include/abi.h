@@ -44,6 +44,7 @@ struct open_call {
     uint8_t type;   /* enum call_type */
     bool on_device; /* its file is a block device */
     bool path_due;  /* its path was not in memory at its entry */
+    bool is_quiet;  /* deferred, and where it leads has not been looked at */
     uint64_t since; /* a deferred call's start, or the thread's count of faults */
 };
 

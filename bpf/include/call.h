@@ -269,8 +269,53 @@ __noinline u64 current_argument(u32 index)
     return args[index & (ARG_SLOTS - 1)];
 }
 
+/* Negative for a relative path. */
+__noinline int path_has_prefix(u64 path, u32 in_kernel)
+{
+    u64 words[PREFIX_WORDS] = {0};
+
+    if (in_kernel)
+        bpf_probe_read_kernel_str(words, sizeof(words), (const void *)path);
+    else
+        bpf_probe_read_user_str(words, sizeof(words), (const void *)path);
+    if ((char)words[0] != '/')
+        return -1;
+    for (u32 i = 0; i < MAX_PREFIXES && i < config.prefix_count; i++) {
+        u64 difference = 0;
+
+#pragma unroll
+        for (u32 word = 0; word < PREFIX_WORDS; word++)
+            difference |=
+                (words[word] & config.prefixes[i].mask[word]) ^ config.prefixes[i].text[word];
+        if (!difference)
+            return 1;
+    }
+    return 0;
+}
+
+/* Of the running thread's call, by the start of its path or by its descriptor. */
+__noinline int call_looks_like_storage(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct syscall_spec *spec =
+        syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
+
+    if (!spec)
+        return false;
+    if (spec->form == FORM_NO_FILE)
+        return spec->call == CALL_SYNC || !config.devices_chosen;
+
+    int prefixed = spec->form == FORM_QUIET_FILE
+                       ? -1
+                       : path_has_prefix(current_argument(spec->path_arg), false);
+
+    if (prefixed < 0)
+        return name_base_directory((int)current_argument(spec->fd_arg)) != 0;
+    return config.devices_chosen ? prefixed : !prefixed;
+}
+
 /* False if the path could not be read, as its page is not in memory yet. */
-__noinline int send_given_path(u64 path)
+__noinline int send_given_path(u64 path, u32 in_kernel)
 {
     u32 thread = (u32)bpf_get_current_task_btf()->pid;
     struct ring *ring = this_ring();
@@ -280,7 +325,9 @@ __noinline int send_given_path(u64 path)
     if (!event)
         return true;
 
-    long size = bpf_probe_read_user_str(event + 1, GIVEN_PATH_SLOTS * sizeof(*event), (char *)path);
+    u32 room = GIVEN_PATH_SLOTS * sizeof(*event);
+    long size = in_kernel ? bpf_probe_read_kernel_str(event + 1, room, (char *)path)
+                          : bpf_probe_read_user_str(event + 1, room, (char *)path);
 
     event->text.text.size = size > 0 ? size - 1 : 0;
     event_commit_with_tail(event, EVENT_CALL_PATH, GIVEN_PATH_SLOTS);
@@ -299,7 +346,7 @@ __noinline int send_path_call(u32 type, u64 directory, u64 path, u64 late_ns, u3
     if (!(verdict & VERDICT_SELECTED) || !send_enter(ring, thread, &call))
         return 0;
     ring->notes.call.phase = PHASE_SYSCALL;
-    ring->notes.call.path_due = path && !send_given_path(path);
+    ring->notes.call.path_due = path && !send_given_path(path, false);
     return 0;
 }
 
@@ -314,18 +361,19 @@ __noinline int enter_by_path(u64 late_ns)
         syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
     u64 directory = 0;
     u64 path = 0;
-    char first = '/';
+    char first = 0;
 
     if (!spec)
         return 0;
 
     u32 verdict = learn_current(true);
 
-    if (spec->form == FORM_PATH) {
+    if (spec->form == FORM_PATH || spec->form == FORM_QUIET_PATH)
         path = current_argument(spec->path_arg);
-        bpf_probe_read_user(&first, 1, (char *)path);
-    }
-    if (first != '/')
+    /* Without a path, or with an empty one, the call is on the descriptor itself. */
+    if (path && !bpf_probe_read_user(&first, 1, (char *)path) && !first)
+        path = 0;
+    if (first != '/' && spec->form != FORM_NO_FILE)
         directory = name_base_directory((int)current_argument(spec->fd_arg));
     return send_path_call(spec->call, directory, path, late_ns, verdict);
 }
@@ -337,7 +385,7 @@ static __always_inline void send_overdue_path(struct task_struct *task)
         syscall_spec_of(syscall_number(user_registers(task)), is_32_bit_call(task));
 
     if (spec)
-        send_given_path(current_argument(spec->path_arg));
+        send_given_path(current_argument(spec->path_arg), false);
 }
 
 /* The running thread has touched traced storage, so its deferred call is one to record. */
@@ -345,6 +393,16 @@ static __always_inline void confirm_deferred_call(struct ring *ring)
 {
     if (layer_is_on(LAYER_CALLS) && ring->notes.call.phase == PHASE_DEFERRED)
         enter_by_path(bpf_ktime_get_ns() - ring->notes.call.since);
+}
+
+/* A quiet call is worth a look once it sleeps. Its thread has a state, so nothing is allocated. */
+static __always_inline void notice_quiet_sleep(struct ring *ring)
+{
+    if (ring->notes.call.phase != PHASE_DEFERRED || !ring->notes.call.is_quiet)
+        return;
+    ring->notes.call.is_quiet = false;
+    if (call_looks_like_storage())
+        confirm_deferred_call(ring);
 }
 
 /*
@@ -370,10 +428,17 @@ __noinline int send_fault_exit(u32 thread)
     return 0;
 }
 
+/* Always false where the kernel keeps no pressure stall information. */
+static __always_inline u32 is_in_memstall(const struct task_struct *task)
+{
+    return bpf_core_field_exists(task->in_memstall) ? BPF_CORE_READ_BITFIELD(task, in_memstall) : 0;
+}
+
 static __always_inline void end_finished_fault(const struct task_struct *task,
                                                struct open_call *call)
 {
-    if (call->phase == PHASE_FAULT && call->since != fault_count(task)) {
+    if (call->phase == PHASE_FAULT &&
+        (call->type == CALL_RECLAIM ? !is_in_memstall(task) : call->since != fault_count(task))) {
         call->phase = PHASE_NONE;
         send_fault_exit((u32)task->pid);
     }
@@ -385,4 +450,13 @@ static __always_inline void enter_fault(struct ring *ring, const struct task_str
 
     if (send_enter(ring, (u32)task->pid, &call))
         ring->notes.call = (struct open_call){.phase = PHASE_FAULT, .since = fault_count(task)};
+}
+
+/* memory.high makes a thread sleep on its way back to user space, when its call has ended. */
+static __always_inline void enter_reclaim(struct ring *ring, const struct task_struct *task)
+{
+    struct call_event call = {.call = CALL_RECLAIM, .api = API_FAULT};
+
+    if (send_enter(ring, (u32)task->pid, &call))
+        ring->notes.call = (struct open_call){.phase = PHASE_FAULT, .type = CALL_RECLAIM};
 }

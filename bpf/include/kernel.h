@@ -85,6 +85,8 @@ struct blkcg_gq {
 struct super_block {
     u32 s_dev;
     unsigned long s_magic;
+    struct dentry *s_root;
+    struct mutex s_vfs_rename_mutex;
 };
 struct inode {
     unsigned short i_mode;
@@ -105,6 +107,7 @@ struct dentry {
     struct dentry *d_parent;
     struct qstr d_name;
     struct inode *d_inode;
+    struct super_block *d_sb;
     struct hlist_node d_alias;
 };
 struct dentry___d_u {
@@ -130,6 +133,14 @@ struct file {
     unsigned int f_flags;
     long long f_pos;
     void *private_data;
+};
+struct file_lock {
+    struct file_lock *fl_blocker;
+    int fl_pid;
+};
+struct file_lock_core { /* from 6.9, the start of a lock and of a lease */
+    struct file_lock_core *flc_blocker;
+    int flc_pid;
 };
 struct fdtable {
     unsigned int max_fds;
@@ -213,6 +224,7 @@ struct task_struct {
     void *stack;
     unsigned int flags;
     unsigned int in_iowait : 1;
+    unsigned int in_memstall : 1;
     int pid;
     int tgid;
     struct task_struct *real_parent;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/aio_abi.h>
+#include <linux/fs.h>
 
 #include "bpf/include/call.h"
 #include "bpf/include/marks.h"
@@ -23,9 +24,27 @@ static __always_inline u64 argument(const u64 *args, u32 index, u32 split_args)
     return value;
 }
 
-static __always_inline bool is_passthrough_ioctl(u32 request)
+/* CALL_UNKNOWN for a request that gives storage no work. */
+__noinline u32 ioctl_call_type(u32 request)
 {
-    return request == IOCTL_SG_IO || ((request >> 8) & 0xff) == IOCTL_NVME_TYPE;
+    switch (request) {
+    case FITRIM:
+        return CALL_FITRIM;
+    case FIFREEZE:
+        return CALL_FIFREEZE;
+    case FITHAW:
+        return CALL_FITHAW;
+    case BLKDISCARD:
+    case BLKSECDISCARD:
+        return CALL_BLKDISCARD;
+    case BLKZEROOUT:
+    case FICLONE:
+    case FICLONERANGE:
+    case IOCTL_SG_IO:
+        return CALL_IOCTL;
+    default:
+        return _IOC_TYPE(request) == IOCTL_NVME_TYPE ? CALL_IOCTL : CALL_UNKNOWN;
+    }
 }
 
 /* False if the call is not on storage. A vectored call is left with its count of vectors. */
@@ -67,46 +86,25 @@ __noinline int fd_is_on_storage(u32 fd)
     return storage_inode(file_of_fd(bpf_get_current_task_btf(), fd), &identity) != NULL;
 }
 
-__noinline int path_has_prefix(u64 path)
+static __always_inline void defer_call(struct ring *ring, u32 type, bool is_quiet)
 {
-    u64 words[PREFIX_WORDS] = {0};
-
-    bpf_probe_read_user_str(words, sizeof(words), (const void *)path);
-    if ((char)words[0] != '/')
-        return -1;
-    for (u32 i = 0; i < MAX_PREFIXES && i < config.prefix_count; i++) {
-        u64 difference = 0;
-
-#pragma unroll
-        for (u32 word = 0; word < PREFIX_WORDS; word++)
-            difference |=
-                (words[word] & config.prefixes[i].mask[word]) ^ config.prefixes[i].text[word];
-        if (!difference)
-            return 1;
-    }
-    return 0;
+    ring->notes.call.since = bpf_ktime_get_ns();
+    ring->notes.call.type = type;
+    ring->notes.call.is_quiet = is_quiet;
+    ring->notes.call.phase = PHASE_DEFERRED;
 }
 
 /* Where a path leads is not known at entry. If its look suggests storage, it is recorded now. */
-static __always_inline void consider_path_call(struct ring *ring, const struct syscall_spec *spec)
+static __always_inline void consider_path_call(struct ring *ring, const struct task_struct *task,
+                                               const struct syscall_spec *spec)
 {
-    bool likely = spec->call == CALL_SYNC || !config.devices_chosen;
-
-    if (spec->form == FORM_PATH) {
-        int prefixed = path_has_prefix(current_argument(spec->path_arg));
-
-        if (prefixed < 0)
-            likely = name_base_directory((int)current_argument(spec->fd_arg));
-        else
-            likely = config.devices_chosen ? prefixed : !prefixed;
-    }
-    if (likely) {
-        enter_by_path(0);
+    /* Any other thread comes out of execve with its leader's id, and would seem to hang. */
+    if (spec->call == CALL_EXECVE && task->pid != task->tgid)
         return;
-    }
-    ring->notes.call.since = bpf_ktime_get_ns();
-    ring->notes.call.type = spec->call;
-    ring->notes.call.phase = PHASE_DEFERRED;
+    if (call_looks_like_storage())
+        enter_by_path(0);
+    else
+        defer_call(ring, spec->call, false);
 }
 
 /* aio has no tracepoints, so its calls are read from the application's own control blocks. */
@@ -271,12 +269,16 @@ SUBPROGRAM int enter_file_call(struct ring *ring, const struct task_struct *task
     struct open_call open;
 
     syscall_arguments(regs, narrow, args);
-    if (spec->form == FORM_IOCTL && !is_passthrough_ioctl((u32)args[1]))
+
+    u32 type = spec->form == FORM_IOCTL ? ioctl_call_type((u32)args[1]) : spec->call;
+
+    if (type == CALL_UNKNOWN)
         return 0;
     if (spec->other_fd_arg != NO_ARG && !fd_is_on_storage((u32)argument(args, spec->fd_arg, 0)))
         args[spec->fd_arg & (ARG_SLOTS - 1)] = argument(args, spec->other_fd_arg, 0);
     if (!describe_file_call(task, spec, args, &call, &open))
         return 0;
+    call.call = open.type = type;
     if (spec->form == FORM_VECTOR)
         call.bytes = iovec_total(args[1], (u32)call.bytes, narrow);
     open_file_call(ring, task, &call, open);
@@ -304,12 +306,14 @@ static __always_inline int enter_storage_call(struct task_struct *task, const u6
     ring->notes.start = call_start_of(task, (u32)context[1]);
     if (form == FORM_TRANSFER)
         enter_transfer(ring, task, spec->call, (const struct pt_regs *)context[0]);
+    else if (form == FORM_QUIET_FILE || form == FORM_QUIET_PATH)
+        defer_call(ring, spec->call, true);
     else if (form < FORM_PATH)
         enter_file_call(ring, task, spec, (const struct pt_regs *)context[0], narrow);
     else if (form == FORM_AIO_SUBMIT)
         aio_batch(AIO_SUBMITTED, current_argument(2), 0, (u32)current_argument(1), 0);
     else if (form != FORM_AIO_REAP)
-        consider_path_call(ring, spec);
+        consider_path_call(ring, task, spec);
     else if (*aio_user_flag(task))
         ring->notes.call.phase = PHASE_AIO_REAP;
     return 0;
@@ -343,6 +347,9 @@ static __always_inline int exit_storage_call(struct ring *ring, struct task_stru
 
     if (open->phase == PHASE_FAULT) {
         send_fault_exit((u32)task->pid);
+    } else if (open->type == CALL_EXECVE && open->phase == PHASE_SYSCALL) {
+        /* Its path has gone with the old program, and its number may be another architecture's. */
+        send_syscall_exit(ring, task, result, 0);
     } else if ((u32)syscall_number((const struct pt_regs *)context[0]) !=
                ring->notes.start.syscall) {
         /* The open call's exit was skipped, and this one's time and result are not its own. */

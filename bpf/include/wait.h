@@ -36,9 +36,11 @@ static __always_inline void forget_wait(struct thread_state *state)
     state->wait.waker = state->wait.occupant = 0;
     state->wait.waker_cpu = 0;
     state->wait.flags = 0;
-    if (!preempted && state->wait.hint == WAIT_HINT_WRITEBACK) {
+    /* No tracepoint ends these. */
+    if (!preempted &&
+        (state->wait.hint == WAIT_HINT_WRITEBACK || state->wait.hint == WAIT_HINT_FILE_LOCK)) {
         state->wait.hint = WAIT_HINT_NONE;
-        state->wait.file = state->wait.offset = 0;
+        state->wait.file = state->wait.offset = state->wait.holder = 0;
     }
 }
 

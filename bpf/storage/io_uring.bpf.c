@@ -10,7 +10,7 @@ enum {
 };
 
 /* The opcodes are IORING_OP_*, which older headers lack some of. */
-static __always_inline u32 uring_call_type(u32 opcode)
+__noinline u32 uring_call_type(u32 opcode)
 {
     switch (opcode) {
     case 1:
@@ -31,11 +31,72 @@ static __always_inline u32 uring_call_type(u32 opcode)
         return CALL_SYNC_FILE_RANGE;
     case 17:
         return CALL_FALLOCATE;
+    case 18:
+    case 28:
+        return CALL_OPEN;
+    case 21:
+        return CALL_STAT;
+    case 35:
+        return CALL_RENAME;
+    case 36:
+        return CALL_UNLINK;
+    case 37:
+        return CALL_MKDIR;
+    case 38:
+        return CALL_SYMLINK;
+    case 39:
+        return CALL_LINK;
     case 55:
         return CALL_FTRUNCATE;
     default:
         return CALL_UNKNOWN;
     }
+}
+
+/* How a request with a path starts, after the pointer that would be its file. */
+struct uring_paths {
+    int directories[2];
+    u64 names[2]; /* each a struct filename, which starts with a pointer to its text */
+};
+
+static __always_inline bool has_path(u32 type)
+{
+    return type == CALL_OPEN || type == CALL_STAT || type == CALL_RENAME || type == CALL_UNLINK ||
+           type == CALL_MKDIR || type == CALL_SYMLINK || type == CALL_LINK;
+}
+
+__noinline int send_uring_path(u64 request, u32 type, u64 directory, u64 path)
+{
+    struct call_event call = {
+        .call = type, .api = API_IO_URING, .request = request, .file = directory};
+    struct ring *ring = this_ring();
+    char first = 0;
+
+    bpf_probe_read_kernel(&first, 1, (const void *)path);
+    if (ring && send_enter(ring, (u32)bpf_get_current_pid_tgid(), &call) && first)
+        send_given_path(path, true);
+    return 0;
+}
+
+/* It is recorded if its path's look suggests storage. A link's path is its second. */
+static __always_inline void enter_uring_by_path(u64 request, u32 type)
+{
+    bool makes_link = type == CALL_SYMLINK || type == CALL_LINK;
+    struct uring_paths paths;
+
+    bpf_probe_read_kernel(&paths, sizeof(paths), (const void *)(request + sizeof(u64)));
+
+    /* statx has its flags where the others have their first name. */
+    u64 path = read_word(makes_link || type == CALL_STAT ? paths.names[1] : paths.names[0]);
+    int prefixed = path_has_prefix(path, true);
+    u64 directory = 0;
+
+    if (prefixed < 0)
+        directory = name_base_directory(makes_link ? paths.directories[1] : paths.directories[0]);
+    if (prefixed < 0 ? !directory : config.devices_chosen != prefixed)
+        return;
+    learn_current(true);
+    send_uring_path(request, type, directory, path);
 }
 
 static __always_inline void enter_uring(const struct io_kiocb *request)
@@ -50,6 +111,10 @@ static __always_inline void enter_uring(const struct io_kiocb *request)
     if (call.call == CALL_UNKNOWN || (flags & URING_SKIP_COMPLETION) || !ring ||
         !current_is_selected(ring, task))
         return;
+    if (has_path(call.call)) {
+        enter_uring_by_path(address_of(request), call.call);
+        return;
+    }
 
     /* The request is given its file only when it is issued. */
     u32 fd = (u32)request->cqe.fd;

@@ -33,6 +33,9 @@ enum {
     CONTENTION_MUTEX = 1 << 5,
     OWNER_IS_READER = 1 << 0,
     OWNER_TAGS = 7,
+
+    FILE_LOCK_DEFERRED = 1,
+    MAX_BLOCKERS = 16,
 };
 
 static __always_inline u32 sleep_flags(const struct task_struct *task)
@@ -42,7 +45,7 @@ static __always_inline u32 sleep_flags(const struct task_struct *task)
 
     if ((state & (TASK_STATE_UNINTERRUPTIBLE | TASK_STATE_RT_LOCK)) && !(state & TASK_STATE_NOLOAD))
         flags |= WAIT_UNINTERRUPTIBLE;
-    return flags;
+    return flags | is_in_memstall(task) * WAIT_MEMSTALL;
 }
 
 /* How long cpu.max has held the task's cgroups back. The kernel adds to it as each hold ends. */
@@ -106,10 +109,16 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
             state->named = mention_task(address_of(task));
         send_worker((u32)task->pid, request);
     }
+    if (!(flags & WAIT_PREEMPTED))
+        notice_quiet_sleep(ring);
     /* It waits for a page that another fault, or readahead, is reading. */
     if (ring->notes.call.phase == PHASE_NONE && (flags & WAIT_IO) && state->selected &&
         state->named && !config.devices_chosen && is_in_fault(task))
         enter_fault(ring, task, 0);
+    if (ring->notes.call.phase == PHASE_NONE &&
+        (flags & (WAIT_MEMSTALL | WAIT_IO)) == WAIT_MEMSTALL && state->selected && state->named &&
+        is_user_thread(task))
+        enter_reclaim(ring, task);
     state->call = ring->notes.call;
     state->start = ring->notes.start;
 
@@ -286,6 +295,14 @@ static __always_inline u64 lock_owner(u64 lock, u32 kind)
     return owner & ~(u64)OWNER_TAGS;
 }
 
+/* One function takes both it and the directories' locks, so a stack cannot tell. */
+static __always_inline bool is_rename_lock(u64 lock)
+{
+    u64 super = lock - OFFSET_OF(struct super_block, s_vfs_rename_mutex);
+
+    return (u64)PROBE((struct super_block *)super, s_root, d_sb) == super;
+}
+
 /* A stack taken from outside leaves out the frames of locks, so these two tell them instead. */
 UNPREEMPTED(contention_begin, wait_lock)
 {
@@ -305,6 +322,8 @@ UNPREEMPTED(contention_begin, wait_lock)
 
     state->lock = lock;
     state->wait.hint = kind & CONTENTION_PERCPU ? WAIT_HINT_FREEZE : WAIT_HINT_LOCK;
+    if (ring->notes.call.type == CALL_RENAME && is_rename_lock(lock))
+        state->wait.hint = WAIT_HINT_RENAME;
     state->wait.holder = owner ? thread_id(owner) : 0;
     if (owner && ring->notes.call.phase != PHASE_NONE)
         mention_task(owner);
@@ -322,6 +341,82 @@ int wait_unlock(u64 *context)
         state->wait.holder = 0;
     }
     return 0;
+}
+
+static __always_inline u64 blocker_of(u64 lock)
+{
+    if (bpf_core_type_exists(struct file_lock_core))
+        return (u64)PROBE((struct file_lock_core *)lock, flc_blocker);
+    return (u64)PROBE((struct file_lock *)lock, fl_blocker);
+}
+
+/* Negative for a lock that belongs to an open file or to another machine. */
+static __always_inline int locker_of(u64 lock)
+{
+    if (bpf_core_type_exists(struct file_lock_core))
+        return PROBE((struct file_lock_core *)lock, flc_pid);
+    return PROBE((struct file_lock *)lock, fl_pid);
+}
+
+#if DIRECT_READS
+extern struct task_struct *bpf_task_from_pid(int pid) __ksym;
+extern void bpf_task_release(struct task_struct *task) __ksym;
+#endif
+
+/* Before 6.2 a thread cannot be looked up, and has a name only if it has used the storage. */
+static __always_inline void mention_by_id(u32 thread)
+{
+#if DIRECT_READS
+    struct task_struct *task = thread ? bpf_task_from_pid((int)thread) : NULL;
+
+    if (task) {
+        mention_task(address_of(task));
+        bpf_task_release(task);
+    }
+#endif
+}
+
+/* Waiters form a tree, whose root is the lock that is held. */
+__noinline int note_file_lock(u64 request, u32 blocks)
+{
+    struct thread_state *state = find_state(bpf_get_current_task_btf());
+    struct ring *ring = this_ring();
+
+    if (!state || !ring || ring->notes.call.phase == PHASE_NONE)
+        return 0;
+    state->wait.hint = blocks ? WAIT_HINT_FILE_LOCK : WAIT_HINT_NONE;
+    state->wait.holder = 0;
+    for (int depth = 0; blocks && depth < MAX_BLOCKERS; depth++) {
+        u64 blocker = blocker_of(request);
+
+        if (!blocker) {
+            int locker = depth ? locker_of(request) : 0;
+
+            state->wait.holder = locker > 0 ? (u32)locker : 0;
+            break;
+        }
+        request = blocker;
+    }
+    mention_by_id(state->wait.holder);
+    return 0;
+}
+
+SEC("tp_btf/flock_lock_inode")
+int wait_flock(u64 *context)
+{
+    return note_file_lock(address_of((void *)context[1]), (int)context[2] == FILE_LOCK_DEFERRED);
+}
+
+SEC("tp_btf/posix_lock_inode")
+int wait_posix_lock(u64 *context)
+{
+    return note_file_lock(address_of((void *)context[1]), (int)context[2] == FILE_LOCK_DEFERRED);
+}
+
+SEC("tp_btf/break_lease_block")
+int wait_lease(u64 *context)
+{
+    return note_file_lock(address_of((void *)context[1]), true);
 }
 
 /* A call that was already asleep when tracing began is the one most worth seeing. */
@@ -346,8 +441,8 @@ static __always_inline void adopt_sleeper(struct ring *ring, struct task_struct 
         return;
     syscall_arguments(regs, narrow, args);
     call.call = spec->call;
-    if (spec->form >= FORM_PATH ? config.devices_chosen
-                                : !describe_file_call(task, spec, args, &call, &open))
+    if (spec->form >= FORM_QUIET_PATH ? config.devices_chosen
+                                      : !describe_file_call(task, spec, args, &call, &open))
         return;
     /* The vectors are in memory that cannot be read from here. */
     if (spec->form == FORM_VECTOR)

@@ -8,6 +8,8 @@ enum syscall_form {
     FORM_FILE,
     FORM_VECTOR, /* `bytes_arg` counts the iovecs in the argument before it */
     FORM_IOCTL,
+    FORM_QUIET_FILE, /* these two are recorded only if they sleep or give storage work */
+    FORM_QUIET_PATH,
     FORM_PATH, /* `fd_arg`, if any, is the directory */
     FORM_NO_FILE,
     FORM_AIO_SUBMIT,

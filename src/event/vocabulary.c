@@ -27,8 +27,8 @@ NAMES(call_api_names, "syscall", "fault", "io_uring", "aio");
 NAMES(call_flag_names, "has_offset", "has_bytes", "direct", "durable", "began_before",
       "ended_earlier", "no_result", "waits_unseen", "switches_counted", "only_evidence");
 NAMES(wait_flag_names, "io", "uninterruptible", "preempted", "by_interrupt", "unfinished",
-      "end_unseen", "cpu_throttled");
-NAMES(wait_hint_names, "none", "lock", "freeze", "writeback");
+      "end_unseen", "cpu_throttled", "memstall");
+NAMES(wait_hint_names, "none", "lock", "freeze", "writeback", "file_lock", "rename");
 NAMES(stack_cause_names, "call", "io", "unlock");
 NAMES(task_flag_names, "kernel", "selected", "recorder");
 NAMES(file_flag_names, "deleted", "path_cut", "path_relative", "block_device");

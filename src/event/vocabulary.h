@@ -142,7 +142,28 @@ enum call_direction {
     X(MSGRCV, "msgrcv", MOVES_NOTHING) \
     X(SEMOP, "semop", MOVES_NOTHING) \
     X(SHMAT, "shmat", MOVES_NOTHING) \
-    X(SHMDT, "shmdt", MOVES_NOTHING)
+    X(SHMDT, "shmdt", MOVES_NOTHING) \
+    X(STAT, "stat", MOVES_NOTHING) \
+    X(STATFS, "statfs", MOVES_NOTHING) \
+    X(ACCESS, "access", MOVES_NOTHING) \
+    X(READLINK, "readlink", MOVES_NOTHING) \
+    X(LINK, "link", MOVES_NOTHING) \
+    X(SYMLINK, "symlink", MOVES_NOTHING) \
+    X(CHMOD, "chmod", MOVES_NOTHING) \
+    X(CHOWN, "chown", MOVES_NOTHING) \
+    X(UTIMES, "utimes", MOVES_NOTHING) \
+    X(GETXATTR, "getxattr", MOVES_NOTHING) \
+    X(SETXATTR, "setxattr", MOVES_NOTHING) \
+    X(FLOCK, "flock", MOVES_NOTHING) \
+    X(FCNTL, "fcntl", MOVES_NOTHING) \
+    X(FADVISE, "fadvise", MOVES_NOTHING) \
+    X(READAHEAD, "readahead", MOVES_NOTHING) \
+    X(EXECVE, "execve", MOVES_NOTHING) \
+    X(FITRIM, "fitrim", MOVES_NOTHING) \
+    X(FIFREEZE, "fifreeze", MOVES_NOTHING) \
+    X(FITHAW, "fithaw", MOVES_NOTHING) \
+    X(BLKDISCARD, "blkdiscard", MOVES_NOTHING) \
+    X(RECLAIM, "reclaim", MOVES_NOTHING)
 // clang-format on
 
 enum call_type {
@@ -180,6 +201,7 @@ enum wait_flag {
     WAIT_UNFINISHED = 1 << 4,    /* a snapshot: the thread is still off the CPU */
     WAIT_END_UNSEEN = 1 << 5,    /* the thread had been running for a while by the event */
     WAIT_CPU_THROTTLED = 1 << 6, /* its cgroup was out of CPU time for most of the runnable part */
+    WAIT_MEMSTALL = 1 << 7,      /* the kernel counts it as memory pressure */
 };
 
 /* What a tracepoint said just before the sleep. */
@@ -188,6 +210,8 @@ enum wait_hint {
     WAIT_HINT_LOCK,
     WAIT_HINT_FREEZE, /* a per-CPU semaphore, as a frozen filesystem holds */
     WAIT_HINT_WRITEBACK,
+    WAIT_HINT_FILE_LOCK, /* flock, fcntl or a lease; the holder is the process that took it */
+    WAIT_HINT_RENAME,    /* a filesystem's lock for renames between directories */
 };
 
 /* Why a user stack was taken. */

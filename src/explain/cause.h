@@ -14,6 +14,11 @@ enum basis {
     BASIS_NONE,
 };
 
+struct recognition {
+    const struct reason *reason; /* NULL leaves it to the I/O that the sleep is tied to */
+    enum basis basis;
+};
+
 /* "observed", "likely" or "unknown" */
 const char *certainty_name(enum basis basis);
 
@@ -52,8 +57,9 @@ struct cause {
     const struct thread *thread;  /* whose time it is */
     const struct process *victim; /* on whose behalf it is judged */
     struct culprit culprit;
-    uint8_t load_role;      /* enum load_role */
-    struct owner_load load; /* the culprit's; without a process, everyone's */
+    const struct cgroup *favoured; /* for whose sake a throttle held it back, or NULL */
+    uint8_t load_role;             /* enum load_role */
+    struct owner_load load;        /* the culprit's; without a process, everyone's */
 
     /* The main cause of what this one was waiting for, which it owns; or NULL. */
     struct cause *next;

@@ -13,6 +13,7 @@ explain_sources = files(
   'reasons/kernel_jobs.c',
   'reasons/locks.c',
   'reasons/memory.c',
+  'reasons/metadata.c',
   'reasons/peers.c',
   'reasons/rivals.c',
   'reasons/servers.c',

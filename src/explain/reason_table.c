@@ -59,6 +59,16 @@ struct blob stack_function(const struct stack *stack)
     return frame;
 }
 
+bool stack_has(const struct stack *stack, const char *names)
+{
+    const char *frames = stack ? stack->frames : "";
+
+    for (struct blob frame; (frame = next_frame(&frames)).size;)
+        if (is_among(frame, names))
+            return true;
+    return false;
+}
+
 static void match_frame(struct stack_matches *matches, struct blob frame, bool wants_lock)
 {
     for (size_t family = 0; family < ARRAY_SIZE(families); family++) {
@@ -124,6 +134,8 @@ struct recognition recognise_sleep(const struct wait *wait)
     if (wait->for_peer)
         return (struct recognition){reason_of_peer_wait(wait),
                                     wait->peer_inferred ? BASIS_TIMING : BASIS_IDENTITY};
+    if (reason_of_known_lock(wait))
+        return (struct recognition){reason_of_known_lock(wait), BASIS_IDENTITY};
 
     const struct stack_matches *matches = matches_of(wait->stack);
     bool by_jbd2 = !(wait->flags & WAIT_IO) && thread_is_jbd2(wait->waker);

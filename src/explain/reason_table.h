@@ -6,11 +6,6 @@
 /* Family by family. NULL past the last. */
 const struct reason *reason_at(size_t index);
 
-struct recognition {
-    const struct reason *reason; /* NULL leaves it to the I/O that the sleep is tied to */
-    enum basis basis;
-};
-
 struct recognition recognise_sleep(const struct wait *wait);
 
 /* For a sleep in which a bio waited for its request: a tag, a throttle or a frozen queue. */
@@ -18,3 +13,6 @@ const struct reason *reason_of_admission(const struct wait *wait);
 
 /* The innermost function that says more than "asleep". Empty without one. */
 struct blob stack_function(const struct stack *stack);
+
+/* Whether any of the names, which spaces separate, is a frame. `stack` may be NULL. */
+bool stack_has(const struct stack *stack, const char *names);

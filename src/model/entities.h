@@ -6,6 +6,7 @@
 
 #include "base/deque.h"
 #include "base/list.h"
+#include "base/span.h"
 #include "base/vec.h"
 #include "event/cgroup_names.h"
 #include "event/event.h"
@@ -60,7 +61,9 @@ struct filesystem {
     char type[17];
     char *mount_point;            /* or NULL */
     VEC(struct device *) devices; /* an external journal included; these may be partitions */
-    char *mount_root;             /* these two are the model's own */
+    struct process *freezer;      /* the latest, or NULL; and from when to when */
+    struct span frozen;
+    char *mount_root; /* these two are the model's own */
     struct journal *journal;
 };
 

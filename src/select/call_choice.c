@@ -30,7 +30,7 @@ static uint64_t types_named(const char *word)
 static int reject_word(const char *word, struct error *error)
 {
     struct spelling spelling = {.typed = word};
-    char known[512] = "";
+    char known[768] = "";
 
     for (unsigned type = CALL_UNKNOWN + 1; type < CALL_TYPE_COUNT; type++)
         spelling_consider(&spelling, name_of(&call_type_names, type));

@@ -84,6 +84,12 @@ static void say_culprit_cgroup(struct sentence *out, const struct cause *cause)
         append(out->text, "%s", phrase_cgroup(cgroup).text);
 }
 
+static void say_favoured(struct sentence *out, const struct cause *cause)
+{
+    if (cause->favoured)
+        append(out->text, "%s", phrase_cgroup(cause->favoured).text);
+}
+
 static void say_other(struct sentence *out, const struct cause *cause)
 {
     if (cause->other)
@@ -209,6 +215,7 @@ static const struct placeholder {
     {"{device}", say_device},
     {"{culprit}", say_culprit},
     {"{culprit_cgroup}", say_culprit_cgroup},
+    {"{favoured}", say_favoured},
     {"{other}", say_other},
     {"{mount}", say_mount},
     {"{next}", say_next},

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "explain/reason_table.h"
+#include "explain/reasons/metadata.h"
 #include "explain/trouble.h"
 #include "wording/command_words.h"
 
@@ -110,6 +111,8 @@ struct sentence cause_verdict(const struct model *model, const struct cause *cau
     append(out.text, ".");
     if (doubts[cause->basis])
         append(out.text, " That is likely, going by %s.", doubts[cause->basis]);
+    if (side_work_of(cause))
+        append(out.text, " It was %s.", side_work_of(cause));
     return out;
 }
 

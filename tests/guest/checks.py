@@ -110,3 +110,21 @@ def written_by(report, table, key):
 
 def actions(events):
     return Counter(event["action"] for event in where(events, layer="block"))
+
+
+def named_call(trace, victim, reason, **culprit):
+    """The victim's slowest call, once its length, reason and culprit are shown to be right."""
+    own = victim.slowest()
+    call = trace.slowest_call(victim.pid)
+    assert own.total_ns > 100 * MS, own
+    assert abs(call["total_ns"] - own.total_ns) < own.total_ns / 20, (own, call)
+    assert call["reason"] == reason, call
+    assert_explained_by(call, reason.split(".")[0])
+    if culprit:
+        assert_culprit(call, **culprit)
+    return call
+
+
+def assert_healthy(trace, control, *selection):
+    assert trace.calls("-p", control.pid, *selection)
+    assert trace.report("-p", control.pid, *selection)["findings"] == []

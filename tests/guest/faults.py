@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+from lab.storage import QUIET_MOUNT
+
 # With this in scsi_debug's `opts`, a read of that sector fails.
 MEDIUM_ERROR = 0x2
 BAD_SECTOR = 0x1234
@@ -40,3 +42,8 @@ def flood(guest, disk):
 def read_behind_flood(disk):
     """The first read ends just after a batch, so the second waits for a whole one."""
     return ["name victim", f"open {disk} direct", "read at=32m count=2"]
+
+
+def make_cold(guest, folder, disk):
+    """Mounts ext4 again, so that nothing of it is cached."""
+    guest.run(f"umount {folder}; mount -o {QUIET_MOUNT['ext4']} {disk} {folder}")

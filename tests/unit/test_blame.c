@@ -157,6 +157,9 @@ TEST(a_stack_matches_by_whole_names_and_yields_to_a_bio)
         {"percpu_rwsem_wait;__percpu_down_read;cgroup_can_fork", {0}, 0, "lock.kernel"},
         {NULL, {.hint = WAIT_HINT_FREEZE}, 0, "lock.kernel"},
         {"__fdget_pos;ksys_write", {.hint = WAIT_HINT_LOCK}, 0, "lock.file_position"},
+        {"do_renameat2", {.hint = WAIT_HINT_LOCK}, 0, "lock.directory"},
+        {"do_renameat2", {.hint = WAIT_HINT_RENAME}, 0, "lock.rename"},
+        {NULL, {.hint = WAIT_HINT_FILE_LOCK}, 0, "lock.lease"},
         {"balance_dirty_pages_elsewhere", {0}, 0, "unknown.sleep"},
         {NULL, {.runnable_ns = MS(100), .flags = WAIT_CPU_THROTTLED}, 0, "throttle.cpu_max"},
     };

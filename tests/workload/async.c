@@ -1,9 +1,13 @@
 #include "async.h"
 
 #include <err.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -73,7 +77,7 @@ static void ring_open(struct ring *ring)
 }
 
 /* The kernel touches the queues only during io_uring_enter, so they need no barriers. */
-void async_run_io_uring(struct batch *batch)
+static void ring_run(const struct io_uring_sqe *requests, size_t count, int64_t *results)
 {
     static _Thread_local struct ring ring;
     const struct io_uring_params *layout = &ring.layout;
@@ -87,8 +91,26 @@ void async_run_io_uring(struct batch *batch)
     head = ring_field(&ring, layout->cq_off.head);
     completions = (void *)(ring.queues + layout->cq_off.cqes);
 
+    for (size_t i = 0; i < count; i++)
+        ring.entries[(*tail)++ % layout->sq_entries] = requests[i];
+    if (syscall(SYS_io_uring_enter, ring.fd, count, count, IORING_ENTER_GETEVENTS, NULL, 0) !=
+        (long)count)
+        err(1, "io_uring_enter");
+    if (*ring_field(&ring, layout->cq_off.tail) - *head != count)
+        errx(1, "io_uring_enter was interrupted");
+    for (size_t i = 0; i < count; i++) {
+        const struct io_uring_cqe *completion = &completions[(*head)++ % layout->cq_entries];
+
+        results[completion->user_data] = completion->res;
+    }
+}
+
+void async_run_io_uring(struct batch *batch)
+{
+    struct io_uring_sqe requests[ASYNC_MAX_DEPTH];
+
     for (size_t i = 0; i < batch->count; i++) {
-        ring.entries[(*tail)++ % layout->sq_entries] = (struct io_uring_sqe){
+        requests[i] = (struct io_uring_sqe){
             .opcode = batch->write ? IORING_OP_WRITE : IORING_OP_READ,
             .fd = batch->fd,
             .off = (uint64_t)batch->offsets[i],
@@ -97,14 +119,37 @@ void async_run_io_uring(struct batch *batch)
             .user_data = i,
         };
     }
-    if (syscall(SYS_io_uring_enter, ring.fd, batch->count, batch->count, IORING_ENTER_GETEVENTS,
-                NULL, 0) != (long)batch->count)
-        err(1, "io_uring_enter");
-    if (*ring_field(&ring, layout->cq_off.tail) - *head != batch->count)
-        errx(1, "io_uring_enter was interrupted");
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct io_uring_cqe *completion = &completions[(*head)++ % layout->cq_entries];
+    ring_run(requests, batch->count, batch->results);
+}
 
-        batch->results[completion->user_data] = completion->res;
+int64_t async_call_by_path(const char *name, const char *path, const char *second)
+{
+    static struct statx status;
+    const struct {
+        const char *name;
+        uint8_t opcode;
+        uint32_t length; /* a mode, or the second path's directory */
+        const void *second;
+    } calls[] = {
+        {"open", IORING_OP_OPENAT},
+        {"stat", IORING_OP_STATX, STATX_SIZE, &status},
+        {"mkdir", IORING_OP_MKDIRAT, 0755},
+        {"unlink", IORING_OP_UNLINKAT},
+        {"rename", IORING_OP_RENAMEAT, (uint32_t)AT_FDCWD, second},
+        {"link", IORING_OP_LINKAT, (uint32_t)AT_FDCWD, second},
+        {"symlink", IORING_OP_SYMLINKAT, 0, second},
+    };
+    int64_t result = -EINVAL;
+
+    for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++) {
+        struct io_uring_sqe request = {.opcode = calls[i].opcode,
+                                       .fd = AT_FDCWD,
+                                       .addr = (uintptr_t)path,
+                                       .len = calls[i].length,
+                                       .addr2 = (uintptr_t)calls[i].second};
+
+        if (strcmp(name, calls[i].name) == 0)
+            ring_run(&request, 1, &result);
     }
+    return result;
 }

@@ -23,4 +23,7 @@ struct batch {
 void async_run_aio(struct batch *batch);
 void async_run_io_uring(struct batch *batch);
 
+/* One io_uring request. Returns its result; `second` is for rename, link and symlink. */
+int64_t async_call_by_path(const char *name, const char *path, const char *second);
+
 #endif

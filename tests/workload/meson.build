@@ -1,6 +1,7 @@
 executable(
   'workload',
-  files('async.c', 'files.c', 'main.c', 'peers.c', 'process.c', 'step.c', 'timing.c', 'transfer.c'),
+  files('async.c', 'files.c', 'main.c', 'memory.c', 'metadata.c', 'peers.c', 'process.c'),
+  files('step.c', 'timing.c', 'transfer.c'),
   dependencies: dependency('threads'),
 )
 

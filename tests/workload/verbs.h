@@ -19,6 +19,13 @@ void files_map(struct step *step);
 void files_copy(struct step *step);
 void files_scatter(struct step *step);
 
+void metadata_call(struct step *step);
+void metadata_submit(struct step *step);
+void metadata_look(struct step *step);
+
+void memory_return(struct step *step);
+void memory_contend(struct step *step);
+
 void process_name(struct step *step);
 void process_cgroup(struct step *step);
 void process_pin(struct step *step);

@@ -15,6 +15,7 @@
 #define NO_OWNERS "writeback is not charged to the processes that dirtied the data"
 #define NO_PAGE_WAITS "waits for others' writeback are explained less exactly"
 #define NO_LOCKS "waits for locks are mostly unknown, and have no holder"
+#define NO_LOCKERS "a file lock that is never released has no holder"
 #define NO_IO_URING "io_uring requests are not listed as calls"
 #define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
 #define NO_SNAPSHOTS "calls that hang are listed without a cause"
@@ -55,6 +56,9 @@ static const struct probe_spec storage_specs[] = {
     {"wait_wake", EVENT_WAIT, "waits lack their stack, their waker and their time on a run queue"},
     {"wait_unlock", EVENT_WAIT, NO_LOCKS},
     {"wait_lock", EVENT_WAIT, NO_LOCKS, .needs = "wait_unlock"},
+    {"wait_flock", EVENT_WAIT, NO_LOCKERS},
+    {"wait_posix_lock", EVENT_WAIT, NO_LOCKERS},
+    {"wait_lease", EVENT_WAIT, NO_LOCKERS},
     {"await_folio", EVENT_WAIT, NO_PAGE_WAITS, NULL, "wait_on_page_writeback"},
     {"await_page", EVENT_WAIT, NO_PAGE_WAITS, NULL, "folio_wait_writeback"},
     {"call_exit", EVENT_CALL_EXIT, NO_CALLS, .needs = "wait_switch",

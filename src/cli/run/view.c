@@ -251,7 +251,7 @@ static void warn_of_no_calls(const struct view *view)
 {
     const struct invocation *invocation = view->context->invocation;
     uint64_t seen = selection_call_types_seen(view->selection);
-    char kinds[512];
+    char kinds[768];
 
     list_call_types(seen, kinds, sizeof(kinds));
     if (invocation->call_types && !(invocation->call_types & seen))

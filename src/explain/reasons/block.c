@@ -222,6 +222,15 @@ const struct reason device_io = {
     .advice = shared_device_advice,
 };
 
+static const struct reason device_metadata_read = {
+    .id = "device.metadata_read",
+    .stage = STAGE_DEVICE,
+    .text = "reading a directory, an inode or other metadata that was not cached",
+    .sentence = "for {device} to read filesystem metadata that was not cached[, {company}]",
+    .blame = blame_for_service,
+    .advice = shared_device_advice,
+};
+
 static const struct reason device_retries = {
     .id = "device.retries",
     .stage = STAGE_DEVICE,
@@ -281,21 +290,19 @@ const struct reason *reason_on_device(const struct bio *bio)
         [TROUBLE_MEDIUM] = &device_medium_error,
     };
 
-    return by_trouble[bio->commands[BIO_COMMAND_DATA] ? gravest_trouble(bio, false).kind : 0];
+    unsigned trouble = bio->commands[BIO_COMMAND_DATA] ? gravest_trouble(bio, false).kind : 0;
+
+    if (!trouble && bio->root->op == OP_READ && bio->root->content == CONTENT_METADATA)
+        return &device_metadata_read;
+    return by_trouble[trouble];
 }
 
 const struct reason *const block_reasons[] = {
-    &queue_tag,
-    &queue_scheduler,
-    &queue_frozen,
-    &queue_recovery,
-    &queue_stopped,
-    &queue_zone,
-    &device_io,
-    &device_retries,
-    &device_failure,
-    &device_timeout,
-    &device_medium_error,
-    &flush_cache,
-    NULL,
+    &queue_tag,      &queue_scheduler,
+    &queue_frozen,   &queue_recovery,
+    &queue_stopped,  &queue_zone,
+    &device_io,      &device_metadata_read,
+    &device_retries, &device_failure,
+    &device_timeout, &device_medium_error,
+    &flush_cache,    NULL,
 };

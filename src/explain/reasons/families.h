@@ -19,6 +19,10 @@ const struct reason *reason_of_runnable(const struct wait *wait);
 
 /* locks.c */
 extern const struct reason lock_kernel, lock_page;
+const struct reason *reason_of_known_lock(const struct wait *wait); /* by a probe; or NULL */
+
+/* memory.c: a sleep for a bio that the call did not ask for, but its memory did */
+struct recognition recognise_paging(const struct wait *wait);
 
 /* journal.c */
 extern const struct reason journal_ext4_commit, journal_write;

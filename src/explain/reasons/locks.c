@@ -34,7 +34,7 @@ static const struct reason lock_directory = {
     .frames =
         "open_last_lookups path_openat walk_component lookup_slow filename_create do_unlinkat "
         "filename_unlinkat do_rmdir filename_rmdir iterate_dir start_dirop __start_dirop "
-        "lock_two_directories",
+        "lock_two_directories lock_rename do_renameat2 filename_renameat2 __start_renaming",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
     .advice =
@@ -67,10 +67,109 @@ static const struct reason lock_direct_io = {
     .advice = file_advice,
 };
 
-/* A freeze has no holder, but whoever ends it usually began it. */
-static void blame_thawer(const struct model *model UNUSED, struct cause *cause)
+/* Documentation/filesystems/directory-locking.rst, "Primitives" */
+static const struct reason lock_rename = {
+    .id = "lock.rename",
+    .stage = STAGE_LOCK,
+    .text = "the filesystem's lock for renames between directories",
+    .sentence = "for the filesystem's rename lock[, held by {culprit}]",
+    .follow = FOLLOW_HOLDER,
+    .advice =
+        (const struct advice[]){
+            {NULL, "A filesystem makes one rename between directories at a time. One within a "
+                   "directory does not take this lock."},
+            {0},
+        },
+};
+
+static const struct reason lock_mmap = {
+    .id = "lock.mmap",
+    .stage = STAGE_LOCK,
+    .text = "the process's mmap_lock",
+    .sentence = "for its process's mmap_lock[, held by {other}]",
+    .frames = "mmap_read_lock mmap_read_lock_killable mmap_write_lock mmap_write_lock_killable "
+              "lock_mm_and_find_vma get_mmap_lock_carefully do_user_addr_fault do_page_fault "
+              "gup_fast_fallback internal_get_user_pages_fast __gup_longterm_locked "
+              "get_user_pages_unlocked __do_sys_msync __x64_sys_msync",
+    .match = MATCH_LOCK,
+    .follow = FOLLOW_HOLDER,
+};
+
+/* These are held between calls, where a sleep leaves no event and would pass for running. */
+static void blame_locker(const struct model *model UNUSED, struct cause *cause)
 {
-    if (cause->other && !(cause->other->process->flags & TASK_KERNEL))
+    const struct cause *next = cause->next;
+
+    if (next && (next->basis == BASIS_ABSENCE || next->reason == &unknown_not_recorded))
+        cause_free_chain(cause);
+    if (cause->other && !cause->other->named)
+        cause->culprit.process = NULL;
+}
+
+static const struct reason lock_flock = {
+    .id = "lock.flock",
+    .stage = STAGE_LOCK,
+    .text = "a lock taken with flock",
+    .sentence = "for an flock on the file[, held by {culprit}]",
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_locker,
+};
+
+static const struct reason lock_fcntl = {
+    .id = "lock.fcntl",
+    .stage = STAGE_LOCK,
+    .text = "a record lock taken with fcntl",
+    .sentence = "for a record lock on the file[, held by {culprit}]",
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_locker,
+};
+
+static const struct reason lock_lease = {
+    .id = "lock.lease",
+    .stage = STAGE_LOCK,
+    .text = "a lease or delegation to be given up",
+    .sentence = "for a lease on the file to be given up[ by {culprit}]",
+    .frames = "__break_lease",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_locker,
+};
+
+const struct reason *reason_of_known_lock(const struct wait *wait)
+{
+    if (wait->hint == WAIT_HINT_RENAME)
+        return &lock_rename;
+    if (wait->hint != WAIT_HINT_FILE_LOCK)
+        return NULL;
+    if (wait->call_type == CALL_FLOCK)
+        return &lock_flock;
+    return wait->call_type == CALL_FCNTL ? &lock_fcntl : &lock_lease;
+}
+
+/* Whether the freeze that the trace has is the one that was waited for. */
+static bool was_frozen_for(const struct filesystem *filesystem, const struct cause *cause)
+{
+    struct span frozen = filesystem->frozen;
+
+    if (!filesystem->freezer || frozen.from_ns > cause->hull.to_ns)
+        return false;
+    return cause->unfinished
+               ? frozen.to_ns == NO_TIME
+               : frozen.to_ns >= cause->hull.from_ns && frozen.to_ns <= cause->hull.to_ns;
+}
+
+/* Without FIFREEZE, as when dm suspends a device, whoever ends a freeze usually began it. */
+static void blame_freezer(const struct model *model, struct cause *cause)
+{
+    const struct filesystem *own = cause->call_file ? cause->call_file->filesystem : NULL;
+    unsigned candidates = 0;
+
+    vec_for_each (filesystem, &model_catalog(model)->filesystems) {
+        /* A call by path has no file, and so could be on any. */
+        if ((!own || own == *filesystem) && was_frozen_for(*filesystem, cause))
+            cause->culprit.process = candidates++ ? NULL : (*filesystem)->freezer;
+    }
+    if (!cause->culprit.process && cause->other && !(cause->other->process->flags & TASK_KERNEL))
         cause->culprit.process = cause->other->process;
 }
 
@@ -79,7 +178,7 @@ static const struct reason lock_frozen = {
     .id = "lock.frozen",
     .stage = STAGE_LOCK,
     .text = "a frozen filesystem",
-    .sentence = "for a frozen filesystem[, until {culprit} thawed it]",
+    .sentence = "for a frozen filesystem[, kept so by {culprit}]",
     .frames = "__sb_start_write sb_start_write vfs_write vfs_writev vfs_iter_write do_iter_write "
               "vfs_iocb_iter_write mnt_want_write mnt_want_write_file vfs_fallocate do_ftruncate "
               "do_sys_ftruncate aio_write io_write do_splice do_sendfile direct_splice_actor "
@@ -87,7 +186,7 @@ static const struct reason lock_frozen = {
               "__xfs_write_fault xfs_write_fault btrfs_page_mkwrite filemap_page_mkwrite "
               "xfs_trans_alloc __xfs_trans_alloc ext4_evict_inode start_transaction",
     .match = MATCH_PERCPU_LOCK,
-    .blame = blame_thawer,
+    .blame = blame_freezer,
     .advice =
         (const struct advice[]){
             {NULL, "Shorten the freeze. Snapshots, backups and fsfreeze make one."},
@@ -112,6 +211,7 @@ const struct reason lock_kernel = {
 };
 
 const struct reason *const lock_reasons[] = {
-    &lock_inode,  &lock_directory, &lock_position, &lock_direct_io,
-    &lock_frozen, &lock_page,      &lock_kernel,   NULL,
+    &lock_inode, &lock_directory, &lock_position, &lock_direct_io, &lock_rename,
+    &lock_mmap,  &lock_flock,     &lock_fcntl,    &lock_lease,     &lock_frozen,
+    &lock_page,  &lock_kernel,    NULL,
 };

@@ -1,5 +1,6 @@
 /* Dirty-page throttling, and waiting for memory. */
 #include "base/units.h"
+#include "explain/reason_table.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
 #include "model/evidence/evidence.h"
@@ -177,7 +178,95 @@ static const struct reason memory_compaction = {
     .frames = "try_to_compact_pages",
 };
 
+/* Without a limit of its own, the machine is short, and the read's culprit stands. */
+static void blame_memory_limit(const struct model *model, struct cause *cause)
+{
+    struct cgroup_limit limit = memory_limit(model, cause->thread->process);
+
+    if (limit.cgroup)
+        cause->culprit = (struct culprit){.cgroup = limit.cgroup};
+}
+
+static bool by_limit(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->culprit.cgroup;
+}
+
+/* Documentation/admin-guide/cgroup-v2.rst, "Usage Guidelines" */
+static const struct advice paging_advice[] = {
+    {by_limit, "If {culprit} is at its memory.high or memory.max, raise that: what it uses does "
+               "not fit."},
+    {0},
+};
+
+static const struct reason memory_refault = {
+    .id = "memory.refault",
+    .stage = STAGE_MEMORY,
+    .text = "reading back cache that was evicted while in use",
+    .sentence = "for[ {device} to return] pages that had been evicted from the cache while in use",
+    .follow = FOLLOW_LOG,
+    .blame = blame_memory_limit,
+    .advice = paging_advice,
+};
+
+static const struct reason memory_swap_in = {
+    .id = "memory.swap_in",
+    .stage = STAGE_MEMORY,
+    .text = "reading its memory back from swap",
+    .sentence = "for its memory to be read back from swap[ on {device}]",
+    .follow = FOLLOW_LOG,
+    .blame = blame_memory_limit,
+    .advice = paging_advice,
+};
+
+static const struct reason memory_stable_page = {
+    .id = "memory.stable_page",
+    .stage = STAGE_MEMORY,
+    .text = "a page that may not change while it is being written",
+    .sentence = "to change a page that was being written[ to {device}]",
+    .follow = FOLLOW_LOG,
+};
+
+/* Syncing and direct I/O wait for writeback too, but have asked for it. */
+static bool changes_cached_page(const struct wait *wait)
+{
+    return stack_has(wait->stack, "generic_perform_write iomap_write_begin iomap_write_iter "
+                                  "iomap_file_buffered_write btrfs_buffered_write do_page_mkwrite");
+}
+
+struct recognition recognise_paging(const struct wait *wait)
+{
+    const struct bio *top = wait->bio ? wait->bio->root : NULL;
+
+    if (!top)
+        return (struct recognition){0};
+    if (top->op != OP_READ) {
+        bool is_stable = wait->hint == WAIT_HINT_WRITEBACK && changes_cached_page(wait);
+
+        return (struct recognition){is_stable ? &memory_stable_page : NULL, BASIS_STACK};
+    }
+    /* The kernel flags only the writes to swap. A read is one of no file. */
+    if (top->content == CONTENT_UNKNOWN &&
+        stack_has(wait->stack, "do_swap_page shmem_swapin_folio shmem_swapin_page"))
+        return (struct recognition){&memory_swap_in, BASIS_STACK};
+
+    bool is_cached_data = top->content == CONTENT_DATA || top->content == CONTENT_READAHEAD;
+
+    return (struct recognition){is_cached_data && (wait->flags & WAIT_MEMSTALL) ? &memory_refault
+                                                                                : NULL,
+                                wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY};
+}
+
 const struct reason *const memory_reasons[] = {
-    &memory_dirty_limit, &memory_cgroup_dirty_limit, &memory_high, &memory_max, &memory_reclaim,
-    &memory_shrink,      &memory_compaction,         NULL,
+    &memory_dirty_limit,
+    &memory_cgroup_dirty_limit,
+    &memory_high,
+    &memory_max,
+    &memory_reclaim,
+    &memory_shrink,
+    &memory_compaction,
+    &memory_refault,
+    &memory_swap_in,
+    &memory_stable_page,
+    NULL,
 };

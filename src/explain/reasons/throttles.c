@@ -2,6 +2,7 @@
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
 #include "explain/reasons/rivals.h"
+#include "model/evidence/device_load.h"
 #include "model/settings.h"
 
 static const struct cgroup *charged_cgroup(const struct cause *cause)
@@ -40,6 +41,40 @@ static void blame_charged_cgroup(const struct model *model UNUSED, struct cause 
     cause->culprit.cgroup = charged_cgroup(cause);
 }
 
+static void blame_io_latency(const struct model *model, struct cause *cause)
+{
+    blame_charged_cgroup(model, cause);
+    if (cause->culprit.cgroup)
+        cause->favoured =
+            cgroup_protected_sibling(model, cause->culprit.cgroup->id, cause->device).cgroup;
+}
+
+struct other_cgroups {
+    const struct cgroup *held;
+    struct owner_load busiest;
+};
+
+static void keep_busiest(void *context, const struct owner_load *done)
+{
+    struct other_cgroups *others = context;
+
+    if (done->process && done->process->cgroup != others->held &&
+        done->load.busy_ns > others->busiest.load.busy_ns)
+        others->busiest = *done;
+}
+
+/* io.cost has no favourite but whoever was given the device meanwhile. */
+static void blame_io_cost(const struct model *model, struct cause *cause)
+{
+    struct other_cgroups others = {charged_cgroup(cause)};
+
+    blame_charged_cgroup(model, cause);
+    if (cause->device && cause->device->load)
+        load_log_visit(&cause->device->load->log, cause->hull, cause->hull.from_ns, keep_busiest,
+                       &others);
+    cause->favoured = others.busiest.process ? others.busiest.process->cgroup : NULL;
+}
+
 const struct reason throttle_io_max = {
     .id = "throttle.io_max",
     .stage = STAGE_THROTTLE,
@@ -58,10 +93,10 @@ static const struct reason throttle_io_latency = {
     .stage = STAGE_THROTTLE,
     .text = "io.latency, which protects another cgroup",
     .sentence = "before it was let through[ to {device}]: io.latency held back its cgroup"
-                "[ {culprit}] to protect another",
+                "[ {culprit}] to protect another[, {favoured}]",
     .frames = "blkcg_iolatency_throttle __blkcg_iolatency_throttle",
     .match = MATCH_WAIT,
-    .blame = blame_charged_cgroup,
+    .blame = blame_io_latency,
     .advice =
         (const struct advice[]){
             /* Documentation/admin-guide/cgroup-v2.rst, "How IO Latency Throttling Works" */
@@ -77,10 +112,10 @@ static const struct reason throttle_io_cost = {
     .text = "io.cost, which shares a device by weight",
     .sentence =
         "before it was let through[ to {device}]: its cgroup[ {culprit}] had used its share "
-        "under io.cost",
+        "under io.cost[, while {favoured} had the device]",
     .frames = "ioc_rqos_throttle",
     .match = MATCH_WAIT,
-    .blame = blame_charged_cgroup,
+    .blame = blame_io_cost,
     .advice =
         (const struct advice[]){
             /* Documentation/admin-guide/cgroup-v2.rst, "io.weight" and "io.cost.qos" */

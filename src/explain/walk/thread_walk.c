@@ -149,6 +149,7 @@ static bool is_in_block_layer(const struct reason *reason)
 static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, struct span span)
 {
     struct recognition found = recognise_sleep(wait);
+    struct recognition paging = recognise_paging(wait);
     struct segment segment = {span, found.reason, .basis = found.basis};
 
     if (found.reason && found.reason->stage == STAGE_JOURNAL) {
@@ -161,6 +162,8 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
     } else if (!found.reason && is_held_in_stack(wait)) {
         walk_bio(walk->breakdown, wait->bio, span, BASIS_IDENTITY, wait);
         return;
+    } else if (!found.reason && paging.reason) {
+        segment = (struct segment){span, paging.reason, wait->bio, paging.basis};
     } else if (!found.reason && wait->bio) {
         walk_sleep_for_bio(walk, wait, span);
         return;

@@ -17,8 +17,9 @@ struct sifted_thread {
     bool in_kept_call;
     bool in_dropped_call;
     bool in_selected_call;
-    uint64_t stack;    /* one past the position of the stack for its next wait, or zero */
-    uint64_t io_stack; /* likewise, of its latest user stack of I/O before the stretch */
+    bool dropped_entry; /* its latest, which a path may follow */
+    uint64_t stack;     /* one past the position of the stack for its next wait, or zero */
+    uint64_t io_stack;  /* likewise, of its latest user stack of I/O before the stretch */
 };
 
 /* Work is evidence for the commit that writes it, which may be under way as the stretch begins. */
@@ -129,6 +130,24 @@ static bool is_callers_first_exit(struct sieve *sieve, const struct event *event
     return true;
 }
 
+static bool freezes_or_thaws(const struct event *entry)
+{
+    return entry->call.call == CALL_FIFREEZE || entry->call.call == CALL_FITHAW;
+}
+
+/* A freeze outlasts its call. */
+static bool note_freeze(struct sieve *sieve, const struct event *event)
+{
+    if (event->call.request)
+        return false;
+
+    struct sifted_thread *thread = record_for(&sieve->threads, event->thread, sizeof(*thread));
+    bool was_kept = thread->in_kept_call;
+
+    thread->in_kept_call = event->kind == EVENT_CALL_ENTER && freezes_or_thaws(event);
+    return event->kind == EVENT_CALL_ENTER ? thread->in_kept_call : was_kept;
+}
+
 /* Only what still bears on the stretch. */
 static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct event *event)
 {
@@ -145,6 +164,9 @@ static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct e
         return needs_device(sieve->needs, event->dirty.filesystem);
     case EVENT_USER_STACK:
         return note_user_stack(sieve, position, event);
+    case EVENT_CALL_ENTER:
+    case EVENT_CALL_EXIT:
+        return note_freeze(sieve, event);
     case EVENT_LOST:
         return gap_end_ns(event) > sieve->needs->from_ns;
     case EVENT_IPC_ENTER:
@@ -163,7 +185,7 @@ static bool keeps_entry(struct sieve *sieve, struct sifted_thread *thread, uint6
 {
     const struct needs *needs = sieve->needs;
     bool selected = bitset_has(&needs->selected, position);
-    bool kept = selected || needs_blocker(needs, event->thread) ||
+    bool kept = selected || needs_blocker(needs, event->thread) || freezes_or_thaws(event) ||
                 (bitset_has(&needs->has_bios, position) && needs_file(needs, event->call.file));
 
     if (!event->call.request) {
@@ -207,11 +229,12 @@ static bool keeps_of_thread(struct sieve *sieve, uint64_t position, const struct
 
     switch (event->kind) {
     case EVENT_CALL_ENTER:
-        return keeps_entry(sieve, thread, position, event);
+        thread->dropped_entry = !keeps_entry(sieve, thread, position, event);
+        return !thread->dropped_entry;
     case EVENT_CALL_EXIT:
         return keeps_exit(sieve, thread, event);
     case EVENT_CALL_PATH:
-        return !thread->in_dropped_call;
+        return !thread->dropped_entry;
     case EVENT_USER_STACK:
         return !thread->in_dropped_call || event->user_stack.cause != STACK_OF_CALL;
     case EVENT_WAIT:

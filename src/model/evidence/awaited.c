@@ -155,7 +155,8 @@ void wait_find_bio(const struct model *model, const struct thread *thread, const
                    struct wait *wait)
 {
     if (!(wait->flags & (WAIT_IO | WAIT_UNINTERRUPTIBLE)) || wait->wake_ns == wait->start_ns ||
-        wait->hint == WAIT_HINT_LOCK || wait->hint == WAIT_HINT_FREEZE)
+        wait->hint == WAIT_HINT_LOCK || wait->hint == WAIT_HINT_FREEZE ||
+        wait->hint == WAIT_HINT_RENAME)
         return;
     wait->join = join(&(struct sleeper){model, thread, call, wait}, &wait->bio);
     if (wait->bio)

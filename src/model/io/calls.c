@@ -71,6 +71,28 @@ static void set_file(struct call *call, struct file *file)
     call->file_deleted = file && (file->flags & FILE_DELETED);
 }
 
+/* A freeze counts once it has succeeded or hangs. A thaw lets others go before it returns. */
+static void note_freeze(const struct call *call)
+{
+    struct filesystem *filesystem = call->file ? call->file->filesystem : NULL;
+
+    if (!filesystem || call->result < 0)
+        return;
+    if (filesystem->freezer)
+        entity_unpin(filesystem->freezer);
+    filesystem->freezer = call->thread->process;
+    filesystem->frozen = (struct span){call->start_ns, NO_TIME};
+    entity_pin(filesystem->freezer);
+}
+
+static void note_thaw(const struct call *call)
+{
+    struct filesystem *filesystem = call->file ? call->file->filesystem : NULL;
+
+    if (filesystem && filesystem->frozen.to_ns == NO_TIME)
+        filesystem->frozen.to_ns = call->start_ns;
+}
+
 static void end_call(struct model *model, struct call *call, enum completion completion,
                      uint64_t end_ns)
 {
@@ -88,6 +110,8 @@ static void end_call(struct model *model, struct call *call, enum completion com
     model->audit.unmatched += completion == COMPLETION_LOST;
     if (!(call->flags & CALL_NO_RESULT))
         pages_note_write(model, call);
+    if (call->type == CALL_FIFREEZE)
+        note_freeze(call);
     user_stacks_note_call(call);
     NOTIFY(model, call, call);
 
@@ -161,6 +185,8 @@ void on_call_enter(struct model *model, const struct call_event *event)
     set_file(call, file_for(model, event->file));
     model->subject.call = call;
     note_first_caller(call);
+    if (call->type == CALL_FITHAW)
+        note_thaw(call);
     list_append(&model->open_calls, &call->open);
     thread->submitting |= event->api == API_AIO;
     call->token = event->request;
@@ -191,9 +217,25 @@ void on_call_exit(struct model *model, const struct call_event *event)
              event->flags & CALL_ENDED_EARLIER ? real_end(model, call) : model->now_ns);
 }
 
+/* A path follows its entry at once, but for other threads' events. */
+static struct call *just_entered(const struct model *model, const struct thread *thread)
+{
+    unsigned searched = 0;
+
+    if (thread->call)
+        return thread->call;
+    for (struct call *call = newest_open(model); call && searched++ < MAX_CALLS_SEARCHED;
+         call = older(call))
+        if (call->thread == thread)
+            return call->api == API_IO_URING && call_direction(call->type) == CALL_MOVES_NOTHING
+                       ? call
+                       : NULL;
+    return NULL;
+}
+
 void on_call_path(struct model *model, struct blob path)
 {
-    struct call *call = model->subject.thread->call;
+    struct call *call = just_entered(model, model->subject.thread);
 
     if (!call || call->given_path)
         return;

@@ -1,0 +1,148 @@
+"""A cgroup's limits on memory and I/O, and other waits for memory."""
+
+import pytest
+from checks import assert_culprit, assert_healthy, named_call, stage_ns
+from faults import adjustable_disk
+from lab.trace import where
+
+LRU_GEN = "/sys/kernel/mm/lru_gen/enabled"
+
+
+def test_memory_limits(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk(irqmode=2, completion_nsec=1_000_000))
+    swap = adjustable_disk(storage)
+    cgroups = {name: storage.cgroup(name) for name in ("small", "high", "max", "swapped")}
+    file = f"open {folder}/table"
+    guest.workload(file, "write size=1m count=4", "fsync", "evict")
+    guest.run(
+        f"""mkswap {swap}; swapon {swap}; cd /sys/fs/cgroup
+        echo 0 >small/memory.swap.max; echo 1536k >small/memory.max
+        echo 0 >high/memory.swap.max; echo 32m >high/memory.high
+        echo 3m >max/memory.max"""
+    )
+    guest.defer(f"swapoff {swap}")
+
+    def inside(name, *steps):
+        return guest.workload(f"cgroup {cgroups[name]}", file, *steps, "close", file, "evict")
+
+    with tracer.recording("-d", folder, "-d", swap) as trace:
+        control = guest.workload(file, "map size=256k", "map size=256k", "evict")
+        # The multi-generational LRU counts few refaults as pressure.
+        generations = guest.read(LRU_GEN)
+        guest.defer(f"echo {generations} >{LRU_GEN}")
+        guest.write(LRU_GEN, 0)
+        thrasher = inside("small", "read random span=2m count=2500 quiet")
+        guest.write(LRU_GEN, generations)
+        high = inside("high", "touch size=32m", "read size=512k")
+        storage.tune_scsi(delay=2)
+        at_max = inside("max", "read size=3m")
+
+        start = guest.flag()
+        job = guest.start_workload(f"cgroup {cgroups['swapped']}", f"return {start}")
+        job.wait_for("ready")
+        reclaim = f"echo 1M >{cgroups['swapped']}/memory.reclaim || true"
+        guest.run(f"{reclaim}; sleep 0.2; {reclaim}")
+        storage.tune_scsi(delay=100)
+        guest.write(start, "")
+        swapped = guest.finish_workload(job)
+        storage.tune_scsi(delay=0)
+
+    assert_healthy(trace, control)
+    assert "memory.refault" not in {call["reason"] for call in trace.calls("-p", control.pid)}
+    reads = where(trace.calls("-p", thrasher.pid), call="pread")
+    refaults = where(reads, reason="memory.refault")
+    assert len(refaults) > 10 and refaults[0] not in reads[:100]
+    assert_culprit(refaults[0], kind="cgroup", name="/small")
+
+    # Part of the delay comes on the way back from the call, and on old kernels all of it.
+    calls = trace.calls("-p", high.pid)
+    names = [call["call"] for call in calls]
+    delayed = calls[names.index("pread") : names.index("close")]
+    (own,) = high.named("pread")
+    assert abs(sum(call["total_ns"] for call in delayed) - own.total_ns) < own.total_ns / 20
+    longest = max(delayed, key=lambda call: call["total_ns"])
+    assert longest["reason"] == "memory.cgroup_high"
+    assert_culprit(longest, kind="cgroup", name="/high")
+
+    (call,) = where(trace.calls("-p", at_max.pid), call="pread")
+    assert call["reason"] in ("memory.cgroup_max", "memory.swap_in")
+    assert_culprit(call, kind="cgroup", name="/max")
+    named_call(trace, swapped, "memory.swap_in", name=swap.name)
+
+
+def test_stable_pages_and_mmap_lock(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    storage.tune_queue(disk, stable_writes=1)
+    file = "open " + storage.filesystem("ext4", disk) + "/a"
+    guest.workload(file, "write", "syncfs")
+    start = guest.flag()
+    with tracer.recording("-d", disk) as trace:
+        control = guest.workload(file, "write", "contend")
+        job = guest.start_workload(file, "say ready", f"await {start}", "sleep ms=100", "write")
+        storage.tune_scsi(delay=100)
+        guest.workload("name syncer", file, f"post {start}", "fdatasync")
+        rewriter = guest.finish_workload(job)
+        storage.tune_scsi(delay=0)
+        reader = guest.workload(file, "contend size=2g")
+
+    assert_healthy(trace, control)
+    named_call(trace, rewriter, "memory.stable_page")
+    call = trace.slowest_call(reader.pid)
+    assert call["reason"] == "lock.mmap"
+    assert_culprit(call, pid=reader.pid)
+
+
+def in_cgroup(cgroup, disk, *steps):
+    return f"cgroup {cgroup}", f"open {disk} direct", "say ready", *steps
+
+
+def test_io_max_and_io_cost_are_told_apart(guest, storage, tracer):
+    disk, costed = storage.null_blk(), storage.null_blk()
+    capped, light, busy = (storage.cgroup(name) for name in ("capped", "light", "busy"))
+    guest.write(f"{capped}/io.max", f"{storage.number(disk)} wbps=100000 rbps=1000")
+    cost = f"{storage.number(costed)} ctrl=user"
+    model = "rbps=10000 rseqiops=2 rrandiops=2 wbps=400000 wseqiops=90 wrandiops=90"
+    guest.write("/sys/fs/cgroup/io.cost.model", f"{cost} {model}")
+    guest.write("/sys/fs/cgroup/io.cost.qos", f"{cost} enable=1 min=100 max=100")
+    stop = guest.flag()
+    with tracer.recording("-d", disk, "-d", costed) as trace:
+        control = guest.workload(f"open {disk} direct", "write size=64k")
+        over_max = guest.workload(*in_cgroup(capped, disk, "write size=64k"))
+        rival = guest.start_workload(*in_cgroup(busy, costed, f"write until={stop} quiet"))
+        over_cost = guest.workload(*in_cgroup(light, costed, "write size=64k count=2"))
+        guest.write(stop, "")
+        rival.wait()
+        held = [
+            ("throttle.io_max", "/capped", in_cgroup(capped, disk, "read size=64k")),
+            ("throttle.io_cost", "/light", in_cgroup(light, costed, "read size=64k")),
+        ]
+        jobs = [guest.start_workload(*steps) for _, _, steps in held]
+        guest.run("sleep 0.5")
+    guest.write(f"{capped}/io.max", f"{storage.number(disk)} rbps=max")
+    guest.write("/sys/fs/cgroup/io.cost.qos", f"{storage.number(costed)} enable=0")
+
+    assert_healthy(trace, control, "-d", disk)
+    named_call(trace, over_max, "throttle.io_max", kind="cgroup", name="/capped")
+    call = named_call(trace, over_cost, "throttle.io_cost", kind="cgroup", name="/light")
+    assert "/busy" in call["verdict"]
+    for (reason, name, _), job in zip(held, jobs):
+        call = trace.slowest_call(job.pid)
+        assert (call["completion"], call["reason"]) == ("pending", reason)
+        assert_culprit(call, kind="cgroup", name=name)
+
+
+def test_io_latency_names_whom_it_protects(guest, storage, tracer):
+    batch, vip = storage.cgroup("batch"), storage.cgroup("vip")
+    if "io.latency" not in guest.run(f"ls {vip}"):
+        pytest.skip("this kernel is built without io.latency")
+    disk = storage.slow_disk(100)
+    guest.write(f"{vip}/io.latency", f"{storage.number(disk)} target=1000")
+    reads = f"read threads=8 stride=0 until={guest.flag()} quiet"
+    with tracer.recording("-d", disk) as trace:
+        control = guest.workload(*in_cgroup(batch, disk, "read threads=8"))
+        guest.start_workload(*in_cgroup(vip, disk, reads))
+        victim = guest.workload(*in_cgroup(batch, disk, "read threads=8 count=25 stride=0"))
+
+    assert not any(stage_ns(call, "throttle") for call in trace.calls("-p", control.pid))
+    call = named_call(trace, victim, "throttle.io_latency", kind="cgroup", name="/batch")
+    assert "/vip" in call["verdict"]
