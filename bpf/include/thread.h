@@ -50,7 +50,7 @@ struct thread_state {
 
     u64 off_ns; /* zero unless its present wait is being timed */
     u64 wake_ns;
-    u64 throttled_ns; /* cpu_throttled_ns() as it became runnable */
+    u64 throttled_ns;   /* cpu_throttled_ns() as it became runnable */
     u64 unexplained_ns; /* asleep in this call since its last stack */
     u64 lock;           /* the one that it contends for */
     struct wait_event wait;
