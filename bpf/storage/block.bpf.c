@@ -1,49 +1,14 @@
 /* The block layer: every action that blktrace has, with the identities that it lacks. */
 #pragma once
 
+#include "bpf/include/bios.h"
 #include "bpf/include/cdb.h"
 #include "bpf/include/disks.h"
 #include "bpf/include/introduce.h"
-#include "bpf/include/origin.h"
 
 enum {
-    STABLE_FLAGS = (BLOCK_NOWAIT << 1) - 1,
     MEMBER_GROUPS = 32, /* twice nested: up to 5,120 bios in a request */
-    ERROR_IO = 5,
 };
-
-_Static_assert(OP_WRITE == OP_READ + 1, "as in the kernel");
-
-static __always_inline int32_t status_error(u32 status)
-{
-    u32 error = status < sizeof(config.errnos) ? config.errnos[status & 31] : ERROR_IO;
-
-    return -(int32_t)error;
-}
-
-static __always_inline void describe_operation(struct block_event *block, u32 flags, u32 bytes)
-{
-    u32 ours = (flags >> REQ_FIRST_STABLE_FLAG) & STABLE_FLAGS;
-
-    if (__builtin_expect(bytes && !(flags & REQ_OP_BITS & ~REQ_OP_WRITE), true)) {
-        block->op = OP_READ + (flags & REQ_OP_WRITE);
-        block->flags = ours;
-        return;
-    }
-
-    u32 op = config.ops[flags & (sizeof(config.ops) - 1)];
-
-    if (op == OP_WRITE && !bytes) {
-        op = OP_FLUSH;
-        ours |= BLOCK_EMPTY;
-    } else if (op == OP_PASSTHROUGH && (flags & 1)) {
-        ours |= BLOCK_DATA_OUT;
-    }
-    block->op = op;
-    block->flags = ours;
-    if (op == OP_FLUSH || op == OP_PASSTHROUGH)
-        block->sector = NO_SECTOR;
-}
 
 static __always_inline void describe_bio(struct block_event *block, const struct bio *bio,
                                          u32 device)
@@ -228,25 +193,6 @@ static __always_inline int send_request_event(const u64 *context, enum event_kin
     return 0;
 }
 
-static __always_inline u32 bio_cgroup(struct cpu_notes *notes, const struct bio *bio)
-{
-    if (!bpf_core_field_exists(bio->bi_blkg))
-        return 0;
-
-    const struct blkcg *blkcg = bio->bi_blkg->blkcg;
-    u64 serial = (u32)blkcg->css.serial_nr;
-    u64 known = ONCE(notes->blkcg);
-
-    if (known >> 32 == serial)
-        return (u32)known;
-
-    u64 cgroup = name_cgroup((u64)PROBE(blkcg, css.cgroup));
-
-    if (!(cgroup & CGROUP_UNNAMED))
-        ONCE(notes->blkcg) = serial << 32 | cgroup;
-    return (u32)cgroup;
-}
-
 /* A bio may be the first sign of a call: a deferred one, a fault, or an io_uring worker's. */
 static __always_inline int notice_call(u64 file, u32 is_read)
 {
@@ -315,12 +261,6 @@ UNPREEMPTED(block_bio_backmerge, block_back_merge)
 UNPREEMPTED(block_bio_frontmerge, block_front_merge)
 {
     return send_bio_event(context, EVENT_BLOCK_FRONT_MERGE);
-}
-
-/* The bio that a piece was cut from, or zero. */
-static __always_inline u64 chained_to(const struct bio *bio)
-{
-    return route_of(address_of(bio->bi_end_io))->role == ROUTE_CHAINED ? (u64)bio->bi_private : 0;
 }
 
 UNPREEMPTED(block_split, block_split)
