@@ -3,7 +3,8 @@
 embed.py NAME HEADER INPUT... OUTPUT defines NAME[] and NAME_size. They hold the inputs' bytes, one
 after the other. A NUL follows, which the size leaves out.
 
-embed.py --packed NAME INPUT OUTPUT writes a header with `struct packed NAME`; see base/io/packed.h.
+embed.py --packed NAME INPUT... OUTPUT writes a header with the same bytes as `struct packed NAME`;
+see base/io/packed.h.
 """
 
 import subprocess
@@ -18,8 +19,12 @@ def initializer(data: bytes) -> str:
     return "{\n" + "".join(f"{','.join(map(str, row))},\n" for row in rows) + "0}"
 
 
+def joined(*sources: str) -> bytes:
+    return b"".join(Path(source).read_bytes() for source in sources)
+
+
 def plain(name: str, header: str, *sources: str) -> str:
-    data = b"".join(Path(source).read_bytes() for source in sources)
+    data = joined(*sources)
     return (
         f'#include "{header}"\n\n'
         f"const unsigned char {name}[] = {initializer(data)};\n"
@@ -27,9 +32,10 @@ def plain(name: str, header: str, *sources: str) -> str:
     )
 
 
-def packed(name: str, source: str) -> str:
-    data = subprocess.check_output(["zstd", "-19", "--stdout", source])
-    size = Path(source).stat().st_size
+def packed(name: str, *sources: str) -> str:
+    original = joined(*sources)
+    size = len(original)
+    data = subprocess.check_output(["zstd", "-19", f"--stream-size={size}"], input=original)
     return (
         '#include "base/io/packed.h"\n\n'
         f"static const unsigned char {name}_bytes[] = {initializer(data)};\n"

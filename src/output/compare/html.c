@@ -128,7 +128,7 @@ void comparison_write_html(struct writer *out, const struct comparison *comparis
     struct sheet sheets[SHEET_COUNT];
 
     write_literal(out, PAGE_HEAD);
-    write_bytes(out, page_styles, page_styles_size);
+    write_page_styles(out);
     write_literal(out,
                   OWN_STYLES "</style>\n</head>\n<body>\n"
                              "<h1><span class=\"brand\">iotrail</span>compare</h1>\n<section>");

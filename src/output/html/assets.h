@@ -1,7 +1,11 @@
-/* The files of page/, which the build embeds. Each ends with a NUL. */
+/* The files of page/, which the build embeds. */
 #pragma once
 
-#include <stddef.h>
+#include "output/format/writer.h"
 
-extern const unsigned char page_markup[], page_styles[], page_script[];
-extern const size_t page_markup_size, page_styles_size, page_script_size;
+/* It ends with a NUL. */
+extern const unsigned char page_markup[];
+extern const size_t page_markup_size;
+
+void write_page_styles(struct writer *out);
+void write_page_script(struct writer *out);

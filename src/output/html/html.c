@@ -182,7 +182,7 @@ int html_report_write(struct html_report *html, struct writer *out, struct error
     flames_finish(&html->flames);
     html->profile_rows = profile_rows(&html->report->profile, KEYS_DEFAULT);
     markup = write_markup_until(out, markup, "/* STYLES */");
-    write_bytes(out, page_styles, page_styles_size);
+    write_page_styles(out);
     markup = write_markup_until(out, markup, "/* DATA */");
 
     int status = write_parts(html, draft_fd, out);
@@ -191,7 +191,7 @@ int html_report_write(struct html_report *html, struct writer *out, struct error
     if (status)
         return error_set(error, status, "cannot put the page together: %s", strerror(-status));
     markup = write_markup_until(out, markup, "/* SCRIPT */");
-    write_bytes(out, page_script, page_script_size);
+    write_page_script(out);
     write_bytes(out, markup, strlen(markup));
     return 0;
 }

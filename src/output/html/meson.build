@@ -29,6 +29,7 @@ page_scripts = files(
 )
 
 html_sources = files(
+  'assets.c',
   'call.c',
   'history.c',
   'html.c',
@@ -38,15 +39,16 @@ html_sources = files(
   'summary.c',
 )
 
-foreach name, inputs : {
-  'page_markup': 'page/page.html',
-  'page_styles': 'page/page.css',
-  'page_script': page_scripts,
-}
+html_sources += custom_target(
+  input: 'page/page.html',
+  output: 'page_markup.c',
+  command: [embed, 'page_markup', 'output/html/assets.h', '@INPUT@', '@OUTPUT@'],
+)
+
+foreach name, inputs : {'page_styles': 'page/page.css', 'page_script': page_scripts}
   html_sources += custom_target(
-    name,
     input: inputs,
-    output: name + '.c',
-    command: [embed, name, 'output/html/assets.h', '@INPUT@', '@OUTPUT@'],
+    output: name + '.packed.h',
+    command: [embed, '--packed', name, '@INPUT@', '@OUTPUT@'],
   )
 endforeach
