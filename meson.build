@@ -47,6 +47,15 @@ subdir('src/cli')
 
 iotrail = executable('iotrail', cli_sources, dependencies: cli_dependencies, install: true)
 
+# Every build compiles what stands in for the optional parts, so that it keeps up with them.
+static_library(
+  'stand_ins',
+  'src/capture/stacks/stack_worker_absent.c',
+  'src/cli/serve/http_absent.c',
+  'src/output/top/screen_absent.c',
+  dependencies: cli_dependencies,
+)
+
 subdir('packaging')
 subdir('tests/fuzz')
 subdir('tests/cli')

@@ -138,7 +138,7 @@ TEST(a_container_answers_to_each_of_its_names_and_no_other)
 {
     static const char *const own[] = {"prod/pg-0/db", "prod/pg-0",    "pg-0",
                                       "db",           "c0ffeec0ffee", ID};
-    static const char *const others[] = {"", "prod", "pg", "c0", "test/pg-0", ID "0"};
+    static const char *const others[] = {"", "prod", "pg", "c0", "test/pg-0", (ID "0")};
     struct cgroup_names names = {0};
 
     cgroup_names_set_path(&names, POD_CGROUP);
