@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import ExitStack
+from itertools import groupby
 
 import pytest
 from lab import paths
@@ -59,8 +60,19 @@ def is_due(item, config):
     return "long" not in marks
 
 
+def kernel_of(item):
+    return item.callspec.params["machine"] if "machine" in item.fixturenames else None
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    items[:] = [item for item in items if is_due(item, config)]
+    due = [item for item in items if is_due(item, config)]
+    # The static program is built meanwhile, and the guest would stand idle until then.
+    items[:] = [
+        item
+        for _, same in groupby(due, kernel_of)
+        for item in sorted(same, key=lambda item: "static_program" in item.fixturenames)
+    ]
 
 
 def wants_static(kernel, config):

@@ -9,7 +9,7 @@ KERNEL_FILESYSTEMS = {"proc": "proc", "sys": "sysfs", "dev": "devtmpfs"}
 
 
 @pytest.fixture
-def program(machine):
+def static_program(machine):
     return programs.built(machine.kernel.architecture, static=True)[0]
 
 
@@ -18,11 +18,11 @@ def assert_real_demo(output):
     assert "fsync" in output and "orders.db" in output
 
 
-def test_an_empty_chroot(guest, program):
+def test_an_empty_chroot(guest, static_program):
     root = "/tmp/bare"
     inside = f"env -i /usr/sbin/chroot {root} /iotrail"
     guest.defer(f"umount {root}/*/; rm -r {root}")
-    guest.run(f"modprobe -a loop ext4; mkdir {root}; cp {program} {root}")
+    guest.run(f"modprobe -a loop ext4; mkdir {root}; cp {static_program} {root}")
 
     for command in ["record -w 0.1", "metrics --print -w 0.1", "doctor"]:
         result = guest.start(f"{inside} {command} 2>&1").wait(check=False)
@@ -36,12 +36,12 @@ def test_an_empty_chroot(guest, program):
     assert "hello" in guest.run(f"{inside} marks /a.data")
 
 
-def test_an_initramfs_with_only_busybox(guest, storage, program):
+def test_an_initramfs_with_only_busybox(guest, storage, static_program):
     def inside(script):
         return f"exec env -i /usr/sbin/chroot /run/initramfs /busybox sh -ec '{script}'"
 
     disk = storage.null_blk()
-    guest.run(f"modprobe -a loop ext4; cp {program} /run/busybox /run/initramfs/")
+    guest.run(f"modprobe -a loop ext4; cp {static_program} /run/busybox /run/initramfs/")
     guest.defer(f"({inside('umount /proc /sys /dev; rm /iotrail /busybox')})")
     for folder, kind in KERNEL_FILESYSTEMS.items():
         guest.run(inside(f"mkdir -p /{folder}; /busybox mount -t {kind} {kind} /{folder}"))
