@@ -1,50 +1,28 @@
 """The walk-through at the end of docs/diagnosing.md, on a real PostgreSQL."""
 
-import os
 import re
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from faults import adjustable_disk
+from lab import postgresql
+from lab.postgresql import AS_NOBODY
 from lab.trace import where
 from lab.workload import workload
 
 MS = 10**6
-AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
-SETTINGS = """
-listen_addresses = ''
-shared_buffers = 32MB
-autovacuum = off
-jit = off
-"""
 
 
 @pytest.fixture
 def programs(guest):
     if guest.machine.kernel.architecture != "amd64":
         pytest.skip("it runs the host's PostgreSQL")
-    return max(Path("/usr/lib/postgresql").glob("*/bin/pgbench")).parent
+    return postgresql.programs()
 
 
 @pytest.fixture
 def cluster(guest, programs):
-    """pgbench's tables as a tar file. Under emulation, making them would take minutes."""
     archive = guest.machine.out / "cluster.tar"
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        script = f"""
-            {programs}/initdb -D db -U bench --no-sync --no-locale --wal-segsize=8
-            echo "{SETTINGS}" >>db/postgresql.conf
-            {programs}/pg_ctl -D db -l log -o "-k $PWD -c fsync=off" start
-            trap "{programs}/pg_ctl -D db stop" EXIT
-            {programs}/pgbench -h $PWD -U bench -i postgres
-        """
-        user = AS_NOBODY.split() if os.getuid() == 0 else []
-        subprocess.run([*user, "sh", "-ec", script], cwd=folder, check=True, capture_output=True)
-        templates = ["--exclude=db/base/1", "--exclude=db/base/4"]
-        subprocess.run(["tar", "-cf", archive, *templates, "db"], cwd=folder, check=True)
+    postgresql.make_cluster(archive)
     yield archive
     archive.unlink()
 
