@@ -21,7 +21,8 @@ int jbd2_work(u64 *context)
 {
     int dirtied_blocks = (int)context[7];
 
-    if (dirtied_blocks > 0)
+    /* The worker that ends a write seldom adds a block, but calls wait for it: this names it. */
+    if (dirtied_blocks > 0 || (!dirtied_blocks && bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
         send_journal_event(EVENT_JOURNAL_WORK, (u32)context[0],
                            (u32)dirtied_blocks * JOURNAL_BLOCK_BYTES);
     return 0;

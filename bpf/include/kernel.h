@@ -313,6 +313,7 @@ struct bio {
     struct bio *bi_next;
     struct block_device *bi_bdev;
     unsigned int bi_opf;
+    unsigned short bi_ioprio;
     unsigned char bi_status;
     struct bvec_iter bi_iter;
     void (*bi_end_io)(struct bio *);

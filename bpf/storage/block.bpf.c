@@ -8,6 +8,7 @@
 
 enum {
     MEMBER_GROUPS = 32, /* twice nested: up to 5,120 bios in a request */
+    PRIORITY_CLASS_SHIFT = 13,
 };
 
 static __always_inline void describe_bio(struct block_event *block, const struct bio *bio,
@@ -162,6 +163,7 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
     const struct request *request = (const struct request *)context[0];
     const struct bio *bio = ONCE(request->bio); /* before any branch: see POINTER_IN */
     const struct bio *last = kind == EVENT_BLOCK_ISSUE ? ONCE(request->biotail) : NULL;
+    u32 priority = kind == EVENT_BLOCK_INSERT ? ONCE(bio->bi_ioprio) : 0;
     struct ring *ring = this_ring();
     u32 device = disk_of_queue(ring, request->q);
 
@@ -180,6 +182,8 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
     if (event) {
         describe_request(&event->block, request, device);
         event->block.bio = (u64)bio;
+        if (kind == EVENT_BLOCK_INSERT)
+            event->block.priority = priority >> PRIORITY_CLASS_SHIFT;
     }
     return event;
 }
@@ -345,6 +349,11 @@ UNPREEMPTED(block_rq_complete, block_complete)
     const struct request *request = (const struct request *)context[0];
     struct ring *ring = this_ring();
     u32 device = disk_of_queue(ring, request->q);
+
+    /* Interrupts are threads here. Once named, their waits for a CPU are recorded. */
+    if (kernel_is_realtime() && device && (bpf_get_current_task_btf()->flags & PF_KTHREAD))
+        acting_thread(ring, context);
+
     struct event *event = device ? event_begin(ring, EVENT_BLOCK_COMPLETE, 0) : NULL;
 
     if (!event)

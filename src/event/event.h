@@ -41,6 +41,7 @@ struct block_event {
         int32_t error;        /* complete: zero or a negative errno */
         uint32_t from_device; /* remap */
         uint32_t depth;       /* unplug */
+        uint8_t priority;     /* insert: enum io_priority */
     };
     union {
         uint64_t request;

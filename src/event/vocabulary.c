@@ -21,6 +21,7 @@ NAMES(block_op_names, "other", "read", "write", "flush", "discard", "passthrough
       "zone_reset", "zone_reset_all");
 NAMES(block_flag_names, "sync", "meta", "prio", "nomerge", "idle", "integrity", "fua", "preflush",
       "readahead", "background", "nowait", "more", "direct", "approximate", "empty", "data_out");
+NAMES(io_priority_names, "unset", "realtime", "best_effort", "idle");
 NAMES(io_content_names, "unknown", "data", "journal", "metadata", "readahead", "swap");
 NAMES(call_type_names, CALL_TYPES(CALL_NAME));
 NAMES(call_api_names, "syscall", "fault", "io_uring", "aio");
@@ -42,7 +43,8 @@ NAMES(data_direction_names, "unknown", "both", "write", "read", "none");
 NAMES(command_flag_names, "passthrough", "has_sense", "has_bytes", "has_dwords", "no_address");
 NAMES(scsi_refusal_names, "host_busy", "device_busy", "target_busy");
 NAMES(baseline_figure_names, "ios", "flushes", "read_bytes", "write_bytes", "discard_bytes",
-      "busy_ns", "lone_read_ns", "lone_write_ns", "usual_flush_ns", "usual_flush_bytes");
+      "busy_ns", "lone_read_ns", "lone_write_ns", "usual_flush_ns", "usual_flush_bytes",
+      "light_flush_ns");
 NAMES(loss_reason_names, "ring_full", "probe_skipped", "table_full", "late", "damage");
 
 NAMES(run_state_names, "runnable", "asleep", "uninterruptible", "idle", "stopped", "dead",

@@ -81,6 +81,14 @@ enum block_flag {
     BLOCK_DATA_OUT = 1 << 15,    /* OP_PASSTHROUGH: towards the device */
 };
 
+/* As the kernel numbers them. Without a class of its own, I/O is best-effort. */
+enum io_priority {
+    PRIORITY_UNSET,
+    PRIORITY_REALTIME,
+    PRIORITY_BEST_EFFORT,
+    PRIORITY_IDLE,
+};
+
 enum io_content {
     CONTENT_UNKNOWN,
     CONTENT_DATA,
@@ -285,9 +293,9 @@ struct names {
 };
 
 extern const struct names layer_names, baseline_figure_names, block_op_names, block_flag_names,
-    io_content_names, call_type_names, call_api_names, call_flag_names, wait_flag_names,
-    wait_hint_names, stack_cause_names, task_flag_names, file_flag_names, device_flag_names,
-    loss_reason_names, setting_scope_names, container_runtime_names;
+    io_priority_names, io_content_names, call_type_names, call_api_names, call_flag_names,
+    wait_flag_names, wait_hint_names, stack_cause_names, task_flag_names, file_flag_names,
+    device_flag_names, loss_reason_names, setting_scope_names, container_runtime_names;
 
 /* "unknown" for a value from a later release. */
 const char *name_of(const struct names *names, uint64_t value);

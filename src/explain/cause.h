@@ -32,6 +32,7 @@ enum load_role {
     LOAD_CARRIED,       /* what was waited for was the culprit's own data */
     LOAD_JOURNAL,       /* or its metadata changes */
     LOAD_CACHED,        /* the culprit's writes were in the cache that was flushed */
+    LOAD_FORCED,        /* the culprit's sync was writing out the victim's dirty pages */
     LOAD_DEVICE_SLOWED, /* the device did far less than it usually does */
 };
 
@@ -58,6 +59,8 @@ struct cause {
     const struct process *victim; /* on whose behalf it is judged */
     struct culprit culprit;
     const struct cgroup *favoured; /* for whose sake a throttle held it back, or NULL */
+    const char *limit;             /* the cgroup's file, where the reason does not say; or NULL */
+    const struct process *syncer;  /* whose sync or syncfs was under way on the device, or NULL */
     uint8_t load_role;             /* enum load_role */
     struct owner_load load;        /* the culprit's; without a process, everyone's */
 

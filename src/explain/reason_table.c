@@ -2,6 +2,7 @@
 
 #include "event/schema.h"
 #include "explain/reasons/families.h"
+#include "model/bio_facts.h"
 
 static const struct reason *const *const families[] = {
     cpu_reasons,      lock_reasons,     journal_reasons, memory_reasons, peer_reasons,
@@ -165,4 +166,18 @@ const struct reason *reason_of_admission(const struct wait *wait)
     const struct reason *row = row_for(matches_of(wait->stack), MATCH_WAIT, wait);
 
     return row && (row->stage == STAGE_THROTTLE || row->stage == STAGE_QUEUE) ? row : &queue_tag;
+}
+
+const struct reason *throttle_holding(const struct bio *bio)
+{
+    const struct thread *submitter = bio->submitter;
+    const struct wait *wait =
+        submitter && submitter->asleep ? &deque_last(&submitter->waits) : NULL;
+
+    if (!wait || wait->join != JOIN_ADMISSION || bio_admitted_ns(bio) != NO_TIME)
+        return NULL;
+
+    const struct reason *reason = reason_of_admission(wait);
+
+    return reason->stage == STAGE_THROTTLE ? reason : NULL;
 }

@@ -11,6 +11,9 @@ struct recognition recognise_sleep(const struct wait *wait);
 /* For a sleep in which a bio waited for its request: a tag, a throttle or a frozen queue. */
 const struct reason *reason_of_admission(const struct wait *wait);
 
+/* The controller in which the bio's submitter is still asleep, holding the bio back; or NULL. */
+const struct reason *throttle_holding(const struct bio *bio);
+
 /* The innermost function that says more than "asleep". Empty without one. */
 struct blob stack_function(const struct stack *stack);
 

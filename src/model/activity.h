@@ -68,16 +68,19 @@ struct bio {
     uint64_t device_done_before_ns; /* when its device last finished another request before that */
     struct flush_leg flushes[2];    /* before and after the data */
     struct driver_command *commands[BIO_COMMAND_DATA + 1]; /* each may be NULL */
+    uint32_t alone_us; /* what a small one took on the idle device until then, or zero */
     int32_t error;
     uint16_t complete_cpu;
     uint8_t completion; /* enum completion; pending until it ends */
     uint8_t requeues;   /* stops at 255 */
+    uint8_t priority;   /* enum io_priority; known only in a scheduler */
     bool inferred;      /* a link was guessed */
     bool spans_gap;     /* events were lost meanwhile, so its times may be another bio's */
     bool is_piece;      /* made by a split: it had no queue event of its own */
     bool handed_over;   /* queued by another thread than the one that made the call */
     bool throttled;     /* a cgroup's limit held it back before it was queued */
     bool appends;       /* the device or the block layer chooses its place in the zone */
+    bool rereads;       /* most of its pages had been read into the cache earlier in the trace */
     bool repeats_upper; /* a loop device's file: its data was counted on the loop device too */
 
     struct thread *submitter; /* or NULL */
@@ -141,6 +144,7 @@ struct io {
     uint32_t completed_bytes;
     uint32_t good_bytes; /* that completed before its data failed */
     bool requeued;
+    uint8_t priority;
     struct bio *only_bio;
     struct driver_command *command;
 };
@@ -184,6 +188,14 @@ struct call {
     uint64_t token;
     uint32_t references;
     struct list_node open;
+};
+
+/* A call that writes out everyone's dirty pages. */
+struct global_sync {
+    const struct process *process;       /* NULL before the first */
+    const struct filesystem *filesystem; /* NULL for all */
+    struct span span;
+    uint64_t call_id;
 };
 
 /* It asked not to wait, and would have had to: nothing was done, and its sender tries again. */

@@ -1,5 +1,15 @@
 #include "model/entities.h"
 
+bool thread_is_jbd2(const struct thread *thread)
+{
+    return thread && strncmp(thread->comm, "jbd2/", strlen("jbd2/")) == 0;
+}
+
+bool thread_is_user(const struct thread *thread)
+{
+    return thread && thread->named && !(thread->process->flags & TASK_KERNEL);
+}
+
 /* No real stack is nearly as deep or as wide. The bound ends a cycle in a damaged trace. */
 enum {
     MAX_COVERED = 1024

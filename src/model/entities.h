@@ -203,6 +203,10 @@ struct thread {
     uint64_t bio_ended_ns;
 };
 
+/* These accept NULL. A thread that has no name yet may be the kernel's, and is no user's. */
+bool thread_is_jbd2(const struct thread *thread);
+bool thread_is_user(const struct thread *thread);
+
 /* The partition of `disk` that holds `sector`, or `disk`. */
 const struct device *device_at_sector(const struct device *disk, uint64_t sector);
 

@@ -15,6 +15,7 @@ model_dep = declare_dependency(
       'evidence/evidence.c',
       'evidence/journal.c',
       'evidence/load_log.c',
+      'evidence/rereads.c',
       'evidence/waits.c',
       'io/bios.c',
       'io/calls.c',

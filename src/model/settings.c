@@ -86,6 +86,7 @@ static struct cgroup_limit limit_of(const struct model *model, const struct cgro
             snprintf(limit.value, sizeof(limit.value), "%.*s", (int)(length - skip), line + skip);
             if (!sets_nothing(limit.value)) {
                 limit.cgroup = cgroup;
+                limit.name = name;
                 return limit;
             }
         }

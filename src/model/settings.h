@@ -32,6 +32,7 @@ const char *cgroup_setting(const struct model *model, uint32_t cgroup_id, const 
 
 struct cgroup_limit {
     const struct cgroup *cgroup; /* the one that sets it, which has a path; NULL if none does */
+    const char *name;            /* as it was asked for; NULL if none does */
     char value[160];             /* for a device, its line without the device's number */
 };
 

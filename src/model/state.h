@@ -108,6 +108,8 @@ struct model {
     struct ended_bios recent_bios;
     struct ended_bios housekeeping_bios;
     struct load_log writeback;
+    struct global_sync global_sync;
+    struct read_pages *read_pages; /* NULL until the first read into the page cache */
     size_t waits_kept;
     uint64_t waits_sweep_ns; /* not before this */
     DEQUE(struct span) gaps;

@@ -107,8 +107,12 @@ static void say_stuck_ios(struct sentence *out, const struct device_stats *devic
     append(out->text, "%s had not finished on %s when the trace ended. The oldest,",
            phrase_count(pending->count, "I/O", "I/Os").text, device->device->name);
     say_io(out, pending);
-    append(out->text, ", had waited %s and %s.", format_duration(pending->age_ns).text,
-           pending->issued ? "was on the device" : "had not been issued");
+    append(out->text, ", had waited %s and ", format_duration(pending->age_ns).text);
+    if (pending->throttle)
+        append(out->text, "was held back%s%s by %s.", pending->cgroup ? " in " : "",
+               phrase_cgroup(pending->cgroup).text, pending->throttle->text);
+    else
+        append(out->text, "%s.", pending->issued ? "was on the device" : "had not been issued");
 }
 
 static void say_failed_ios(struct sentence *out, const struct device_stats *device)
@@ -246,6 +250,18 @@ struct sentence finding_text(const struct report *report, const struct finding *
     return out;
 }
 
+static struct sentence stuck_io_advice(const struct finding *finding)
+{
+    const struct reason *throttle = finding->device->pending.throttle;
+
+    if (!throttle)
+        return (struct sentence){
+            "Look for timeouts in the kernel log, and for a suspended dm device."};
+    return cause_advice(
+        &(struct cause){throttle, finding->device->device, .culprit = finding->culprit,
+                        .advice = throttle->advice ? throttle->advice->text : NULL});
+}
+
 struct sentence finding_advice(const struct finding *finding)
 {
     struct sentence out = {""};
@@ -261,8 +277,7 @@ struct sentence finding_advice(const struct finding *finding)
             (finding->kind == FINDING_TIMEOUT ? device_timeout : device_medium_error).advice->text);
         return out;
     case FINDING_STUCK_IO:
-        return (struct sentence){
-            "Look for timeouts in the kernel log, and for a suspended dm device."};
+        return stuck_io_advice(finding);
     case FINDING_FAILED_IO:
         return (struct sentence){"The kernel log and the drive's SMART data may say why."};
     case FINDING_FLUSH_OUTLIERS:

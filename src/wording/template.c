@@ -59,7 +59,10 @@ static void say_load(struct sentence *out, const struct owner_load *owner)
 static void say_culprits_load(struct sentence *out, const struct cause *cause)
 {
     say_load(out, &cause->load);
-    append(out->text, " by %s", phrase_culprit(&cause->culprit).text);
+    if (cause->load_role != LOAD_FORCED)
+        append(out->text, " by %s", phrase_culprit(&cause->culprit).text);
+    if (cause->syncer && (cause->load_role == LOAD_FORCED || cause->load.buffered))
+        append(out->text, " that a sync by %s forced out", phrase_process(cause->syncer).text);
 }
 
 /* The names that a template may use */
@@ -90,6 +93,12 @@ static void say_favoured(struct sentence *out, const struct cause *cause)
         append(out->text, "%s", phrase_cgroup(cause->favoured).text);
 }
 
+static void say_limit(struct sentence *out, const struct cause *cause)
+{
+    if (cause->limit)
+        append(out->text, "%s", cause->limit);
+}
+
 static void say_other(struct sentence *out, const struct cause *cause)
 {
     if (cause->other)
@@ -116,6 +125,12 @@ static void say_function(struct sentence *out, const struct cause *cause)
     struct blob function = stack_function(cause->stack);
 
     append(out->text, "%.*s", (int)function.size, function.data);
+}
+
+static void say_writer(struct sentence *out, const struct cause *cause)
+{
+    if (cause->load.process)
+        append(out->text, "%s", phrase_process(cause->load.process).text);
 }
 
 static void say_bytes(struct sentence *out, const struct cause *cause)
@@ -172,6 +187,7 @@ static void say_company(struct sentence *out, const struct cause *cause)
         append(out->text, "while it was busy with the application's own I/O");
         break;
     case LOAD_RIVAL:
+    case LOAD_FORCED:
         append(out->text, "while it was busy with ");
         say_culprits_load(out, cause);
         break;
@@ -216,10 +232,12 @@ static const struct placeholder {
     {"{culprit}", say_culprit},
     {"{culprit_cgroup}", say_culprit_cgroup},
     {"{favoured}", say_favoured},
+    {"{limit}", say_limit},
     {"{other}", say_other},
     {"{mount}", say_mount},
     {"{next}", say_next},
     {"{function}", say_function},
+    {"{writer}", say_writer},
     {"{bytes}", say_bytes},
     {"{ahead}", say_ahead},
     {"{service}", say_service},

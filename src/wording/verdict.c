@@ -148,6 +148,7 @@ struct sentence cause_advice(const struct cause *cause)
 {
     struct sentence out = {""};
 
+    /* Documentation/locking/lockdep-design.rst, "Multi-lock dependency rules" */
     if (cause && cause_chain_end(cause)->cycle)
         return (struct sentence){"This looks like a deadlock. Take locks in one order, and do not "
                                  "have both ends of a channel wait at once."};

@@ -4,10 +4,10 @@ import re
 from statistics import mean, median
 
 import pytest
-from checks import assert_culprit
+from checks import assert_culprit, assert_survives_sharing, named_call
 from faults import adjustable_disk, flood, one_slot_disk, read_behind_flood
 from lab.trace import where
-from lab.workload import MIB, MS
+from lab.workload import MIB, MS, Run, workload
 
 
 def typical_ns(run, *calls):
@@ -43,6 +43,8 @@ def test_a_noisy_neighbour_is_named_and_capped(guest, storage, tracer):
     guest.write(f"{backup}/io.max", f"{storage.number(disk)} wbps={MIB}")
     with tracer.recording("-d", folder) as capped:
         _, capped_s = sqlite_commits(guest, folder, database, 6)
+        # Its first eight writes began before the recording, and one is let through in 250 ms.
+        storage.wait_for_writes(disk, 4 * MIB)
     guest.write(f"{backup}/io.max", f"{storage.number(disk)} wbps=max")
     guest.write(stop, "")
     job.wait()
@@ -63,6 +65,7 @@ def test_a_noisy_neighbour_is_named_and_capped(guest, storage, tracer):
     summary = capped.report()
     (own,) = [found for found in summary["findings"] if found["text"].startswith("bulk")]
     assert "its own limit" in own["text"] and own == summary["findings"][-1]
+    assert not [found for found in summary["findings"] if "Cap bulk" in (found["advice"] or "")]
     assert own["lost_ns"] <= summary["trace"]["duration_ns"]
 
 
@@ -80,6 +83,27 @@ def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler
     assert ("ionice" in call["advice"]) == (scheduler != "none")
     if scheduler != "none":
         assert after.slowest().total_ns < before.slowest().total_ns / 4
+
+
+def test_a_lower_io_priority_is_named_and_raised(guest, storage, tracer):
+    disk = one_slot_disk(storage)
+    # The scheduler goes up the disk, so among equals this read is soon served.
+    read = workload("name victim", f"open {disk} direct", "read at=4k count=1")
+    stop = guest.flag()
+    reads = f"read threads=3 stride=0 until={stop} quiet"
+    guest.write(f"{disk.sysfs}/queue/iosched/prio_aging_expire", 600)
+    with tracer.recording("-d", disk, "--comm", "victim") as trace:
+        rival = guest.start_workload("name rival", f"open {disk} direct", "say ready", reads)
+        idle, equal = (Run.parse(guest.run(f"exec ionice -c{n} {read}")) for n in (3, 2))
+        guest.run(f"ionice -c1 -p $(ls /proc/{rival.pid}/task)")
+        outranked = Run.parse(guest.run(f"exec {read}"))
+        guest.write(stop, "")
+        rival.wait()
+
+    for victim, words in ((idle, "idle class"), (outranked, "real-time class")):
+        assert words in named_call(trace, victim, "queue.priority", name="rival")["advice"]
+        assert equal.slowest().total_ns < victim.slowest().total_ns / 2
+    assert trace.slowest_call(equal.pid)["reason"] != "queue.priority"
 
 
 def test_what_shortens_a_commit(guest, storage, tracer):
@@ -180,18 +204,50 @@ def test_cpu_max_is_no_wait_behind_another_process(guest, storage, tracer):
 
 
 def test_an_xfs_log_that_a_neighbour_fills(guest, storage, tracer):
-    disk = storage.scsi_debug(320, max_queue=1)
+    disk = adjustable_disk(storage, size_mb=320, max_queue=1)
     folder = storage.filesystem("xfs", disk)
+    storage.tune_queue(disk, max_sectors_kb=16)
     guest.run(f"mkdir {folder}/many; touch {folder}/many/warm")
     guest.workload(f"open {folder}/a", "write", "syncfs")
-    storage.tune_scsi(delay=1)
-    syncs = ["name victim", f"open {folder}/a", "write at=4k count=8 fsync"]
+    storage.tune_scsi(delay=2)
+    # Paced by the neighbour, so that each sync has as much of its work on any machine.
+    syncs = [(f"await {folder}/many/{500 * n}", f"write at={4 * n}k fsync") for n in range(2, 6)]
     with tracer.recording("-d", folder, "--comm", "victim") as trace:
         guest.start_workload("name unpacker", "say ready", f"scatter {folder}/many count=20000")
-        guest.run("sleep 1")
-        victim = guest.workload(*syncs)
+        victim = guest.workload("name victim", f"open {folder}/a", *sum(syncs, ()))
     storage.tune_scsi(delay=0)
 
     calls = where(trace.calls("-p", victim.pid), call="fsync")
-    assert sum(call["culprit"]["name"] == "unpacker" for call in calls) >= 6, calls
+    assert sum(call["culprit"]["name"] == "unpacker" for call in calls) >= 3, calls
     assert "Move unpacker" in trace.report()["findings"][0]["advice"]
+
+
+def test_a_neighbours_sync_and_its_fsync(guest, storage, tracer):
+    disk = one_slot_disk(storage)
+    storage.tune_scsi(delay=0)
+    files, spare = storage.partitions(disk, (1, 48), (56, 8))
+    folder = storage.filesystem("ext4", files)
+    storage.tune_queue(disk, max_sectors_kb=64)
+    guest.workload(f"open {folder}/warm", "write size=4m", f"open {folder}/own", "write", "syncfs")
+    storage.tune_scsi(delay=4)
+
+    def beside(sync):
+        """The victim has dirty pages, and writes elsewhere on the disk as the neighbour syncs."""
+        start = guest.flag()
+        dirty = [f"open {folder}/{sync}", "write size=1m count=4", f"open {spare} direct"]
+        late = ["say ready", f"await {start}", "sleep ms=200", "write"]
+        job = guest.start_workload("name victim", *dirty, *late)
+        syncer = guest.workload("name syncer", f"open {folder}/own", "write", f"post {start}", sync)
+        return syncer, guest.finish_workload(job)
+
+    with tracer.recording("-d", disk) as trace:
+        syncer, victim = beside("sync")
+        _, spared = beside("fsync")
+    storage.tune_scsi(delay=0)
+
+    assert_culprit(trace.slowest_call(syncer.pid), pid=victim.pid)
+    call = trace.slowest_call(victim.pid)
+    assert_culprit(call, pid=syncer.pid)
+    assert "fsync its own files" in call["advice"]
+    assert_survives_sharing(trace, call)
+    assert spared.calls[-1].total_ns < victim.calls[-1].total_ns / 4

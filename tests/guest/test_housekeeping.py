@@ -146,3 +146,24 @@ def test_ext4_zeroes_its_inode_tables(guest, storage, tracer):
     assert_stall(trace, victim, BEHIND, kind="kernel", name="ext4lazyinit")
     assert_healthy(trace, control, victim)
     assert "init_itable" in finding_about(trace, victim)["advice"]
+
+
+@pytest.mark.long
+def test_f2fs_collects_garbage_within_a_write(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    guest.run(f"mkfs.f2fs -qf {disk}; mkdir -p /mnt/f2fs")
+    guest.run(f"mount -t f2fs -o mode=lfs,background_gc=off,nodiscard {disk} /mnt/f2fs")
+    guest.defer("umount /mnt/f2fs")
+    free_mb = int(guest.run("df --output=avail -m /mnt/f2fs").split()[1])
+    file = "open /mnt/f2fs/a"
+    guest.workload(file, f"write size=1m count={free_mb - 2}", "syncfs")
+    rewrite = f"write random size=64k span={free_mb - 2}m fsync count="
+    with tracer.recording("-d", disk) as trace:
+        control = guest.workload(file, rewrite + "2")
+        storage.tune_scsi(delay=2)
+        victim = guest.workload(file, rewrite + "150")
+    storage.tune_scsi(delay=0)
+
+    assert_healthy(trace, control, victim)
+    call = assert_stall(trace, victim, "journal.f2fs_gc", kind="device", name=disk.name)
+    assert "Keep more of it free" in call["advice"]

@@ -26,12 +26,14 @@ def test_memory_limits(guest, storage, tracer):
         return guest.workload(f"cgroup {cgroups[name]}", file, *steps, "close", file, "evict")
 
     with tracer.recording("-d", folder, "-d", swap) as trace:
-        control = guest.workload(file, "map size=256k", "map size=256k", "evict")
+        control = guest.workload(file, "map at=3m size=256k", "map at=3m size=256k", "evict")
         # The multi-generational LRU counts few refaults as pressure.
         generations = guest.read(LRU_GEN)
         guest.defer(f"echo {generations} >{LRU_GEN}")
         guest.write(LRU_GEN, 0)
         thrasher = inside("small", "read random span=2m count=2500 quiet")
+        guest.write(LRU_GEN, 7)
+        unflagged = inside("small", "read random span=2m count=2500 quiet")
         guest.write(LRU_GEN, generations)
         high = inside("high", "touch size=32m", "read size=512k")
         storage.tune_scsi(delay=2)
@@ -49,10 +51,16 @@ def test_memory_limits(guest, storage, tracer):
 
     assert_healthy(trace, control)
     assert "memory.refault" not in {call["reason"] for call in trace.calls("-p", control.pid)}
-    reads = where(trace.calls("-p", thrasher.pid), call="pread")
-    refaults = where(reads, reason="memory.refault")
-    assert len(refaults) > 10 and refaults[0] not in reads[:100]
-    assert_culprit(refaults[0], kind="cgroup", name="/small")
+    for run in (thrasher, unflagged):
+        reads = where(trace.calls("-p", run.pid), call="pread")
+        seen = set()
+        again = [call for call in reads if call["offset"] in seen or seen.add(call["offset"])]
+        missed = [call for call in again if call["ios"]]
+        refaults = where(missed, reason="memory.refault")
+        assert len(refaults) > max(10, len(missed) / 2)
+        assert_culprit(refaults[0], kind="cgroup", name="/small")
+        assert "under memory.max in /small" in refaults[0]["verdict"]
+    assert not where(trace.calls("-p", thrasher.pid)[:50], reason="memory.refault")
 
     # Part of the delay comes on the way back from the call, and on old kernels all of it.
     calls = trace.calls("-p", high.pid)
@@ -68,6 +76,37 @@ def test_memory_limits(guest, storage, tracer):
     assert call["reason"] in ("memory.cgroup_max", "memory.swap_in")
     assert_culprit(call, kind="cgroup", name="/max")
     named_call(trace, swapped, "memory.swap_in", name=swap.name)
+
+
+@pytest.mark.long
+def test_direct_reclaim(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    swap = adjustable_disk(storage, size_mb=128, max_queue=1)
+    storage.tune_queue(swap, nr_requests=4, max_sectors_kb=256)
+    file = f"open {folder}/table"
+    guest.workload(file, "write size=1m count=16", "fsync", "evict")
+    guest.run(f"mkswap {swap}; swapon {swap}; echo 3 >/proc/sys/vm/drop_caches")
+    guest.defer(f"swapoff {swap}")
+    reserve = "/proc/sys/vm/min_free_kbytes"
+    guest.defer(f"echo {guest.read(reserve)} >{reserve}")
+    hog = ["name hog", "touch size=96m", "say ready", "sleep ms=600000"]
+    read = ["name victim", file, "say ready"]
+    start = guest.flag()
+    with tracer.recording("-d", folder, "-d", swap, "--comm", "victim") as trace:
+        control = guest.workload(*read, "read size=1m", "evict")
+        guest.start_workload(*hog)
+        job = guest.start_workload(*read, f"await {start}", "read size=1m count=16")
+        storage.tune_scsi(delay=5)
+        # Filling the machine would take long, so nearly all that is free is put in reserve.
+        free_kb = int(guest.run("grep MemFree /proc/meminfo").split()[1])
+        guest.run(f"echo {free_kb - 4096} >{reserve}; : >{start}")
+        victim = guest.finish_workload(job)
+        guest.run(f"echo 8192 >{reserve}")
+    storage.tune_scsi(delay=0)
+
+    assert_healthy(trace, control)
+    calls = where(trace.calls("-p", victim.pid), call="pread")
+    assert max(calls, key=lambda call: call["total_ns"])["reason"] == "memory.reclaim"
 
 
 def test_stable_pages_and_mmap_lock(guest, storage, tracer):
@@ -122,6 +161,11 @@ def test_io_max_and_io_cost_are_told_apart(guest, storage, tracer):
     guest.write("/sys/fs/cgroup/io.cost.qos", f"{storage.number(costed)} enable=0")
 
     assert_healthy(trace, control, "-d", disk)
+    for pid in (control.pid, jobs[1].pid):
+        pending = where(trace.report("-p", pid)["findings"], kind="pending")
+        assert [(found["culprit"]["name"], "io.cost" in found["text"]) for found in pending] == [
+            ("/light", True)
+        ]
     named_call(trace, over_max, "throttle.io_max", kind="cgroup", name="/capped")
     call = named_call(trace, over_cost, "throttle.io_cost", kind="cgroup", name="/light")
     assert "/busy" in call["verdict"]

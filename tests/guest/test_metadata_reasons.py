@@ -1,5 +1,6 @@
 """Calls that only ask about files or change their attributes, and what makes those slow."""
 
+import pytest
 from checks import assert_healthy, named_call
 from faults import adjustable_disk, make_cold
 from lab.trace import where
@@ -86,3 +87,27 @@ def test_cold_metadata_copy_up_and_a_neighbours_data(guest, storage, tracer):
     assert "overlayfs" in trace.slowest_call(copier.pid)["verdict"]
     call = trace.slowest_call(syncer.pid)
     assert (call["call"], call["culprit"]["pid"]) == ("syncfs", hoarder.pid)
+
+
+@pytest.mark.long
+def test_freeing_a_large_file(guest, storage, tracer):
+    disk = adjustable_disk(storage, size_mb=128)
+    folder = storage.filesystem("ext4", disk)
+    for name in "ab":
+        guest.workload(f"open {folder}/{name} direct", "write stride=8k count=1400 quiet")
+    guest.run(f"touch {folder}/empty")
+    make_cold(guest, folder, disk)
+    guest.run(f"cd {folder}; touch a b warm; rm warm; sync -f .")
+    with tracer.recording("-d", folder) as trace:
+        control = guest.workload(f"unlink {folder}/empty")
+        storage.tune_scsi(delay=20)
+        victims = [
+            guest.workload(f"unlink {folder}/a"),
+            guest.workload(f"open {folder}/b", "truncate size=0"),
+        ]
+    storage.tune_scsi(delay=0)
+
+    assert_healthy(trace, control)
+    for victim in victims:
+        call = named_call(trace, victim, "device.metadata_read", name=disk.name)
+        assert "freeing a file's blocks" in call["verdict"]

@@ -87,7 +87,8 @@ def test_bios_that_dm_holds_back(guest, storage, tracer):
 
     assert_healthy(trace, filler, full)
     assert_healthy(trace, control, suspended)
-    assert_stall(trace, full, "stacking.pool_full", kind="device", name=thin.name)
+    call = assert_stall(trace, full, "stacking.pool_full", kind="device", name=thin.name)
+    assert f"({filler.pid}) had lately written the most to it, 1 MiB" in call["verdict"]
     assert_stall(trace, suspended, "stacking.suspended", kind="device", name=linear.name)
     assert_stall(trace, pathless, "stacking.no_path", kind="device", name=multipath.name)
 

@@ -277,6 +277,217 @@ TEST(advice_follows_the_settings_and_the_culprit)
     story_free(story);
 }
 
+TEST(a_flush_that_is_as_slow_with_little_to_write_is_the_devices)
+{
+    struct story *story = story_begin();
+
+    for (int round = 0; round < 4; round++) {
+        struct block_event flush = flush_of(1, DISK);
+
+        tell_served(story, RIVAL, write_of(2, 4096, round < 2 ? 8 : 8192), MS(1));
+        tell_entered(story, APP, CALL_FDATASYNC, DATABASE);
+        tell_queued(story, APP, flush);
+        tell_flush_issued(story, flush);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += round < 3 ? MS(50) : MS(200);
+        tell_flush_completed(story, flush);
+        tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+        tell_returned(story, APP);
+        assert_blamed(story, "flush.cache", round < 3 ? "device sda" : "process rival");
+    }
+    story_free(story);
+}
+
+/* The application's read waits in the queue while `submitter` writes what `dirtier` dirtied. */
+static void tell_read_behind_writeback(struct story *story, uint32_t dirtier, uint32_t submitter)
+{
+    struct block_event own = write_of(1, 0, 8);
+    struct block_event data = write_of(2, 4096, 256);
+
+    own.op = OP_READ;
+    data.file = DUMP;
+    data.content = CONTENT_DATA;
+    TELL(story, dirtier, DIRTY, .dirty = {DUMP, 0, 20 * data.bytes});
+    tell_entered(story, APP, CALL_PREAD, DATABASE);
+    tell_queued(story, APP, own);
+
+    uint64_t since_ns = story->now_ns;
+
+    for (int i = 0; i < 20; i++, data.offset += data.bytes)
+        tell_served(story, submitter, data, MS(5));
+    /* One stray write of another kind changes nothing. */
+    tell_served(story, dirtier == APP ? FLUSHER : dirtier, write_of(2, 0, 8), 0);
+    tell_issued(story, own);
+    tell_completed(story, own);
+    tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+    tell_returned(story, APP);
+}
+
+TEST(no_limit_is_advised_for_what_a_commit_writes)
+{
+    for (int by_commit = 0; by_commit <= 1; by_commit++) {
+        struct story *story = story_begin();
+
+        tell_set(story, SETTING_DEVICE, DISK, "scheduler", "bfq");
+        tell_read_behind_writeback(story, RIVAL, by_commit ? JBD2 : FLUSHER);
+        assert_blamed(story, "queue.scheduler", "process rival");
+        assert_int_equal(advises(story, "io.max"), !by_commit);
+        assert_int_equal(advises(story, "O_DIRECT"), by_commit);
+        assert_false(advises(story, "ionice"));
+        story_free(story);
+    }
+}
+
+TEST(writeback_that_a_sync_forces_is_told)
+{
+    enum {
+        OTHER_FILE = 3
+    };
+    static const struct {
+        enum call_type call;
+        uint64_t file;
+        uint32_t dirtier;
+        bool has_ended;
+        bool is_told;
+        const char *culprit;
+    } cases[] = {
+        {CALL_SYNC, 0, APP, false, true, "process bystander"},
+        {CALL_SYNCFS, DUMP, APP, false, true, "process bystander"},
+        {CALL_SYNC, 0, RIVAL, false, true, "process rival"},
+        {CALL_SYNC, 0, APP, true, false, "device sda"},
+        {CALL_SYNCFS, OTHER_FILE, APP, false, false, "device sda"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        TELL(story, 0, MOUNT,
+             .mount = {OTHER_DISK, OTHER_DISK, "ext4", blob_of("/other"), blob_of("/")});
+        TELL(story, 0, FILE, .file = {OTHER_FILE, 11, OTHER_DISK, 0, blob_of("/other/a")});
+        tell_named(story, BYSTANDER, "bystander");
+        tell_entered(story, BYSTANDER, cases[i].call, cases[i].file);
+        if (cases[i].has_ended)
+            tell_returned(story, BYSTANDER);
+        tell_read_behind_writeback(story, cases[i].dirtier, FLUSHER);
+        assert_blamed(story, "queue.scheduler", cases[i].culprit);
+        assert_int_equal(says(story, "a sync by bystander"), cases[i].is_told);
+        story_free(story);
+    }
+}
+
+TEST(a_page_that_is_read_again_under_a_limit_is_a_refault)
+{
+    static const uint64_t offsets[] = {0, MIB, 0};
+
+    for (int limited = 0; limited <= 1; limited++) {
+        struct story *story = story_begin();
+
+        TELL(story, 0, CGROUP, .text = {7, blob_of("/small")});
+        TELL(story, APP, TASK, .task = {APP, 0, APP, APP, 7, .comm = "app"});
+        tell_set(story, SETTING_CGROUP, 7, "memory.max", limited ? "1048576" : "max");
+        for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+            struct block_event page = {
+                1, 0, 4096, DISK, 0, OP_READ, CONTENT_DATA, .file = DATABASE, .offset = offsets[i]};
+            bool is_refault = limited && i == 2;
+
+            tell_entered(story, APP, CALL_PREAD, DATABASE);
+            tell_queued(story, APP, page);
+            tell_issued(story, page);
+
+            uint64_t since_ns = story->now_ns;
+
+            story->now_ns += MS(1);
+            tell_completed(story, page);
+            tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+            tell_returned(story, APP);
+            assert_blamed(story, is_refault ? "memory.refault" : "device.io",
+                          is_refault ? "cgroup /small" : "device sda");
+            assert_int_equal(says(story, "under memory.max in /small"), is_refault);
+        }
+        story_free(story);
+    }
+}
+
+TEST(only_a_known_user_thread_is_said_to_have_locked_a_page)
+{
+    static const struct {
+        struct wait_event wait;
+        bool is_lock;
+    } cases[] = {
+        {{.waker = RIVAL, .flags = WAIT_IO}, true},
+        {{.waker = BYSTANDER, .flags = WAIT_IO}, false},
+        {{.waker = RIVAL, .flags = WAIT_IO, .hint = WAIT_HINT_WRITEBACK}, false},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_MSYNC, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        tell_woken(story, APP, since_ns, NULL, cases[i].wait);
+        tell_returned(story, APP);
+        assert_int_equal(last_call(story)->explanation.stage == STAGE_LOCK, cases[i].is_lock);
+        story_free(story);
+    }
+}
+
+TEST(a_starved_completion_thread_is_not_a_slow_device)
+{
+    for (int starved = 0; starved <= 1; starved++) {
+        struct story *story = story_begin();
+        struct block_event own = write_of(1, 0, 8);
+
+        tell_served(story, APP, own, MS(10));
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+        tell_queued(story, APP, own);
+        tell_issued(story, own);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        TELL(story, FLUSHER, WAIT,
+             .wait = {MS(1), starved ? MS(99) : NS_PER_US, .occupant = RIVAL});
+        tell_completed(story, own);
+        tell_woken(story, APP, since_ns, NULL,
+                   (struct wait_event){.waker = FLUSHER, .flags = WAIT_IO});
+        tell_returned(story, APP);
+        assert_blamed(story, starved ? "runqueue.completion" : "device.io",
+                      starved ? "process rival" : "device sda");
+        assert_int_equal(last_call(story)->explanation.stages[STAGE_DEVICE] / MS(1),
+                         starved ? 10 : 100);
+        story_free(story);
+    }
+}
+
+TEST(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded)
+{
+    for (int recorded = 0; recorded <= 1; recorded++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+        tell_queued(story, APP, write_of(1, 0, 8));
+        tell_issued(story, write_of(1, 0, 8));
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(1);
+        tell_completed(story, write_of(1, 0, 8));
+        story->now_ns += MS(100);
+        if (recorded)
+            tell_woken(story, FLUSHER, since_ns, "wait_transaction_locked", (struct wait_event){0});
+        tell_woken(story, APP, since_ns, NULL,
+                   (struct wait_event){.waker = FLUSHER, .flags = WAIT_IO});
+        tell_returned(story, APP);
+        assert_blamed(story, recorded ? "journal.ext4_transaction" : "sleep.io_worker", NULL);
+        story_free(story);
+    }
+}
+
 TEST(every_sizeable_wait_is_followed)
 {
     struct story *story = story_begin();
@@ -517,6 +728,13 @@ int main(void)
         cmocka_unit_test(a_device_is_at_fault_only_when_slow_for_its_load),
         cmocka_unit_test(a_flush_belongs_to_whoever_filled_the_cache),
         cmocka_unit_test(advice_follows_the_settings_and_the_culprit),
+        cmocka_unit_test(a_flush_that_is_as_slow_with_little_to_write_is_the_devices),
+        cmocka_unit_test(no_limit_is_advised_for_what_a_commit_writes),
+        cmocka_unit_test(writeback_that_a_sync_forces_is_told),
+        cmocka_unit_test(a_page_that_is_read_again_under_a_limit_is_a_refault),
+        cmocka_unit_test(only_a_known_user_thread_is_said_to_have_locked_a_page),
+        cmocka_unit_test(a_starved_completion_thread_is_not_a_slow_device),
+        cmocka_unit_test(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded),
         cmocka_unit_test(every_sizeable_wait_is_followed),
         cmocka_unit_test(cpu_is_no_more_than_the_kernel_measured),
         cmocka_unit_test(only_the_page_cache_shares_a_read),

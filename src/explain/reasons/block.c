@@ -6,6 +6,7 @@
 #include "explain/reasons/rivals.h"
 #include "explain/trouble.h"
 #include "model/evidence/device_load.h"
+#include "model/settings.h"
 
 /* Longer than a scheduler idles for, or a plug is held. */
 #define STOPPED_NS (100 * NS_PER_MS)
@@ -13,13 +14,18 @@
 /* Longer than any kind of healthy disk takes over one request. */
 #define UNHEALTHY_NS (50 * NS_PER_MS)
 
+static bool has_priorities(const struct model *model, const struct device *device)
+{
+    return device_setting_has(model, device, "scheduler", "bfq") ||
+           device_setting_has(model, device, "scheduler", "mq-deadline");
+}
+
 /* Background writeback is submitted by the kernel's threads, at their own priority. */
 static bool obeys_priorities(const struct model *model, const struct cause *cause)
 {
     return by_stranger(model, cause) && cause->reason == &queue_scheduler &&
            !(cause->load.buffered && cause->load.load.write_bytes) &&
-           (device_setting_has(model, cause->device, "scheduler", "bfq") ||
-            device_setting_has(model, cause->device, "scheduler", "mq-deadline"));
+           cause->load.priority != PRIORITY_IDLE && has_priorities(model, cause->device);
 }
 
 static bool by_md_sync(const struct model *model UNUSED, const struct cause *cause)
@@ -56,6 +62,24 @@ static bool synced_others_data(const struct model *model UNUSED, const struct ca
            cause_relation(cause) != RELATION_KERNEL;
 }
 
+static bool by_journal_writes(const struct model *model, const struct cause *cause)
+{
+    return by_stranger(model, cause) && cause->load.by_journal &&
+           cause->load.load.write_bytes >= cause->load.load.read_bytes;
+}
+
+static bool by_capped_cgroup(const struct model *model, const struct cause *cause)
+{
+    return by_other_cgroup(model, cause) &&
+           cgroup_nearest_limit(model, cause->culprit.process->cgroup->id, "io.max", cause->device)
+                   .cgroup == cause->culprit.process->cgroup;
+}
+
+static bool by_forced_writeback(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->load_role == LOAD_FORCED;
+}
+
 static bool has_slow_member(const struct model *model, const struct cause *cause)
 {
     return cause->culprit.device &&
@@ -85,6 +109,14 @@ static bool is_slow_itself(const struct model *model UNUSED, const struct cause 
 /* What only says where to look claims nothing, and needs no trial. */
 static const struct advice shared_device_advice[] = {
     {flush_met_trouble, COMMANDS_ADVICE},
+    {by_data_in_commit, COMMIT_DATA_ADVICE},
+    /* Documentation/admin-guide/cgroup-v2.rst, "Filesystem Support for Writeback": only a file's
+     * data is charged to its cgroup. */
+    {by_journal_writes, "The journal makes these writes for {culprit}, and io.max does not hold "
+                        "them back. Put its files on another device."},
+    /* Tried in tests/guest/test_advice.py, as are all here that cite nothing. */
+    {by_forced_writeback, "sync and syncfs write out everyone's dirty data at once. Have "
+                          "{culprit} fsync its own files instead."},
     {synced_others_data, "Have {culprit} write with O_DIRECT or sync as it goes, so that little of "
                          "its data is ever waiting."},
     /* Documentation/ABI/stable/sysfs-block, "discard_max_bytes" */
@@ -92,8 +124,10 @@ static const struct advice shared_device_advice[] = {
                   "queue/discard_max_bytes of {device}."},
     {obeys_priorities, "Run {culprit} under 'ionice -c3', which the scheduler of {device} obeys, "
                        "or cap it with io.max[ in {culprit_cgroup}]."},
+    {by_capped_cgroup, "Lower io.max in {culprit_cgroup}, which caps {culprit} on {device}."},
     {by_other_cgroup, "Cap {culprit} with io.max in {culprit_cgroup}, for {device}."},
-    {by_stranger, "Put {culprit} in a cgroup of its own, and cap it there with io.max."},
+    {by_stranger, "Cap {culprit} with io.max, in a cgroup that the victim is not in."},
+    /* Documentation/block/blk-mq.rst, "Hardware dispatch queues": each device has its own. */
     {by_sibling,
      "{culprit} is part of the same application. Put the files that it uses on another device."},
     {by_md_sync, MD_SYNC_ADVICE},
@@ -149,6 +183,36 @@ static const struct reason queue_zone = {
         },
 };
 
+static bool is_idle_class(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->bio->priority == PRIORITY_IDLE;
+}
+
+static const struct reason queue_priority = {
+    .id = "queue.priority",
+    .stage = STAGE_QUEUE,
+    .text = "requests with a higher I/O priority",
+    .sentence = "in the queue of {device} behind {ahead}, which had a higher I/O priority",
+    .advice =
+        (const struct advice[]){
+            /* Documentation/block/ioprio.rst, "Scheduling classes" */
+            {is_idle_class, "Its I/O is in the idle class, which waits for everyone else. Run it "
+                            "under 'ionice -c2'."},
+            {NULL, "The I/O of {culprit} is in the real-time class, which always goes first. Run "
+                   "that under 'ionice -c2'."},
+            {0},
+        },
+};
+
+static bool is_outranked(const struct model *model, const struct cause *cause)
+{
+    unsigned own = cause->bio->priority ? cause->bio->priority : PRIORITY_BEST_EFFORT;
+    unsigned rivals = cause->load.priority ? cause->load.priority : PRIORITY_BEST_EFFORT;
+
+    return cause->load_role == LOAD_RIVAL && rivals < own && cause->reason == &queue_scheduler &&
+           has_priorities(model, cause->device);
+}
+
 static bool is_behind_timeout(const struct cause *cause)
 {
     struct span stuck = cause->device->load ? cause->device->load->timed_out : (struct span){0};
@@ -173,6 +237,8 @@ static void blame_queue(const struct model *model, struct cause *cause)
         cause->reason = &queue_recovery;
     } else if (cause->load_role == LOAD_NONE && cause->longest_ns >= STOPPED_NS) {
         cause->reason = &queue_stopped;
+    } else if (is_outranked(model, cause)) {
+        cause->reason = &queue_priority;
     } else if (waits_for_zone(model, cause)) {
         cause->reason = &queue_zone;
         cause->basis = MAX(cause->basis, BASIS_TIMING);
@@ -298,11 +364,7 @@ const struct reason *reason_on_device(const struct bio *bio)
 }
 
 const struct reason *const block_reasons[] = {
-    &queue_tag,      &queue_scheduler,
-    &queue_frozen,   &queue_recovery,
-    &queue_stopped,  &queue_zone,
-    &device_io,      &device_metadata_read,
-    &device_retries, &device_failure,
-    &device_timeout, &device_medium_error,
-    &flush_cache,    NULL,
+    &queue_tag,      &queue_scheduler, &queue_frozen,        &queue_recovery,       &queue_stopped,
+    &queue_zone,     &queue_priority,  &device_io,           &device_metadata_read, &device_retries,
+    &device_failure, &device_timeout,  &device_medium_error, &flush_cache,          NULL,
 };

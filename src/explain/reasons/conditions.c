@@ -21,6 +21,14 @@ bool by_sibling(const struct model *model UNUSED, const struct cause *cause)
     return cause_relation(cause) == RELATION_SIBLING;
 }
 
+bool by_data_in_commit(const struct model *model UNUSED, const struct cause *cause)
+{
+    const struct owner_load *its = &cause->load;
+
+    return cause_has_rival(cause) && cause_relation(cause) != RELATION_KERNEL && its->buffered &&
+           its->by_journal && its->load.write_bytes >= its->load.read_bytes;
+}
+
 bool device_setting_has(const struct model *model, const struct device *device, const char *name,
                         const char *word)
 {

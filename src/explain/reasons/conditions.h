@@ -10,6 +10,13 @@ bool by_other_cgroup(const struct model *model, const struct cause *cause);
 /* The culprit is another process of the victim's application. */
 bool by_sibling(const struct model *model, const struct cause *cause);
 
+/* The culprit's load is buffered data that a journal commit had to write first. */
+bool by_data_in_commit(const struct model *model, const struct cause *cause);
+
+#define COMMIT_DATA_ADVICE                                                                 \
+    "A commit first writes the data of newly allocated blocks. Have {culprit} write with " \
+    "O_DIRECT or sync as it goes, so that little of its data is ever waiting."
+
 /* Whether a device's setting was recorded, and has this word in it. */
 bool device_setting_has(const struct model *model, const struct device *device, const char *name,
                         const char *word);

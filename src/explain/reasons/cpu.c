@@ -42,6 +42,21 @@ static const struct reason runqueue_cpu = {
         },
 };
 
+const struct reason runqueue_completion = {
+    .id = "runqueue.completion",
+    .stage = STAGE_RUNQUEUE,
+    .text = "a CPU for the kernel thread that ends its I/O",
+    .sentence = "for the kernel thread that ends its I/O to get a CPU[, which {culprit} was using]",
+    .blame = blame_occupant,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/cgroup-v2.rst, "Cpuset" */
+            {by_stranger, "Keep {culprit} off the CPUs that take the device's interrupts, with "
+                          "taskset or cpuset.cpus."},
+            {0},
+        },
+};
+
 /* No advice: the thread may be waiting for something else inside its submit. */
 const struct reason runqueue_unreaped = {
     .id = "runqueue.unreaped",
@@ -72,6 +87,6 @@ const struct reason *reason_of_runnable(const struct wait *wait)
 }
 
 const struct reason *const cpu_reasons[] = {
-    &cpu_kernel,        &cpu_completion,   &cpu_async, &runqueue_cpu,
-    &runqueue_unreaped, &throttle_cpu_max, NULL,
+    &cpu_kernel,          &cpu_completion,    &cpu_async,        &runqueue_cpu,
+    &runqueue_completion, &runqueue_unreaped, &throttle_cpu_max, NULL,
 };

@@ -1,6 +1,7 @@
 /* The families of reasons, and the rows that are recognised by identity rather than by a stack. */
 #pragma once
 
+#include "base/units.h"
 #include "explain/cause.h"
 
 /* Each ends with NULL. */
@@ -13,8 +14,11 @@ extern const struct reason *const cpu_reasons[],
                                                                       *const server_reasons[],
                                                                           *const unknown_reasons[];
 
-/* cpu.c */
-extern const struct reason cpu_kernel, cpu_completion, cpu_async, runqueue_unreaped;
+/* cpu.c. A shorter wait for a CPU by the thread that ends an I/O is left with the device. */
+#define STARVED_NS (2 * NS_PER_MS)
+
+extern const struct reason cpu_kernel, cpu_completion, cpu_async, runqueue_completion,
+    runqueue_unreaped;
 const struct reason *reason_of_runnable(const struct wait *wait);
 
 /* locks.c */
@@ -22,14 +26,15 @@ extern const struct reason lock_kernel, lock_page;
 const struct reason *reason_of_known_lock(const struct wait *wait); /* by a probe; or NULL */
 
 /* memory.c: a sleep for a bio that the call did not ask for, but its memory did */
-struct recognition recognise_paging(const struct wait *wait);
+struct recognition recognise_paging(const struct model *model, const struct thread *thread,
+                                    const struct wait *wait);
 
 /* journal.c */
 extern const struct reason journal_ext4_commit, journal_write;
-bool thread_is_jbd2(const struct thread *thread);
-bool thread_commits(const struct thread *thread); /* that, or another filesystem's like it */
+bool thread_commits(const struct thread *thread); /* jbd2, or another filesystem's like it */
 
 /* peers.c */
+extern const struct reason sleep_io_worker;
 const struct reason *reason_of_peer_wait(const struct wait *wait);
 
 /* throttles.c */

@@ -4,11 +4,6 @@
 #include "explain/reasons/families.h"
 #include "explain/reasons/kernel_jobs.h"
 
-bool thread_is_jbd2(const struct thread *thread)
-{
-    return thread && strncmp(thread->comm, "jbd2/", strlen("jbd2/")) == 0;
-}
-
 bool thread_commits(const struct thread *thread)
 {
     return thread_is_jbd2(thread) || (thread && is_commit_thread(thread->process));
@@ -19,10 +14,13 @@ static enum load_role role_in_commit(const struct cause *cause)
     return cause->next ? cause->next->load_role : cause->load_role;
 }
 
-static bool carried_buffered_data(const struct model *model UNUSED, const struct cause *cause)
+static bool carried_buffered_data(const struct model *model, const struct cause *cause)
 {
-    return role_in_commit(cause) == LOAD_CARRIED && cause->next->load.buffered &&
-           cause_relation(cause) != RELATION_KERNEL;
+    const struct cause *next = cause->next;
+
+    return next && (by_data_in_commit(model, next) ||
+                    (next->load_role == LOAD_CARRIED && next->load.buffered &&
+                     cause_relation(cause) != RELATION_KERNEL));
 }
 
 static bool filled_by_stranger(const struct model *model, const struct cause *cause)
@@ -30,13 +28,13 @@ static bool filled_by_stranger(const struct model *model, const struct cause *ca
     return by_stranger(model, cause) &&
            (role_in_commit(cause) == LOAD_JOURNAL || cause->load_role == LOAD_JOURNAL ||
             role_in_commit(cause) == LOAD_CARRIED ||
-            (cause->next && cause->next->reason->follow == FOLLOW_HOLDER));
+            (cause->next &&
+             (cause->next->load.by_journal || cause->next->reason->follow == FOLLOW_HOLDER)));
 }
 
+/* Both are tried in tests/guest/test_advice.py */
 static const struct advice commit_advice[] = {
-    {carried_buffered_data,
-     "A commit first writes the data of newly allocated blocks. Have {culprit} write with O_DIRECT "
-     "or sync as it goes, so that little of its data is ever waiting."},
+    {carried_buffered_data, COMMIT_DATA_ADVICE},
     {filled_by_stranger, "All on a filesystem share its journal. Move {culprit} to another one."},
     {0},
 };
@@ -66,7 +64,7 @@ static const struct reason journal_ext4_transaction = {
 
 static bool is_woken_by_user(const struct wait *wait)
 {
-    return !(wait->flags & WAIT_IO) && wait->waker && !(wait->waker->process->flags & TASK_KERNEL);
+    return !(wait->flags & WAIT_IO) && thread_is_user(wait->waker);
 }
 
 static const struct reason journal_ext4_handles = {
@@ -157,6 +155,22 @@ static const struct reason journal_f2fs_checkpoint = {
     .advice = commit_advice,
 };
 
+static const struct reason journal_f2fs_gc = {
+    .id = "journal.f2fs_gc",
+    .stage = STAGE_JOURNAL,
+    .text = "f2fs to free segments by moving their data",
+    .sentence = "for f2fs to collect garbage{then}",
+    .frames = "f2fs_gc f2fs_balance_fs",
+    .follow = FOLLOW_COMMIT,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/filesystems/f2fs.rst, "Cleaning process" */
+            {NULL, "f2fs cleans within a call when it has too few free segments. Keep more of it "
+                   "free."},
+            {0},
+        },
+};
+
 /* For a sleep that was too short to earn a stack, and for a sync that a kernel worker does. */
 const struct reason journal_write = {
     .id = "journal.write",
@@ -168,15 +182,10 @@ const struct reason journal_write = {
 };
 
 const struct reason *const journal_reasons[] = {
-    &journal_ext4_commit,
-    &journal_ext4_transaction,
-    &journal_ext4_handles,
-    &journal_ext4_space,
-    &journal_xfs_log,
-    &journal_xfs_log_space,
-    &journal_btrfs_commit,
-    &journal_btrfs_space,
-    &journal_f2fs_checkpoint,
-    &journal_write,
-    NULL,
+    &journal_ext4_commit,     &journal_ext4_transaction,
+    &journal_ext4_handles,    &journal_ext4_space,
+    &journal_xfs_log,         &journal_xfs_log_space,
+    &journal_btrfs_commit,    &journal_btrfs_space,
+    &journal_f2fs_checkpoint, &journal_f2fs_gc,
+    &journal_write,           NULL,
 };

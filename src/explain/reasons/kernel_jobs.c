@@ -23,7 +23,7 @@ bool is_lazy_init(const struct process *process)
 bool is_commit_thread(const struct process *process)
 {
     return is_kernel_thread(process, "btrfs-transacti*") ||
-           is_kernel_thread(process, "f2fs_ckpt-*");
+           is_kernel_thread(process, "f2fs_ckpt-*") || is_kernel_thread(process, "f2fs_gc-*");
 }
 
 bool is_kworker(const struct process *process)

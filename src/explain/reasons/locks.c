@@ -6,7 +6,10 @@ static bool is_held_by_another(const struct model *model UNUSED, const struct ca
     return cause->other;
 }
 
-/* Documentation/filesystems/locking.rst: i_rwsem belongs to one inode. */
+/*
+ * Documentation/filesystems/locking.rst: i_rwsem belongs to one inode. So does the count of direct
+ * I/O, by "inode_dio_wait" in Documentation/filesystems/api-summary.rst.
+ */
 static const struct advice file_advice[] = {
     {is_held_by_another, "The lock is this file's own, so calls on separate files do not meet."},
     {0},
@@ -39,9 +42,9 @@ static const struct reason lock_directory = {
     .follow = FOLLOW_HOLDER,
     .advice =
         (const struct advice[]){
-            /* Documentation/filesystems/directory-locking.rst */
-            {NULL, "Making, removing and renaming files locks their directory. Spread the files "
-                   "over more directories."},
+            /* Documentation/filesystems/directory-locking.rst, "Primitives" */
+            {NULL, "Making or removing a file locks its directory. Spread the files over more "
+                   "directories, but keep each rename within one."},
             {0},
         },
 };
@@ -189,7 +192,9 @@ static const struct reason lock_frozen = {
     .blame = blame_freezer,
     .advice =
         (const struct advice[]){
-            {NULL, "Shorten the freeze. Snapshots, backups and fsfreeze make one."},
+            /* Documentation/filesystems/vfs.rst, "freeze_fs" */
+            {NULL, "Shorten the freeze. LVM makes one for a snapshot, and so does FIFREEZE, which "
+                   "fsfreeze calls."},
             {0},
         },
 };

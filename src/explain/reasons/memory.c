@@ -57,6 +57,8 @@ static const struct reason memory_cgroup_dirty_limit = {
                 "dirty pages",
     .advice =
         (const struct advice[]){
+            /* Tried in tests/guest/test_advice.py; for O_DIRECT, see "Writeback" in
+             * Documentation/admin-guide/cgroup-v2.rst: only the page cache is throttled. */
             {NULL, "Raise memory.high and memory.max in {culprit}, or write with O_DIRECT."},
             {0},
         },
@@ -185,6 +187,7 @@ static void blame_memory_limit(const struct model *model, struct cause *cause)
 
     if (limit.cgroup)
         cause->culprit = (struct culprit){.cgroup = limit.cgroup};
+    cause->limit = limit.name;
 }
 
 static bool by_limit(const struct model *model UNUSED, const struct cause *cause)
@@ -194,8 +197,7 @@ static bool by_limit(const struct model *model UNUSED, const struct cause *cause
 
 /* Documentation/admin-guide/cgroup-v2.rst, "Usage Guidelines" */
 static const struct advice paging_advice[] = {
-    {by_limit, "If {culprit} is at its memory.high or memory.max, raise that: what it uses does "
-               "not fit."},
+    {by_limit, "If {culprit} is at its {limit}, raise that: what it uses does not fit."},
     {0},
 };
 
@@ -203,7 +205,8 @@ static const struct reason memory_refault = {
     .id = "memory.refault",
     .stage = STAGE_MEMORY,
     .text = "reading back cache that was evicted while in use",
-    .sentence = "for[ {device} to return] pages that had been evicted from the cache while in use",
+    .sentence = "for[ {device} to return] pages that had been evicted from the cache while in use"
+                "[, under {limit} in {culprit}]",
     .follow = FOLLOW_LOG,
     .blame = blame_memory_limit,
     .advice = paging_advice,
@@ -213,7 +216,8 @@ static const struct reason memory_swap_in = {
     .id = "memory.swap_in",
     .stage = STAGE_MEMORY,
     .text = "reading its memory back from swap",
-    .sentence = "for its memory to be read back from swap[ on {device}]",
+    .sentence =
+        "for its memory to be read back from swap[ on {device}][, under {limit} in {culprit}]",
     .follow = FOLLOW_LOG,
     .blame = blame_memory_limit,
     .advice = paging_advice,
@@ -234,7 +238,8 @@ static bool changes_cached_page(const struct wait *wait)
                                   "iomap_file_buffered_write btrfs_buffered_write do_page_mkwrite");
 }
 
-struct recognition recognise_paging(const struct wait *wait)
+struct recognition recognise_paging(const struct model *model, const struct thread *thread,
+                                    const struct wait *wait)
 {
     const struct bio *top = wait->bio ? wait->bio->root : NULL;
 
@@ -252,9 +257,13 @@ struct recognition recognise_paging(const struct wait *wait)
 
     bool is_cached_data = top->content == CONTENT_DATA || top->content == CONTENT_READAHEAD;
 
-    return (struct recognition){is_cached_data && (wait->flags & WAIT_MEMSTALL) ? &memory_refault
-                                                                                : NULL,
-                                wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY};
+    if (is_cached_data && (wait->flags & WAIT_MEMSTALL))
+        return (struct recognition){&memory_refault,
+                                    wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY};
+    /* Without a limit, it is as likely that someone dropped the pages on purpose. */
+    if (top->rereads && memory_limit(model, thread->process).cgroup)
+        return (struct recognition){&memory_refault, BASIS_TIMING};
+    return (struct recognition){0};
 }
 
 const struct reason *const memory_reasons[] = {

@@ -48,6 +48,14 @@ static const struct reason sleep_timer = {
     .match = MATCH_WAIT,
 };
 
+const struct reason sleep_io_worker = {
+    .id = "sleep.io_worker",
+    .stage = STAGE_SLEEP,
+    .text = "the kernel worker that wraps up a finished I/O",
+    .sentence = "after its I/O had ended, for a kernel worker[, {other},] to wrap it up; what that "
+                "did meanwhile was not recorded",
+};
+
 static const struct reason sleep_idle = {
     .id = "sleep.idle",
     .stage = STAGE_SLEEP,
@@ -77,6 +85,7 @@ const struct reason *reason_of_peer_wait(const struct wait *wait)
 }
 
 const struct reason *const peer_reasons[] = {
-    &peer_pipe,  &peer_unix,  &peer_socket,  &peer_futex,  &peer_message, &peer_semaphore,
-    &peer_other, &sleep_pipe, &sleep_socket, &sleep_timer, &sleep_idle,   NULL,
+    &peer_pipe,       &peer_unix,  &peer_socket, &peer_futex,   &peer_message,
+    &peer_semaphore,  &peer_other, &sleep_pipe,  &sleep_socket, &sleep_timer,
+    &sleep_io_worker, &sleep_idle, NULL,
 };

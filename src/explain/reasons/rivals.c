@@ -5,11 +5,11 @@
 #include "explain/trouble.h"
 #include "model/bio_facts.h"
 #include "model/evidence/device_load.h"
+#include "model/evidence/evidence.h"
 
 enum {
     BYTES_PER_IO = 16 * 1024, /* a small I/O takes a device about as long as moving this much */
     DISCARD_DIVISOR = 16,     /* a discard moves no data */
-    HEAVY_BYTES = 128 * 1024, /* less than this makes no flush or commit slow */
     RIVAL_PERCENT = 30,       /* of the device's busy time */
     OUTWEIGHS = 3,            /* a rival had this many times the victim's own load */
     SLOWED = 8,               /* the device did this many times less than is usual for it */
@@ -30,8 +30,9 @@ struct device_census {
     const struct process *helper;    /* the same, if it is a kernel thread at work for the victim */
     uint64_t waited_ns;
     struct load all;
-    struct load own;     /* with the filesystem's work for everyone */
-    uint64_t shared_ios; /* that work */
+    struct load own;           /* with the filesystem's work for everyone */
+    uint64_t shared_ios;       /* that work */
+    uint64_t own_writeback_ns; /* of the victim's application, and of pages without an owner */
     struct load siblings;
     struct owner_load sibling; /* the heaviest */
     struct owner_load carried; /* the principal's */
@@ -78,6 +79,9 @@ static void count_owner(void *context, const struct owner_load *done)
     if (!done->load.ios)
         return;
     load_add(&census->all, &done->load);
+    if (done->buffered && relation != RELATION_STRANGER &&
+        done->load.write_bytes > done->load.read_bytes)
+        census->own_writeback_ns += done->load.busy_ns;
     if (relation == RELATION_NONE || relation == RELATION_SELF || done->process == census->helper ||
         (is_kworker(census->helper) && is_kworker(done->process))) {
         load_add(&census->own, &done->load);
@@ -211,6 +215,36 @@ static bool blame_carried(struct cause *cause, const struct device_census *censu
     return true;
 }
 
+/* Whose sync or syncfs was writing out the device's dirty pages for most of the wait; or NULL. */
+static const struct process *syncer_during(const struct model *model, const struct cause *cause)
+{
+    const struct global_sync *sync = model_global_sync(model);
+    bool covers = !sync->filesystem;
+
+    if (relation_of(sync->process, cause->victim) != RELATION_STRANGER ||
+        2 * span_ns(span_clip(cause->hull, sync->span.from_ns, sync->span.to_ns)) <=
+            span_ns(cause->hull))
+        return NULL;
+    if (sync->filesystem)
+        vec_for_each (device, &sync->filesystem->devices)
+            covers |= device_covers((*device)->disk, cause->device);
+    return covers ? sync->process : NULL;
+}
+
+/* The victim's own dirty pages would have waited, or been its own sync's to write. */
+static bool blame_syncer(const struct model *model, struct cause *cause,
+                         const struct device_census *census)
+{
+    const struct bio *top = cause->bio->root;
+
+    cause->syncer = census->all.write_bytes >= HEAVY_BYTES ? syncer_during(model, cause) : NULL;
+    if (!cause->syncer || 2 * census->own_writeback_ns <= census->all.busy_ns ||
+        (top->counts_as_dirty && (top->call_id || call_direction(cause->call_type) == CALL_SYNCS)))
+        return false;
+    blame_owner(cause, &(struct owner_load){cause->syncer, .load = census->all}, LOAD_FORCED);
+    return true;
+}
+
 static void blame_rival_or_device(const struct model *model, struct cause *cause,
                                   const struct device_census *census,
                                   const struct owner_load *rival, bool counts_awaited)
@@ -218,6 +252,8 @@ static void blame_rival_or_device(const struct model *model, struct cause *cause
     bool slowed = cause->device->load && census->all.ios > cause->count * counts_awaited &&
                   has_slowed(cause, &census->all);
 
+    if (!slowed && blame_syncer(model, cause, census))
+        return;
     if (rival && !slowed) {
         blame_owner(cause, rival, LOAD_RIVAL);
         cause->culprit.process = job_behind(model, rival->process);
@@ -323,6 +359,9 @@ void blame_for_flush(const struct model *model UNUSED, struct cause *cause)
         const struct flushed_data *data = device_flushed_data(bio->device, flush->issue_ns);
         const struct owner_load *filler = cache_filler(cause, data);
 
+        /* Some devices take their time over a flush, however little it has to write. */
+        if (filler && 2 * (flush->complete_ns - flush->issue_ns) <= 3 * data->light_ns)
+            continue;
         if (filler && data->usual.busy_ns &&
             filler->load.write_bytes <= 2 * data->usual.write_bytes &&
             flush->complete_ns - flush->issue_ns >= SLOWED * data->usual.busy_ns) {

@@ -12,6 +12,7 @@
 #include "explain/reasons/families.h"
 #include "explain/reasons/kernel_jobs.h"
 #include "explain/reasons/rivals.h"
+#include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
 #include "model/settings.h"
 
@@ -98,12 +99,33 @@ static const struct reason stacking_no_path = {
         },
 };
 
+static void keep_heaviest_writer(void *context, const struct owner_load *done)
+{
+    struct owner_load *heaviest = context;
+
+    if (done->process && !(done->process->flags & TASK_KERNEL) &&
+        done->load.write_bytes > heaviest->load.write_bytes)
+        *heaviest = *done;
+}
+
+/* An overwrite takes no new block, so the heaviest writer is only named, and not the culprit. */
+static void blame_pool(const struct model *model, struct cause *cause)
+{
+    const struct device *pool = cause->device->lowers.count ? cause->device->lowers.items[0] : NULL;
+
+    blame_device(model, cause);
+    vec_for_each (volume, &model_catalog(model)->devices)
+        if ((*volume)->load && (*volume)->lowers.count && (*volume)->lowers.items[0] == pool)
+            load_log_visit_totals(&(*volume)->load->log, keep_heaviest_writer, &cause->load);
+}
+
 static const struct reason stacking_pool_full = {
     .id = "stacking.pool_full",
     .stage = STAGE_STACKING,
     .text = "a thin pool that gives out no blocks",
-    .sentence = "inside {device}, whose thin pool was full or suspended",
-    .blame = blame_device,
+    .sentence = "inside {device}, whose thin pool was full or suspended"
+                "[; {writer} had lately written the most to it, {bytes}]",
+    .blame = blame_pool,
     .advice =
         (const struct advice[]){
             {NULL, "If 'dmsetup status' shows the pool as out_of_data_space, extend it."},

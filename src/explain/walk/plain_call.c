@@ -20,8 +20,9 @@ static bool is_plain_wait(const struct wait *wait, const struct call *call)
     return wait->join == JOIN_IDENTITY && !wait->stack && wait->hint == WAIT_HINT_NONE &&
            (wait->flags & ~(WAIT_UNINTERRUPTIBLE | WAIT_BY_INTERRUPT)) == WAIT_IO &&
            wait->start_ns >= call->start_ns && wait->end_ns <= call->end_ns &&
-           is_plain_bio(bio, call) && bio_admitted_ns(bio) <= wait->start_ns &&
-           wait->wake_ns - bio->complete_ns <= COMPLETION_NS;
+           is_plain_bio(bio, call) && !bio->rereads && bio_admitted_ns(bio) <= wait->start_ns &&
+           wait->wake_ns - bio->complete_ns <= COMPLETION_NS &&
+           (!wait->waker || wait->wake_ns - wait->start_ns < STARVED_NS);
 }
 
 static ALWAYS_INLINE void add(struct breakdown *breakdown, const struct reason *reason,

@@ -10,6 +10,9 @@ enum {
     MAX_DELEGATION = 3
 };
 
+/* A longer wait with no bio may be for one that began before the trace. */
+#define COMPLETION_WORK_NS (20 * NS_PER_MS)
+
 /* Work that a thread waits for another to do goes on with that one, a level deeper. */
 struct thread_walk {
     struct breakdown *breakdown;
@@ -35,6 +38,29 @@ static void delegate(const struct thread_walk *walk, const struct thread *worker
         walk_waits(&(struct thread_walk){walk->breakdown, walk->call, worker, walk->depth + 1,
                                          walk->ran_ns},
                    span);
+}
+
+/* The I/O is over, and its waker has the rest to do. Few such workers' own waits are recorded. */
+static void walk_completion_work(const struct thread_walk *walk, const struct wait *wait,
+                                 struct span span, enum basis basis)
+{
+    const struct thread *worker = wait->waker;
+    uint64_t unseen_until_ns = thread_is_user(worker) ? 0 : worker->waits_known_from_ns;
+
+    breakdown_add_wait(
+        walk->breakdown,
+        (struct segment){span_clip(span, 0, unseen_until_ns), &sleep_io_worker, NULL, basis}, wait,
+        worker);
+    delegate(walk, worker, span_clip(span, unseen_until_ns, NO_TIME), wait);
+}
+
+/* The write of the pages that it waits for had ended before it slept. */
+static bool awaits_only_completion(const struct wait *wait)
+{
+    return wait->waker && wait->wake_ns - wait->start_ns <= COMPLETION_WORK_NS &&
+           (wait->hint == WAIT_HINT_WRITEBACK ||
+            stack_has(wait->stack,
+                      "btrfs_start_ordered_extent btrfs_start_ordered_extent_nowriteback"));
 }
 
 struct span walk_awaited_bio(struct breakdown *breakdown, struct bio *bio, struct span span,
@@ -88,6 +114,33 @@ static struct span walk_hold_on_next(const struct thread_walk *walk, const struc
     return span_clip(span, 0, hold->start_ns);
 }
 
+/*
+ * Where a kernel thread ends I/O, as on PREEMPT_RT, the end is seen only once that thread has a
+ * CPU. The device is given its usual time, and the rest of that wait is the CPU's.
+ */
+static struct span late_completion(const struct wait *wait, const struct thread **occupant)
+{
+    const struct thread *waker = wait->waker;
+    const struct bio *bio = wait->bio;
+
+    if (!waker || !(waker->process->flags & TASK_KERNEL) || bio->complete_ns == NO_TIME ||
+        bio->complete_cpu != wait->waker_cpu || wait->wake_ns - wait->start_ns < STARVED_NS)
+        return (struct span){0};
+
+    size_t after = thread_first_wait_after(waker, bio->complete_ns);
+    const struct wait *its = after ? &deque_at(&waker->waits, after - 1) : NULL;
+
+    if (!its || its->end_ns - its->wake_ns < STARVED_NS ||
+        bio->complete_ns - its->end_ns > (its->end_ns - its->wake_ns) / 4)
+        return (struct span){0};
+
+    uint64_t due_ns =
+        (bio->issue_ns == NO_TIME ? bio->queue_ns : bio->issue_ns) + bio->alone_us * NS_PER_US;
+
+    *occupant = its->occupant;
+    return span_clip((struct span){its->wake_ns, its->end_ns}, due_ns, NO_TIME);
+}
+
 static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait *wait,
                                struct span span)
 {
@@ -97,6 +150,18 @@ static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait
     struct bio *bio = wait->bio;
     enum basis basis = wait->join == JOIN_TIMING ? BASIS_TIMING : BASIS_IDENTITY;
     struct span after = span_clip(span, bio->complete_ns, NO_TIME);
+    const struct thread *occupant = NULL;
+    struct span late = late_completion(wait, &occupant);
+
+    late = span_clip(span, late.from_ns, late.to_ns);
+    if (span_ns(late)) {
+        walk_bio(walk->breakdown, bio, span_clip(span, late.to_ns, bio->complete_ns), basis, wait);
+        breakdown_add_wait(walk->breakdown,
+                           (struct segment){late, &runqueue_completion, NULL, BASIS_TIMING}, wait,
+                           occupant);
+        span.to_ns = late.from_ns;
+    }
+
     struct span before = walk_awaited_bio(walk->breakdown, bio, span, basis, wait);
 
     /* Its submitter had yet to get to it. */
@@ -105,7 +170,7 @@ static void walk_sleep_for_bio(const struct thread_walk *walk, const struct wait
     if (!span_ns(after))
         return;
     if (wait->waker && wait->wake_ns - bio->complete_ns > COMPLETION_NS)
-        delegate(walk, wait->waker, after, wait);
+        walk_completion_work(walk, wait, after, basis);
     else if (span_ns(after) > WAKE_UP_NS)
         delegate(walk, NULL, after, wait);
     else
@@ -129,7 +194,7 @@ static const struct reason *reason_of_unexplained(const struct thread_walk *walk
     if ((wait->flags & WAIT_UNFINISHED) && is_under_io_max(model, walk->thread, wait->call_file))
         return &throttle_io_max;
     /* Waiting for a page or a buffer counts as waiting for I/O, even if a thread has it locked. */
-    if (wait->waker && !(wait->waker->process->flags & TASK_KERNEL))
+    if (thread_is_user(wait->waker) && wait->hint != WAIT_HINT_WRITEBACK)
         return &lock_page;
     return wait->waker ? &unknown_worker : &unknown_io;
 }
@@ -149,7 +214,7 @@ static bool is_in_block_layer(const struct reason *reason)
 static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, struct span span)
 {
     struct recognition found = recognise_sleep(wait);
-    struct recognition paging = recognise_paging(wait);
+    struct recognition paging = recognise_paging(walk->breakdown->model, walk->thread, wait);
     struct segment segment = {span, found.reason, .basis = found.basis};
 
     if (found.reason && found.reason->stage == STAGE_JOURNAL) {
@@ -166,6 +231,9 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
         segment = (struct segment){span, paging.reason, wait->bio, paging.basis};
     } else if (!found.reason && wait->bio) {
         walk_sleep_for_bio(walk, wait, span);
+        return;
+    } else if (!found.reason && wait->join == JOIN_NONE && awaits_only_completion(wait)) {
+        walk_completion_work(walk, wait, span, BASIS_TIMING);
         return;
     } else if (!found.reason) {
         segment.reason = reason_of_unexplained(walk, wait, span);

@@ -186,6 +186,7 @@ static bool keeps_entry(struct sieve *sieve, struct sifted_thread *thread, uint6
     const struct needs *needs = sieve->needs;
     bool selected = bitset_has(&needs->selected, position);
     bool kept = selected || needs_blocker(needs, event->thread) || freezes_or_thaws(event) ||
+                event->call.call == CALL_SYNC || event->call.call == CALL_SYNCFS ||
                 (bitset_has(&needs->has_bios, position) && needs_file(needs, event->call.file));
 
     if (!event->call.request) {

@@ -1,6 +1,7 @@
 #include "model/evidence/device_load.h"
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "model/evidence/evidence.h"
 #include "model/state.h"
 
@@ -50,7 +51,8 @@ static void rank_writer(void *context, const struct owner_load *done)
 
 static void note_flush(const struct model *model, struct device_load *load)
 {
-    struct flushed_data flush = {model->now_ns, .usual = load->usual_flush};
+    struct flushed_data flush = {model->now_ns, .usual = load->usual_flush,
+                                 .light_ns = load->light_flush_ns};
     uint64_t horizon_ns = evidence_horizon(model);
 
     while (deque_size(&load->flushes) >= MAX_FLUSHES ||
@@ -98,6 +100,9 @@ static void note_usual_time(struct device_load *load, const struct io *io, uint6
     if (flush) {
         move_average(&load->usual_flush.busy_ns, now_ns - io->issue_ns);
         move_average(&load->usual_flush.write_bytes, flush->writers->load.write_bytes);
+        /* The first may have had anything to write, from before the trace. */
+        if (flush->usual.busy_ns && flush->writers->load.write_bytes < HEAVY_BYTES)
+            move_average(&load->light_flush_ns, io->busy_ns);
     } else if (load->issued_since_idle == 1 && io->bytes <= SMALL_IO_BYTES &&
                (io->op == OP_READ || io->op == OP_WRITE) && !(io->flags & BLOCK_FUA)) {
         move_average(&load->alone_ns[io->op == OP_WRITE], io->busy_ns);
@@ -129,8 +134,10 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
     if (completion != COMPLETION_DONE || from_ns > model->now_ns)
         return;
     io->busy_ns = model->now_ns - from_ns;
-    for (uint32_t i = 0; i < io->bio_count; i++)
+    for (uint32_t i = 0; i < io->bio_count; i++) {
         io->bios[i]->device_done_before_ns = load->done_ns;
+        io->bios[i]->alone_us = (uint32_t)(load->alone_ns[io->op == OP_WRITE] / NS_PER_US);
+    }
     load->charged_until_ns = load->done_ns = model->now_ns;
     if (was_issued && met_timeout(io))
         load->timed_out = (struct span){io->issue_ns, model->now_ns};
@@ -138,14 +145,16 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
         note_usual_time(load, io, model->now_ns);
 
     const struct bio *bio = io->bio_count ? io->bios[0] : NULL;
-    struct owner_load done = {.load = io_load(io)};
+    struct owner_load done = {.load = io_load(io), .priority = io->priority};
 
     if (bio) {
         done.process = io->principal = bio_principal(bio);
         done.path = bio->owner_count && bio->owners->file && !bio->owners->file->device
                         ? bio->owners->path
                         : NULL;
-        done.buffered = bio->root->counts_as_dirty;
+        done.buffered = bio->root->counts_as_dirty && bio->root->content != CONTENT_METADATA;
+        done.by_journal =
+            bio->root->contributor || (done.buffered && thread_is_jbd2(bio->root->submitter));
     }
     load_add(&load->totals, &done.load);
     load_log_add(&load->log, &done, model->now_ns, evidence_horizon(model));
@@ -160,6 +169,7 @@ static uint64_t *figure_in(struct device_load *load, unsigned figure)
         &load->totals.discard_bytes, &load->totals.busy_ns,
         &load->alone_ns[0],          &load->alone_ns[1],
         &load->usual_flush.busy_ns,  &load->usual_flush.write_bytes,
+        &load->light_flush_ns,
     };
 
     return figure < ARRAY_SIZE(figures) ? figures[figure] : NULL;

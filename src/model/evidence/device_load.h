@@ -7,7 +7,8 @@
 struct model;
 
 enum {
-    FLUSH_WRITERS = 3
+    FLUSH_WRITERS = 3,
+    HEAVY_BYTES = 128 * 1024, /* less than this makes no flush or commit slow */
 };
 
 /* What had been written since the flush before. */
@@ -15,6 +16,7 @@ struct flushed_data {
     uint64_t issue_ns;
     struct owner_load writers[FLUSH_WRITERS]; /* the largest first */
     struct load usual; /* the time and the largest writer's bytes of recent flushes; 0: none yet */
+    uint64_t light_ns; /* the time of those that had little to write; 0: none yet */
 };
 
 struct device_load {
@@ -26,6 +28,7 @@ struct device_load {
     /* The model's own */
     DEQUE(struct flushed_data) flushes;
     struct load usual_flush;
+    uint64_t light_flush_ns;
     uint32_t issued;
     uint32_t issued_since_idle;
     uint64_t charged_until_ns;

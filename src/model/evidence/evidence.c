@@ -35,6 +35,32 @@ const struct load_log *model_writeback(const struct model *model)
     return &model->writeback;
 }
 
+const struct global_sync *model_global_sync(const struct model *model)
+{
+    return &model->global_sync;
+}
+
+void evidence_sync_begun(struct model *model, const struct call *call)
+{
+    struct global_sync *sync = &model->global_sync;
+
+    if (sync->span.to_ns == NO_TIME)
+        return;
+    if (sync->process)
+        entity_unpin(sync->process);
+    *sync = (struct global_sync){call->thread->process,
+                                 call->file ? call->file->filesystem : NULL,
+                                 {call->start_ns, NO_TIME},
+                                 call->id};
+    entity_pin(sync->process);
+}
+
+void evidence_sync_ended(struct model *model, const struct call *call)
+{
+    if (model->global_sync.call_id == call->id)
+        model->global_sync.span.to_ns = call->end_ns == NO_TIME ? call->start_ns : call->end_ns;
+}
+
 void evidence_bio_begun(struct bio *bio)
 {
     bio->queued_by = bio->submitter;
@@ -168,5 +194,6 @@ void evidence_free(struct model *model)
     ended_bios_free(&model->recent_bios);
     ended_bios_free(&model->housekeeping_bios);
     load_log_free(&model->writeback);
+    free(model->read_pages);
     deque_free(&model->gaps);
 }

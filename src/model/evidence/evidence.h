@@ -16,6 +16,9 @@ const struct ended_bios *model_housekeeping_bios(const struct model *model);
 /* Writeback, by who had dirtied the pages. Dirtying a page counts as being active. */
 const struct load_log *model_writeback(const struct model *model);
 
+/* The latest sync or syncfs, or an earlier one that is still open. */
+const struct global_sync *model_global_sync(const struct model *model);
+
 /* The oldest that passes the test and was in flight at that moment, or NULL. */
 struct bio *bio_in_flight_at(const struct model *model, const struct ended_bios *ended,
                              uint64_t time_ns, bio_test *test, const void *context);
@@ -28,6 +31,8 @@ size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns);
 
 /* For the model alone */
 uint64_t evidence_horizon(const struct model *model);
+void evidence_sync_begun(struct model *model, const struct call *call);
+void evidence_sync_ended(struct model *model, const struct call *call);
 void evidence_bio_begun(struct bio *bio);
 void evidence_bio_ended(struct model *model, struct bio *bio);
 void evidence_note_dirtier(struct model *model, const struct process *process);

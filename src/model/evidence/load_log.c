@@ -13,6 +13,9 @@ enum {
     FEWEST_READINGS = 32,
 };
 
+/* After this much of a new way of writing, the old one is forgotten. */
+#define MOST_LEAD_BYTES (4 * MIB)
+
 /* The totals at the end of the span, within which all that it adds to the one before was done. */
 struct reading {
     struct span span;
@@ -25,6 +28,7 @@ struct owner_log {
     struct load visited;     /* at the last load_log_visit_new() */
     uint64_t last_ns;
     uint64_t path_ns;
+    uint64_t lead_bytes; /* of the owner's way of writing over the others */
     DEQUE(struct reading) readings;
     struct list_node recency;
 };
@@ -94,6 +98,22 @@ static void merge_readings(struct owner_log *owner)
     owner->readings.count = owner->readings.first + last + 1;
 }
 
+/* A majority vote, so that a stray write of another kind does not change the advice. */
+static void note_way_of_writing(struct owner_log *log, const struct owner_load *done)
+{
+    uint64_t bytes = done->load.write_bytes + done->load.flushes;
+
+    if (done->buffered == log->owner.buffered && done->by_journal == log->owner.by_journal) {
+        log->lead_bytes = MIN(log->lead_bytes + bytes, MOST_LEAD_BYTES);
+    } else if (bytes <= log->lead_bytes) {
+        log->lead_bytes -= bytes;
+    } else {
+        log->lead_bytes = MIN(bytes - log->lead_bytes, MOST_LEAD_BYTES);
+        log->owner.buffered = done->buffered;
+        log->owner.by_journal = done->by_journal;
+    }
+}
+
 void load_log_add(struct load_log *log, const struct owner_load *done, uint64_t now_ns,
                   uint64_t horizon_ns)
 {
@@ -105,7 +125,8 @@ void load_log_add(struct load_log *log, const struct owner_load *done, uint64_t 
         owner->owner.path = done->path;
         owner->path_ns = now_ns;
     }
-    owner->owner.buffered = done->load.write_bytes ? done->buffered : owner->owner.buffered;
+    owner->owner.priority = done->load.flushes ? owner->owner.priority : done->priority;
+    note_way_of_writing(owner, done);
     while ((count = deque_size(&owner->readings)) &&
            deque_at(&owner->readings, 0).span.to_ns <= horizon_ns) {
         owner->before = deque_at(&owner->readings, 0).totals;
@@ -167,6 +188,12 @@ void load_log_visit(const struct load_log *log, struct span span, uint64_t activ
         done.load = load_less(&after, &before);
         visit(context, &done);
     }
+}
+
+void load_log_visit_totals(const struct load_log *log, load_visitor *visit, void *context)
+{
+    list_for_each (owner, &log->by_recency, struct owner_log, recency)
+        visit(context, &owner->owner);
 }
 
 void load_log_visit_new(struct load_log *log, uint64_t horizon_ns, load_visitor *visit,

@@ -21,8 +21,10 @@ struct load {
 struct owner_load {
     const struct process *process; /* NULL for what the filesystem does for everyone */
     const char *path;              /* of its latest file, or NULL */
-    bool buffered;                 /* its latest write came from the page cache */
+    bool buffered;                 /* most of its recent writes came from the page cache */
     struct load load;
+    bool by_journal; /* a journal submitted most of them, outside the owner's cgroup and priority */
+    uint8_t priority; /* enum io_priority, of its latest request */
 };
 
 /* A zeroed one is empty. */
@@ -60,6 +62,9 @@ typedef void load_visitor(void *context, const struct owner_load *done);
 /* What each owner that has been active since `active_from_ns` did in the span, its end included. */
 void load_log_visit(const struct load_log *log, struct span span, uint64_t active_from_ns,
                     load_visitor *visit, void *context);
+
+/* All that each owner has done since it was last idle for some seconds. */
+void load_log_visit_totals(const struct load_log *log, load_visitor *visit, void *context);
 
 /* What each owner has done since the last call of this function. */
 void load_log_visit_new(struct load_log *log, uint64_t horizon_ns, load_visitor *visit,

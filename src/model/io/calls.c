@@ -112,6 +112,7 @@ static void end_call(struct model *model, struct call *call, enum completion com
         pages_note_write(model, call);
     if (call->type == CALL_FIFREEZE)
         note_freeze(call);
+    evidence_sync_ended(model, call);
     user_stacks_note_call(call);
     NOTIFY(model, call, call);
 
@@ -187,6 +188,8 @@ void on_call_enter(struct model *model, const struct call_event *event)
     note_first_caller(call);
     if (call->type == CALL_FITHAW)
         note_thaw(call);
+    if (call->type == CALL_SYNC || call->type == CALL_SYNCFS)
+        evidence_sync_begun(model, call);
     list_append(&model->open_calls, &call->open);
     thread->submitting |= event->api == API_AIO;
     call->token = event->request;

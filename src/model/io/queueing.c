@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/evidence/journal.h"
+#include "model/evidence/rereads.h"
 #include "model/io/bios.h"
 #include "model/io/calls.h"
 #include "model/io/owners.h"
@@ -76,9 +77,14 @@ static void assign_owners(struct model *model, struct bio *bio, const struct blo
     if (thread && !(thread->process->flags & TASK_KERNEL) &&
         !(bio->content == CONTENT_SWAP && bio->op == OP_WRITE))
         owner.process = thread->process;
+    /* A thread that is known only by what a limit held back for it is under that limit. */
+    if (owner.process && !owner.process->cgroup && bio->throttled)
+        owner.process->cgroup = bio->cgroup;
     owner.cgroup = owner.process && owner.process->cgroup ? owner.process->cgroup : bio->cgroup;
     owner.path = owner.file ? owner.file->path : NULL;
     owners_add(bio, owner);
+    if (!is_direct && owner.file && bio->op == OP_READ && !(bio->flags & BLOCK_APPROXIMATE))
+        rereads_note(model, bio);
 }
 
 void on_queue(struct model *model, const struct block_event *event)
@@ -145,6 +151,7 @@ void on_split(struct model *model, const struct block_event *event)
     piece->spans_gap |= rest->spans_gap;
     piece->handed_over = rest->handed_over;
     piece->throttled = rest->throttled;
+    piece->rereads = rest->rereads;
     piece->repeats_upper = rest->repeats_upper;
     piece->counts_as_dirty = rest->counts_as_dirty;
     piece->submitter = rest->submitter;

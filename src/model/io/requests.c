@@ -129,6 +129,7 @@ static void join_bio(struct io *io, struct bio *bio)
         return;
     add_bio(io, bio);
     bio->io = io;
+    bio->priority = io->priority;
     io->flags |= bio->flags & (BLOCK_PREFLUSH | BLOCK_FUA | BLOCK_DIRECT);
     io->insert_ns = MIN(io->insert_ns, bio->insert_ns);
     if (io->issue_ns == NO_TIME && (io->queue_ns == NO_TIME || bio->id < io->id)) {
@@ -268,8 +269,11 @@ void on_request_step(struct model *model, const struct event *event)
             io->requeued = true;
         } else if (io->issue_ns == NO_TIME) {
             io->insert_ns = MIN(io->insert_ns, model->now_ns);
-            if (first)
+            io->priority = block->priority;
+            if (first) {
                 first->insert_ns = MIN(first->insert_ns, model->now_ns);
+                first->priority = block->priority;
+            }
         }
         if (!io->bio_count)
             join_bio(io, first);

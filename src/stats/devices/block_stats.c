@@ -2,8 +2,10 @@
 
 #include "base/units.h"
 #include "event/schema.h"
+#include "explain/reason_table.h"
 #include "select/io_outcome.h"
 #include "select/io_timing.h"
+#include "stats/calls/profile.h"
 
 static inline struct device_stats *stats_of(struct block_stats *stats, const struct device *disk)
 {
@@ -178,15 +180,23 @@ static void add_to_series(struct block_stats *stats, struct device_stats *device
 
 static void note_mishap(struct mishap *mishap, const struct io *io, uint64_t age_ns)
 {
-    if (!mishap->count++ || age_ns > mishap->age_ns)
+    const struct bio *bio = io->bio_count ? io->bios[0] : NULL;
+    const struct reason *throttle = bio ? throttle_holding(bio) : NULL;
+    /* One that hangs on the device says more than an older one that a limit holds. */
+    bool hangs = !throttle && age_ns >= STUCK_NS;
+    bool other_hangs = !mishap->throttle && mishap->age_ns >= STUCK_NS;
+
+    if (!mishap->count++ || (hangs == other_hangs ? age_ns > mishap->age_ns : hangs))
         *mishap = (struct mishap){
             .count = mishap->count,
-            .call_id = io->bio_count ? io->bios[0]->call_id : 0,
+            .call_id = bio ? bio->call_id : 0,
             .sector = io->sector,
             .age_ns = age_ns,
             .error = io->error,
             .op = io->op,
             .issued = io->issue_ns != NO_TIME,
+            .throttle = throttle,
+            .cgroup = throttle ? bio->cgroup : NULL,
         };
 }
 

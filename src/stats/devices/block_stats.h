@@ -52,6 +52,8 @@ struct mishap {
     int32_t error;
     uint8_t op;
     bool issued;
+    const struct reason *throttle; /* that holds it back, and in which cgroup; or NULL */
+    const struct cgroup *cgroup;
 };
 
 struct device_stats {

@@ -79,10 +79,12 @@ static void find_device_faults(struct report *report)
     vec_for_each (record, &report->block.devices.records) {
         const struct device_stats *stats = *record;
         struct culprit culprit = {.device = stats->device};
+        struct culprit holder =
+            stats->pending.throttle ? (struct culprit){.cgroup = stats->pending.cgroup} : culprit;
 
         if (is_lowest_that(report, stats, is_stuck) && !has_stuck_calls(report, stats->device) &&
             stuck++ < MAX_DEVICES_NAMED)
-            add(report, (struct finding){FINDING_STUCK_IO, culprit, .device = stats},
+            add(report, (struct finding){FINDING_STUCK_IO, holder, .device = stats},
                 stats->pending.call_id);
         if (is_lowest_that(report, stats, has_failed) && !fault_beneath(report, stats->device) &&
             failing++ < MAX_DEVICES_NAMED)

@@ -302,5 +302,13 @@ class Storage:
         """major:minor"""
         return self._guest.read(f"{device.sysfs}/dev")
 
+    def wait_for_writes(self, device: Device, size: int) -> None:
+        """Returns once the device has written that many more bytes."""
+        wanted = self.stat(device).write_sectors + size // SECTOR
+        self._guest.run(
+            f"until read -r _ _ _ _ _ _ n _ <{device.sysfs}/stat; [ $n -ge {wanted} ]; do "
+            "sleep 0.1; done"
+        )
+
     def stat(self, device: Device) -> Stat:
         return Stat(*map(int, self._guest.read(f"{device.sysfs}/stat").split()))

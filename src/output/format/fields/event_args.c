@@ -190,7 +190,7 @@ static bool says_nothing(const struct event *event, const struct field *field)
 {
     bool zero_is_usual = field->type == FIELD_FLAGS || field->type == FIELD_FILE ||
                          field->names == &io_content_names || field->names == &wait_hint_names ||
-                         field->names == &call_api_names ||
+                         field->names == &call_api_names || field->names == &io_priority_names ||
                          (event->kind == EVENT_CALL_ENTER && IS_FIELD(field, call.late_ns));
 
     return zero_is_usual && !shown_value(event, field);
