@@ -88,7 +88,7 @@ def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler
 def test_a_lower_io_priority_is_named_and_raised(guest, storage, tracer):
     disk = one_slot_disk(storage)
     # The scheduler goes up the disk, so among equals this read is soon served.
-    read = workload("name victim", f"open {disk} direct", "read at=4k count=1")
+    read = workload("name victim", f"open {disk} direct", "read at=8k count=1")
     stop = guest.flag()
     reads = f"read threads=3 stride=0 until={stop} quiet"
     guest.write(f"{disk.sysfs}/queue/iosched/prio_aging_expire", 600)
@@ -228,6 +228,10 @@ def test_a_neighbours_sync_and_its_fsync(guest, storage, tracer):
     files, spare = storage.partitions(disk, (1, 48), (56, 8))
     folder = storage.filesystem("ext4", files)
     storage.tune_queue(disk, max_sectors_kb=64)
+    # Or only two writes at a time are let into the queue.
+    guest.run(
+        f"for file in $(find {disk.sysfs}/queue/ -name async_depth); do echo 256 >$file; done"
+    )
     guest.workload(f"open {folder}/warm", "write size=4m", f"open {folder}/own", "write", "syncfs")
     storage.tune_scsi(delay=4)
 

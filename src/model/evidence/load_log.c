@@ -11,6 +11,7 @@ enum {
     READINGS_PER_LOG = 1 << 17,
     MOST_READINGS = 1024,
     FEWEST_READINGS = 32,
+    MOST_LEAD_IOS = 8,
 };
 
 /* After this much of a new way of writing, the old one is forgotten. */
@@ -29,6 +30,7 @@ struct owner_log {
     uint64_t last_ns;
     uint64_t path_ns;
     uint64_t lead_bytes; /* of the owner's way of writing over the others */
+    unsigned lead_ios;   /* of its priority, likewise */
     DEQUE(struct reading) readings;
     struct list_node recency;
 };
@@ -114,6 +116,16 @@ static void note_way_of_writing(struct owner_log *log, const struct owner_load *
     }
 }
 
+static void note_priority(struct owner_log *log, uint8_t priority)
+{
+    if (priority == log->owner.priority)
+        log->lead_ios = MIN(log->lead_ios + 1, MOST_LEAD_IOS);
+    else if (log->lead_ios)
+        log->lead_ios--;
+    else
+        log->owner.priority = priority;
+}
+
 void load_log_add(struct load_log *log, const struct owner_load *done, uint64_t now_ns,
                   uint64_t horizon_ns)
 {
@@ -125,7 +137,8 @@ void load_log_add(struct load_log *log, const struct owner_load *done, uint64_t 
         owner->owner.path = done->path;
         owner->path_ns = now_ns;
     }
-    owner->owner.priority = done->load.flushes ? owner->owner.priority : done->priority;
+    if (!done->load.flushes)
+        note_priority(owner, done->priority);
     note_way_of_writing(owner, done);
     while ((count = deque_size(&owner->readings)) &&
            deque_at(&owner->readings, 0).span.to_ns <= horizon_ns) {

@@ -24,7 +24,7 @@ struct owner_load {
     bool buffered;                 /* most of its recent writes came from the page cache */
     struct load load;
     bool by_journal; /* a journal submitted most of them, outside the owner's cgroup and priority */
-    uint8_t priority; /* enum io_priority, of its latest request */
+    uint8_t priority; /* enum io_priority, of most of its latest requests */
 };
 
 /* A zeroed one is empty. */
