@@ -109,6 +109,14 @@ def test_output_over_a_set_is_refused(tmp_path, out):
     assert result.returncode == 2 and sorted(tmp_path.iterdir()) == before
 
 
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd"])
+def test_an_output_that_names_a_descriptor_is_written_there(shop, path, folder):
+    with path.open("w") as file:
+        name = f"{folder}/{file.fileno()}"
+        assert run("report", "--html", name, shop, pass_fds=[file.fileno()]).returncode == 0
+    assert path.read_text().rstrip().endswith("</html>")
+
+
 def test_standard_output_appended_to_the_input_is_refused(shop, path):
     shutil.copy(shop, path)
     with path.open("a") as appended:

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/macros.h"
+
 enum {
     PRIVATE_MODE = 0600
 };
@@ -84,18 +86,37 @@ static int create_regular(struct output_file *file, struct error *error)
     return 0;
 }
 
-static bool is_standard_output(const char *path)
+/* Or -1. As root, treating such a name as a file in the way would move the link in /dev aside. */
+static int descriptor_named(const char *path)
 {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+
+    for (size_t fd = 0; fd < ARRAY_SIZE(standard); fd++)
+        if (strcmp(path, standard[fd]) == 0)
+            return (int)fd;
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        if (strncmp(path, folders[i], strlen(folders[i])) != 0)
+            continue;
+
+        const char *number = path + strlen(folders[i]);
+        char *end;
+        unsigned long fd = strtoul(number, &end, 10);
+
+        if (end != number && !*end && fd <= INT_MAX)
+            return (int)fd;
+    }
+    return strcmp(path, "-") == 0 ? STDOUT_FILENO : -1;
 }
 
 int output_file_create(struct output_file *file, const char *path, struct error *error)
 {
+    int descriptor = descriptor_named(path);
     struct stat found;
 
     *file = (struct output_file){.fd = -1, .path = path};
-    if (is_standard_output(path))
-        file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor >= 0)
+        file->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     else if (strlen(path) > PATH_MAX - sizeof(".old.4294967295"))
         errno = ENAMETOOLONG;
     else if (stat(path, &found) != 0 || S_ISREG(found.st_mode))
