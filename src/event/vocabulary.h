@@ -12,6 +12,7 @@
 #define DEVICE_NUMBER(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
 #define DEVICE_MAJOR(number) ((number) >> 20)
 #define DEVICE_MINOR(number) ((number)&0xfffff)
+#define DEVICE_MAJOR_MD 9
 
 enum layer {
     LAYER_TRACE, /* names and losses: always on */

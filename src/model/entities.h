@@ -36,7 +36,7 @@ struct device {
     char name[40];       /* "sda", or "8,0" where the trace has no name */
     char *alias;         /* a dm device's name, or NULL */
     uint16_t flags;      /* enum device_flag */
-    bool described;      /* false when only its number is known, and `flags` mean nothing */
+    bool described;      /* false when only its number is known, and `flags` are guesses */
     struct device *disk; /* itself, unless it is a partition */
     uint64_t start;
     uint64_t sectors;

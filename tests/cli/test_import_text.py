@@ -410,6 +410,31 @@ def test_a_switch_out_with_no_wake_up_or_switch_in_is_still_a_sleep(path):
     assert rows("why", path)[0]["stages"].get("cpu", 0) <= 200_000
 
 
+@pytest.mark.parametrize(
+    "device, meanwhile, stage",
+    [
+        ("9,0", [], "stacking"),
+        (
+            "253,0",
+            [
+                "block_bio_queue: 253,0 R 0 + 8 [db]",
+                "block_bio_remap: 8,16 R 2048 + 8 <- (253,0) 0",
+                "block_bio_queue: 8,16 R 2048 + 8 [db]",
+            ],
+            "stacking",
+        ),
+        ("8,0", ["block_rq_issue: 8,0 R 4096 () 0 + 8 [db]"], "queue"),
+        ("8,0", [], "unknown"),
+    ],
+)
+def test_only_a_device_that_shows_requests_makes_a_bio_wait_for_one(path, device, meanwhile, stage):
+    lines = sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0").splitlines(True)
+    lines[2:2] = [f"db-11 [001] .... 1.10000{i}: {line}\n" for i, line in enumerate(meanwhile)]
+    lines.insert(1, f"app-10 [000] .... 1.000005: block_bio_queue: {device} WS 64 + 8 [app]\n")
+    path.write_text("".join(lines))
+    assert rows("why", path)[0]["cause"] == stage
+
+
 def test_a_call_whose_thread_has_no_scheduler_events_says_so(path):
     other = "db-11 [001] .... 1.6: sys_fsync(fd: 3)\ndb-11 [001] .... 1.7: sys_fsync -> 0x0\n"
     path.write_text(sleeping_call("sys_fsync(fd: 3)", "D", "sys_fsync -> 0x0") + other)

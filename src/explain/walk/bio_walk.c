@@ -209,9 +209,12 @@ static void walk_request(const struct bio_walk *walk, struct bio *bio, struct sp
 
 static bool has_no_request(const struct bio *bio)
 {
+    bool bio_based = bio->device->flags & DEVICE_BIO_BASED;
+
     if (bio->device->described)
-        return bio->device->flags & DEVICE_BIO_BASED;
-    return bio->io_id == bio->id && bio->issue_ns == NO_TIME && bio->get_request_ns == NO_TIME;
+        return bio_based;
+    return (bio_based || bio->io_id == bio->id) && bio->issue_ns == NO_TIME &&
+           bio->get_request_ns == NO_TIME;
 }
 
 static void walk_layer(struct bio_walk walk, struct bio *bio, struct span span)

@@ -82,10 +82,8 @@ static uint32_t find_flush_parent(const struct linker *linker, const struct even
 static void note_flush(struct linker *linker, struct disk *disk, struct entry *entry,
                        bool has_parent)
 {
-    const unsigned md_major = 9;
-
     in_flight_await_flush(disk, entry);
-    if (DEVICE_MAJOR(disk->number) == md_major || (!has_parent && !disk->shows_requests))
+    if (DEVICE_MAJOR(disk->number) == DEVICE_MAJOR_MD || (!has_parent && !disk->shows_requests))
         linker->flush_parent = entry;
 }
 

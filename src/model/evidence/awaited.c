@@ -18,13 +18,18 @@ struct sleeper {
 /* It has no request yet, so the thread was waiting for a tag or a throttle. */
 static bool awaits_admission(const struct bio *bio)
 {
-    return !(bio->device->flags & DEVICE_BIO_BASED) && bio_admitted_ns(bio) == NO_TIME;
+    const struct device *device = bio->device;
+    bool shows_requests = device->described || device->load; /* a foreign trace may have none */
+
+    return shows_requests && !(device->flags & DEVICE_BIO_BASED) && bio_admitted_ns(bio) == NO_TIME;
 }
 
 /* md and dm may put the submitter to sleep before they pass its bio on, as for a superblock. */
 static bool is_held_in_stack(const struct bio *bio)
 {
-    return (bio->device->flags & (DEVICE_MD | DEVICE_DM)) && !bio->first_child;
+    unsigned stacked = bio->device->described ? DEVICE_MD | DEVICE_DM : DEVICE_BIO_BASED;
+
+    return (bio->device->flags & stacked) && !bio->first_child;
 }
 
 static bool is_topmost(const struct bio *bio)

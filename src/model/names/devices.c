@@ -10,6 +10,8 @@ static struct device *add_device(struct model *model, uint32_t number)
     device->index = (uint32_t)model->catalog.devices.count - 1;
     device->number = number;
     device->disk = device;
+    if (model->info.links_inferred && DEVICE_MAJOR(number) == DEVICE_MAJOR_MD)
+        device->flags = DEVICE_MD | DEVICE_BIO_BASED;
     snprintf(device->name, sizeof(device->name), "%u,%u", DEVICE_MAJOR(number),
              DEVICE_MINOR(number));
     map_put(&model->devices, number, device);
