@@ -2,6 +2,11 @@
 
 #include "base/memory.h"
 
+enum {
+    FEWEST_WAITING = 16,
+    MOST_WAITING = 2048,
+};
+
 static uint64_t bucket_middle(unsigned bucket)
 {
     if (bucket < HISTOGRAM_STEPS)
@@ -10,16 +15,6 @@ static uint64_t bucket_middle(unsigned bucket)
     unsigned shift = bucket / HISTOGRAM_STEPS - 1;
 
     return ((uint64_t)(HISTOGRAM_STEPS + bucket % HISTOGRAM_STEPS) << shift) + (1ULL << shift) / 2;
-}
-
-uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket)
-{
-    const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
-    uint64_t count = row ? row[bucket % HISTOGRAM_STEPS] : 0;
-
-    for (size_t i = 0; i < histogram->waiting_count; i++)
-        count += histogram->waiting[i] == bucket;
-    return count;
 }
 
 static inline void add_to_bucket(struct histogram *histogram, unsigned bucket, uint64_t count)
@@ -31,11 +26,33 @@ static inline void add_to_bucket(struct histogram *histogram, unsigned bucket, u
     (*row)[bucket % HISTOGRAM_STEPS] += count;
 }
 
-void histogram_count_waiting(struct histogram *histogram)
+static void count_waiting(struct histogram *histogram)
 {
     for (size_t i = 0; i < histogram->waiting_count; i++)
         add_to_bucket(histogram, histogram->waiting[i], 1);
     histogram->waiting_count = 0;
+}
+
+void histogram_make_room(struct histogram *histogram)
+{
+    if (histogram->waiting_capacity == MOST_WAITING) {
+        count_waiting(histogram);
+        return;
+    }
+    histogram->waiting_capacity = MAX(2 * histogram->waiting_capacity, FEWEST_WAITING);
+    histogram->waiting =
+        xreallocarray(histogram->waiting, histogram->waiting_capacity, sizeof(*histogram->waiting));
+}
+
+uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket)
+{
+    /* This changes no result, and a histogram that has been added to is no constant. */
+    if (histogram->waiting_count)
+        count_waiting((struct histogram *)histogram);
+
+    const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
+
+    return row ? row[bucket % HISTOGRAM_STEPS] : 0;
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)
@@ -69,37 +86,35 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 {
     double rank = (double)histogram->count * percent / 100;
     uint64_t seen = 0;
-    uint64_t may_wait = 0; /* a bit for each step that a waiting value has, in whichever row */
 
-    for (size_t i = 0; i < histogram->waiting_count; i++)
-        may_wait |= 1ULL << histogram->waiting[i] % HISTOGRAM_STEPS;
     for (unsigned bucket = histogram_bucket(histogram->min);
          bucket <= histogram_bucket(histogram->max); bucket++) {
-        const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
-
-        if (may_wait >> bucket % HISTOGRAM_STEPS & 1)
-            seen += histogram_bucket_count(histogram, bucket);
-        else if (row)
-            seen += row[bucket % HISTOGRAM_STEPS];
+        seen += histogram_bucket_count(histogram, bucket);
         if ((double)seen >= rank)
             return MIN(MAX(bucket_middle(bucket), histogram->min), histogram->max);
     }
     return histogram->max;
 }
 
-uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit)
+uint64_t histogram_count_between(const struct histogram *histogram, uint64_t from, uint64_t limit)
 {
+    unsigned end = MIN(histogram_bucket(limit), histogram_bucket(histogram->max) + 1);
     uint64_t count = 0;
 
-    for (unsigned bucket = histogram_bucket(histogram->min); bucket < histogram_bucket(limit);
-         bucket++)
+    for (unsigned bucket = histogram_bucket(MAX(from, histogram->min)); bucket < end; bucket++)
         count += histogram_bucket_count(histogram, bucket);
     return count;
+}
+
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit)
+{
+    return histogram_count_between(histogram, 0, limit);
 }
 
 void histogram_free(struct histogram *histogram)
 {
     for (unsigned row = 0; row < HISTOGRAM_ROWS; row++)
         free(histogram->rows[row]);
+    free(histogram->waiting);
     *histogram = (struct histogram){0};
 }

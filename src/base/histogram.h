@@ -9,7 +9,6 @@
 enum {
     HISTOGRAM_STEP_BITS = 6, /* 64 steps per doubling: a step's middle is within 0.8% */
     HISTOGRAM_STEPS = 1 << HISTOGRAM_STEP_BITS,
-    HISTOGRAM_BATCH = 15,
     HISTOGRAM_ROWS = 64 - HISTOGRAM_STEP_BITS + 1,
 };
 
@@ -19,9 +18,13 @@ struct histogram {
     uint64_t max;
     double sum;
 
-    /* Among many histograms a bucket is seldom in the cache, and misses cost less in batches. */
-    uint16_t waiting_count;
-    uint16_t waiting[HISTOGRAM_BATCH];
+    /*
+     * Among many histograms a bucket is seldom in the cache, so values wait here in a row, and are
+     * counted many at a time. Reading the histogram counts them too.
+     */
+    uint16_t *waiting;
+    uint32_t waiting_count;
+    uint32_t waiting_capacity;
     uint64_t *rows[HISTOGRAM_ROWS]; /* a row per doubling, made on first use */
 };
 
@@ -51,13 +54,13 @@ static inline uint64_t histogram_step_end(uint64_t value)
 }
 
 /* For histogram_add() alone. */
-void histogram_count_waiting(struct histogram *histogram);
+void histogram_make_room(struct histogram *histogram);
 
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
+    if (UNLIKELY(histogram->waiting_count == histogram->waiting_capacity))
+        histogram_make_room(histogram);
     histogram->waiting[histogram->waiting_count++] = (uint16_t)histogram_bucket(value);
-    if (histogram->waiting_count == HISTOGRAM_BATCH)
-        histogram_count_waiting(histogram);
     histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
     histogram->max = MAX(histogram->max, value);
     histogram->sum += (double)value;
@@ -73,7 +76,8 @@ uint64_t histogram_mean(const struct histogram *histogram);
 /* The nearest-rank percentile, for `percent` in (0, 100]. Zero when empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 
-/* How many values are below `limit`: exact for a power of two, else to the step below it. */
+/* How many values are below `limit`. A bound is exact if a power of two, else the step below it. */
+uint64_t histogram_count_between(const struct histogram *histogram, uint64_t from, uint64_t limit);
 uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit);
 
 void histogram_free(struct histogram *histogram);

@@ -16,9 +16,14 @@ struct map {
     size_t count;
 };
 
+static inline size_t hash_of_key(uint64_t key)
+{
+    return (size_t)(((key ^ (key >> 32)) * 0x9e3779b97f4a7c15ULL) >> 32);
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
-    return (size_t)(((key ^ (key >> 32)) * 0x9e3779b97f4a7c15ULL) >> 32) & (map->capacity - 1);
+    return hash_of_key(key) & (map->capacity - 1);
 }
 
 /* The key's entry, or the free one where it would go. The table must have a capacity. */

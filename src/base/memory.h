@@ -29,6 +29,15 @@ static inline void *xcalloc(size_t count, size_t size)
     return must_allocate(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
+/* Asks for memory that will soon be used. Unless it is inlined, GCC drops it as having no effect.
+ */
+static ALWAYS_INLINE void fetch_early(const void *start, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)start + offset);
+    __builtin_prefetch((const char *)start + size - 1);
+}
+
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 

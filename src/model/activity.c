@@ -21,25 +21,19 @@ void bio_free_tree(struct bio *root)
                 driver_command_release(bio->commands[i]);
         if (bio->writers.items)
             free(bio->writers.items);
-        free(bio);
+        pool_give(bio->pool, bio);
     }
 }
 
-struct call *call_hold(struct call *call)
+void call_free(struct call *call)
 {
-    call->references++;
-    return call;
-}
-
-void call_release(struct call *call)
-{
-    if (--call->references)
-        return;
     vec_for_each (bio, &call->bios)
         bio_release(*bio);
-    vec_free(&call->bios);
-    free(call->given_path);
-    free(call);
+    if (call->bios.items != &call->only_bio)
+        free(call->bios.items);
+    if (call->given_path)
+        free(call->given_path);
+    pool_give(call->pool, call);
 }
 
 const struct bio *bio_next_in_tree(const struct bio *top, const struct bio *bio)

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/list.h"
+#include "base/pool.h"
 #include "model/driver_command.h"
 
 /* A moment that was not observed is NO_TIME. An id is the ordinal of an event; zero is none. */
@@ -99,6 +100,7 @@ struct bio {
     struct bio *next_sibling;
 
     /* The model's own */
+    struct pool *pool;
     struct bio *root;
     struct bio *last_child;
     uint64_t token;
@@ -182,6 +184,8 @@ struct call {
     const struct user_stack *holder_stack;
 
     /* The model's own */
+    struct pool *pool;
+    struct bio *only_bio; /* the room of `bios`, until it has two */
     const char *file_path;
     char *given_path;
     uint64_t direct_bytes; /* in its direct bios so far */
@@ -226,8 +230,20 @@ static inline void bio_release(struct bio *bio)
         bio_free_tree(bio->root);
 }
 
-struct call *call_hold(struct call *call);
-void call_release(struct call *call);
+/* For call_release() alone. */
+void call_free(struct call *call);
+
+static inline struct call *call_hold(struct call *call)
+{
+    call->references++;
+    return call;
+}
+
+static inline void call_release(struct call *call)
+{
+    if (!--call->references)
+        call_free(call);
+}
 
 /* The next bio of `top`'s tree after `bio`, parents first, or NULL. */
 const struct bio *bio_next_in_tree(const struct bio *top, const struct bio *bio);

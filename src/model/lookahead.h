@@ -18,13 +18,6 @@ static inline bool lookahead_pays(const struct model *model)
            model->threads.count + model->files.count > NAMES_THAT_STAY_CACHED;
 }
 
-static ALWAYS_INLINE void fetch(const void *start, size_t size)
-{
-    for (size_t offset = 0; offset < size; offset += 64)
-        __builtin_prefetch((const char *)start + offset);
-    __builtin_prefetch((const char *)start + size - 1);
-}
-
 /* Each step reads what the one before it fetched. LOOKAHEAD_EVENTS must follow `event`. */
 static ALWAYS_INLINE void look_ahead(const struct model *model, const struct event *event)
 {
@@ -41,23 +34,23 @@ static ALWAYS_INLINE void look_ahead(const struct model *model, const struct eve
         const struct file *file = map_get(&model->files, middle->call.file);
 
         if (thread)
-            fetch(thread, sizeof(*thread));
+            fetch_early(thread, sizeof(*thread));
         if (file)
-            fetch(file, sizeof(*file));
+            fetch_early(file, sizeof(*file));
     }
 
     const struct thread *caller =
         near->kind == EVENT_CALL_ENTER ? map_get(&model->threads, near->thread) : NULL;
 
     if (caller)
-        fetch(caller->process, sizeof(*caller->process));
+        fetch_early(caller->process, sizeof(*caller->process));
     if (caller && deque_size(&caller->waits)) {
-        fetch(&deque_at(&caller->waits, 0), sizeof(struct wait));
-        fetch(&deque_last(&caller->waits), 2 * sizeof(struct wait));
+        fetch_early(&deque_at(&caller->waits, 0), sizeof(struct wait));
+        fetch_early(&deque_last(&caller->waits), 2 * sizeof(struct wait));
     }
 
     /* This call's wait will push out the oldest, and free its bio. */
     caller = event->kind == EVENT_CALL_ENTER ? map_get(&model->threads, event->thread) : NULL;
     if (caller && deque_size(&caller->waits) && deque_at(&caller->waits, 0).bio)
-        fetch(deque_at(&caller->waits, 0).bio, sizeof(struct bio));
+        fetch_early(deque_at(&caller->waits, 0).bio, sizeof(struct bio));
 }

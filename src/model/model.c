@@ -246,7 +246,8 @@ static void feed_one(struct model *model, const struct event *event)
     /* A handler that names a bio or a call holds it, since the event may have ended it. */
     if (!subject->call && subject->thread && subject->thread->call)
         subject->call = call_hold(subject->thread->call);
-    NOTIFY(model, event, event, subject);
+    vec_for_each (observer, &model->observers.of_kind[event->kind])
+        observer->event(observer->context, event, subject);
     if (subject->bio)
         bio_release(subject->bio);
     if (subject->call)
@@ -306,6 +307,8 @@ void model_free(struct model *model)
 #define FREE_LIST(callback) vec_free(&model->observers.callback);
     CALLBACKS(FREE_LIST)
 #undef FREE_LIST
+    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        vec_free(&model->observers.of_kind[kind]);
     model_finish(model);
     waits_free(model);
     device_loads_free(model);
@@ -325,6 +328,10 @@ void model_free(struct model *model)
     vec_for_each (notice, &model->audit.notices)
         free(*notice);
     vec_free(&model->audit.notices);
+    pool_free(&model->spare_bios);
+    pool_free(&model->spare_requests);
+    pool_free(&model->spare_calls);
+    pool_free(&model->peers.spare_calls);
     free(model);
 }
 
@@ -335,6 +342,9 @@ void model_observe(struct model *model, const struct observer *observer)
         vec_push(&model->observers.callback, *observer);
     CALLBACKS(ADD_TO_LIST)
 #undef ADD_TO_LIST
+    for (unsigned kind = 0; observer->event && kind < EVENT_KIND_COUNT; kind++)
+        if (!observer->wants || observer->wants(kind))
+            vec_push(&model->observers.of_kind[kind], *observer);
 }
 
 void model_recycle_names(struct model *model, uint64_t before_ns, thread_test *is_gone)

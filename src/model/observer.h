@@ -31,6 +31,9 @@ struct observer {
 
     /* A call on a pipe, socket, futex or System V object that slept, or has not returned. */
     void (*peer_call)(void *context, struct call *call);
+
+    /* Whether `event` is for this kind; NULL for all. It is asked once for each. */
+    bool (*wants)(enum event_kind kind);
 };
 
 typedef bool thread_test(const struct thread *thread);

@@ -223,7 +223,7 @@ void on_ipc_enter(struct model *model, const struct event *event)
 {
     struct thread *thread = model->subject.thread;
     const struct ipc_event *entry = &event->ipc;
-    struct peer_call *peer = xmalloc(sizeof(*peer));
+    struct peer_call *peer = pool_take(&model->peers.spare_calls, sizeof(*peer));
 
     if (thread->peer_call)
         close_peer_call(model, thread->peer_call);
@@ -241,6 +241,7 @@ void on_ipc_enter(struct model *model, const struct event *event)
         .noticed_ns = model->now_ns,
         .end_ns = NO_TIME,
         .submitted_ns = NO_TIME,
+        .pool = &model->peers.spare_calls,
         .references = 1,
     };
     thread->peer_call = &peer->call;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/pool.h"
 #include "event/schema.h"
 #include "event/source.h"
 #include "model/evidence/ended_bios.h"
@@ -27,10 +28,11 @@ struct pages {
 };
 
 /* Each callback has its own list, as most observers want only one or two. */
-#define CALLBACKS(X) X(event) X(bio) X(io) X(call) X(command) X(flush_begun) X(peer_call)
+#define CALLBACKS(X) X(bio) X(io) X(call) X(command) X(flush_begun) X(peer_call)
 #define DECLARE_LIST(callback) VEC(struct observer) callback;
 
 struct observers {
+    VEC(struct observer) of_kind[EVENT_KIND_COUNT];
     CALLBACKS(DECLARE_LIST)
 };
 
@@ -48,6 +50,7 @@ struct local_send {
 
 struct peers {
     struct map channels;
+    struct pool spare_calls;
     struct list open_calls;
     struct local_send local_sends[LOCAL_SENDS]; /* the latest ones */
     size_t local_send_count;
@@ -98,6 +101,10 @@ struct model {
     struct map async_calls;
     struct map early_bio_links;
     struct map early_request_links;
+
+    struct pool spare_bios;
+    struct pool spare_requests;
+    struct pool spare_calls;
 
     struct list bios_in_flight;
     struct list open_calls;

@@ -1,6 +1,8 @@
 select_sources = files(
-  'call_choice.c', 'device_choice.c',
+  'call_choice.c',
+  'device_choice.c',
   'selection.c',
+  'task_choice.c',
 )
 
 select_uses = [model_dep]

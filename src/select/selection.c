@@ -4,10 +4,7 @@
 #include "select/call_choice.h"
 #include "select/device_choice.h"
 #include "select/io_timing.h"
-
-enum {
-    MAX_ANCESTORS = 256 /* a damaged trace may make a process its own ancestor */
-};
+#include "select/task_choice.h"
 
 enum device_state {
     STATE_KNOWN = 1 << 0,
@@ -35,19 +32,21 @@ struct selection {
     bool all_io;
     struct device_cache *cache;
     bool all_calls;
+    bool only_times; /* nothing else is chosen */
     bool found_calls;
     uint64_t call_types_seen;
 };
 
-static void on_event(void *context, const struct event *event,
+static bool describes_devices(enum event_kind kind)
+{
+    return kind == EVENT_DEVICE || kind == EVENT_DEVICE_LOWER || kind == EVENT_DEVICE_ALIAS ||
+           kind == EVENT_DEVICE_BACKING || kind == EVENT_MOUNT;
+}
+
+static void on_event(void *context, const struct event *event UNUSED,
                      const struct event_subject *subject UNUSED)
 {
-    struct device_cache *cache = context;
-
-    if (UNLIKELY(event->kind == EVENT_DEVICE || event->kind == EVENT_DEVICE_LOWER ||
-                 event->kind == EVENT_DEVICE_ALIAS || event->kind == EVENT_DEVICE_BACKING ||
-                 event->kind == EVENT_MOUNT))
-        cache->stale = true;
+    ((struct device_cache *)context)->stale = true;
 }
 
 static bool has_path(const struct selection_options *options, const char *path)
@@ -114,11 +113,13 @@ struct selection *selection_new(struct model *model, const struct selection_opti
         .all_calls = !options->call_types && !options->path_count,
         .cache = xcalloc(1, sizeof(struct device_cache)),
     };
+    selection->only_times = selection->all_devices && selection->all_tasks && selection->all_calls;
     selection->options.from_ns = MAX(options->from_ns, info->from_ns);
     selection->options.to_ns =
         MIN(options->to_ns ? options->to_ns : NO_TIME, info->to_ns ? info->to_ns : NO_TIME);
     if (!selection->all_devices)
-        model_observe(model, &(struct observer){selection->cache, .event = on_event});
+        model_observe(model,
+                      &(struct observer){selection->cache, on_event, .wants = describes_devices});
     if (!selection->all_calls)
         model_observe(model, &(struct observer){selection, .bio = on_bio, .call = on_call,
                                                 .peer_call = on_call});
@@ -271,9 +272,10 @@ bool selection_has_bio_place(const struct selection *selection, const struct bio
     return false;
 }
 
-bool selection_has_call_place(const struct selection *selection, const struct call *call)
+static NEVER_INLINE bool has_chosen_call_place(const struct selection *selection,
+                                               const struct call *call)
 {
-    if (selection->all_devices || (file_has_place(call->file) && has_file(selection, call->file)))
+    if (file_has_place(call->file) && has_file(selection, call->file))
         return true;
     vec_for_each (bio, &call->bios)
         if (selection_has_bio_place(selection, *bio))
@@ -284,80 +286,19 @@ bool selection_has_call_place(const struct selection *selection, const struct ca
            (call->type == CALL_SYNC || !selection->options.device_count);
 }
 
+bool selection_has_call_place(const struct selection *selection, const struct call *call)
+{
+    return selection->all_devices || has_chosen_call_place(selection, call);
+}
+
 /* Processes */
 
-static bool has_pid(const struct selection_options *options, uint32_t pid)
-{
-    for (size_t i = 0; i < options->pid_count; i++)
-        if ((uint32_t)options->pids[i] == pid)
-            return true;
-    return false;
-}
-
-/* The kernel cuts a command's name short. */
-static bool has_comm(const struct selection_options *options, const char *comm)
-{
-    for (size_t i = 0; i < options->comm_count; i++)
-        if (strncmp(options->comms[i], comm, COMM_SIZE - 1) == 0)
-            return true;
-    return false;
-}
-
-static bool cgroup_is_within(const char *path, const char *wanted)
-{
-    static const char mount_point[] = "/sys/fs/cgroup";
-
-    if (strncmp(wanted, mount_point, strlen(mount_point)) == 0)
-        wanted += strlen(mount_point);
-    wanted += strspn(wanted, "/");
-    path += strspn(path, "/");
-
-    size_t length = strlen(wanted);
-
-    while (length && wanted[length - 1] == '/')
-        length--;
-    return !length ||
-           (strncmp(path, wanted, length) == 0 && (!path[length] || path[length] == '/'));
-}
-
-static bool has_cgroup(const struct selection_options *options, const struct cgroup *cgroup)
-{
-    for (size_t i = 0; i < options->cgroup_count && cgroup && cgroup->path; i++)
-        if (cgroup_is_within(cgroup->path, options->cgroups[i]))
-            return true;
-    return !options->cgroup_count;
-}
-
-static bool has_container(const struct selection_options *options, const struct cgroup *cgroup)
-{
-    for (size_t i = 0; i < options->container_count && cgroup; i++)
-        if (cgroup_names_match(&cgroup->names, options->containers[i]))
-            return true;
-    return !options->container_count;
-}
-
-/* Any of `thread`, `process` and `cgroup` may be NULL. */
 static bool has_task(const struct selection *selection, const struct thread *thread,
                      const struct process *process, const struct cgroup *cgroup)
 {
-    const struct selection_options *options = &selection->options;
-
     if (selection->tasks_as_recorded)
         return process && (process->flags & TASK_SELECTED);
-    if (!cgroup && process)
-        cgroup = process->cgroup;
-    if (!has_cgroup(options, cgroup) || !has_container(options, cgroup))
-        return false;
-
-    bool pid_found = !options->pid_count || (thread && has_pid(options, thread->tid));
-    bool comm_found = !options->comm_count || (thread && has_comm(options, thread->comm));
-
-    for (unsigned depth = 0; process && depth < MAX_ANCESTORS && !(pid_found && comm_found);
-         depth++, process = process->parent) {
-        pid_found = pid_found || has_pid(options, process->pid);
-        comm_found = comm_found || has_comm(options, process->comm);
-    }
-    return pid_found && comm_found;
+    return task_is_chosen(&selection->options, thread, process, cgroup);
 }
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
@@ -419,11 +360,17 @@ uint64_t selection_end_ns(const struct selection *selection)
 
 /* All together */
 
-bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call)
+static NEVER_INLINE bool has_chosen_call(const struct selection *selection, const struct call *call)
 {
-    return !(call->flags & CALL_ONLY_EVIDENCE) && selection_has_thread(selection, call->thread) &&
+    return selection_has_thread(selection, call->thread) &&
            selection_has_call_place(selection, call) &&
            (selection->all_calls || has_call_kind(selection, call));
+}
+
+bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call)
+{
+    return !(call->flags & CALL_ONLY_EVIDENCE) &&
+           (selection->only_times || has_chosen_call(selection, call));
 }
 
 bool selection_has_call_in_any_place(const struct selection *selection, const struct call *call)
@@ -457,11 +404,16 @@ static bool has_io_kind(const struct selection *selection, const struct io *io)
     return false;
 }
 
+static NEVER_INLINE bool has_chosen_io(const struct selection *selection, const struct io *io)
+{
+    return selection_has_extent(selection, io->device, io->sector, io->bytes) &&
+           has_io_task(selection, io) && (selection->all_calls || has_io_kind(selection, io));
+}
+
 bool selection_has_io(const struct selection *selection, const struct io *io)
 {
     return selection_has_time(selection, io_first_seen_ns(io)) &&
-           selection_has_extent(selection, io->device, io->sector, io->bytes) &&
-           has_io_task(selection, io) && (selection->all_calls || has_io_kind(selection, io));
+           (selection->only_times || has_chosen_io(selection, io));
 }
 
 static bool has_command_extent(const struct selection *selection,

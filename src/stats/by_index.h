@@ -20,11 +20,11 @@ static inline void *by_index_get(struct by_index *table, size_t index, size_t re
     return by_index_add(table, index, record_size);
 }
 
-/* Asks memory for part of a record. Unless it is inlined, GCC drops it as having no effect. */
-static ALWAYS_INLINE void by_index_fetch(const struct by_index *table, size_t index, size_t offset)
+/* Asks memory for the start of a record, if there is one. */
+static ALWAYS_INLINE void by_index_fetch(const struct by_index *table, size_t index, size_t size)
 {
     if (index < table->slots.count && table->slots.items[index])
-        __builtin_prefetch((const char *)table->slots.items[index] + offset);
+        fetch_early(table->slots.items[index], size);
 }
 
 void by_index_free(struct by_index *table);

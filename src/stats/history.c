@@ -272,6 +272,12 @@ static void count_device_event(struct history *history, const struct device *dev
         step_at(history, track, event->time_ns)->sums[MEASURE_SEEKS]++;
 }
 
+static bool is_plotted(enum event_kind kind)
+{
+    return kind == EVENT_LOST || kind == EVENT_BLOCK_QUEUE || kind == EVENT_BLOCK_ISSUE ||
+           kind == EVENT_JOURNAL_COMMIT;
+}
+
 static void on_event(void *context, const struct event *event, const struct event_subject *subject)
 {
     struct history *history = context;
@@ -280,9 +286,7 @@ static void on_event(void *context, const struct event *event, const struct even
         return;
     if (event->kind == EVENT_LOST)
         history->lost[make_room(history, event->time_ns)] += MAX(event->lost.count, 1);
-    else if (subject->device &&
-             (event->kind == EVENT_BLOCK_QUEUE || event->kind == EVENT_BLOCK_ISSUE ||
-              event->kind == EVENT_JOURNAL_COMMIT))
+    else if (subject->device)
         count_device_event(history, subject->device, event);
 }
 
@@ -399,8 +403,8 @@ struct history *history_new(struct usage *usage)
     const struct selection_options *window = selection_options(usage->scope.selection);
     struct history *history = xcalloc(1, sizeof(*history));
 
-    model_observe(usage->scope.model,
-                  &(struct observer){history, on_event, .io = on_io, .call = on_call});
+    model_observe(usage->scope.model, &(struct observer){history, on_event, .io = on_io,
+                                                         .call = on_call, .wants = is_plotted});
     history->scope = usage->scope;
     history->from_ns = window->from_ns;
     history->to_ns = window->to_ns;

@@ -31,6 +31,7 @@ stats_sources = files(
   'ranking.c',
   'report.c',
   'sampler.c',
+  'sums.c',
   'system/interrupts.c',
   'system/task_times.c',
   'tally.c',

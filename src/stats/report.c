@@ -27,6 +27,7 @@ void report_finish(struct report *report, uint32_t actions)
     report->start_ns = selection_start_ns(report->scope.selection);
     report->duration_ns = selection_end_ns(report->scope.selection) - report->start_ns;
     usage_finish(&report->usage);
+    profile_finish(&report->profile);
     call_series_finish(&report->call_series);
     command_stats_finish(&report->commands);
     flush_overlap_finish(&report->flushes);

@@ -148,24 +148,26 @@ static void on_bio(void *context, struct bio *bio)
 }
 
 /* With many processes and files, those of a bio are seldom in the cache when it ends. */
-static void on_event(void *context, const struct event *event, const struct event_subject *subject)
+static void on_event(void *context, const struct event *event UNUSED,
+                     const struct event_subject *subject)
 {
     const struct usage *usage = context;
 
-    if (event->kind != EVENT_BLOCK_QUEUE || !subject->bio || !subject->bio->owner_count)
+    if (!subject->bio || !subject->bio->owner_count)
         return;
 
     const struct owner *owner = subject->bio->owners;
 
     if (owner->file)
-        by_index_fetch(&usage->files, owner->file->index, 0);
-    if (owner->process) {
-        by_index_fetch(&usage->processes, owner->process->index, 0);
-        by_index_fetch(&usage->processes, owner->process->index,
-                       offsetof(struct process_usage, latency.waiting));
+        by_index_fetch(&usage->files, owner->file->index, offsetof(struct file_usage, slowest_id));
+    if (owner->process)
         by_index_fetch(&usage->processes, owner->process->index,
                        offsetof(struct process_usage, latency.rows));
-    }
+}
+
+static bool is_queueing(enum event_kind kind)
+{
+    return kind == EVENT_BLOCK_QUEUE;
 }
 
 static void add_waiting(struct file_usage *file, uint64_t calls, uint64_t waited_ns,
@@ -202,7 +204,8 @@ static void on_call(void *context, struct call *call)
 void usage_observe(struct usage *usage, struct scope scope)
 {
     *usage = (struct usage){scope};
-    model_observe(scope.model, &(struct observer){usage, on_event, .bio = on_bio, .call = on_call});
+    model_observe(scope.model, &(struct observer){usage, on_event, .bio = on_bio, .call = on_call,
+                                                  .wants = is_queueing});
 }
 
 static uint64_t total_bytes(const void *slot)

@@ -17,6 +17,10 @@ enum {
 /* After this much of a new way of writing, the old one is forgotten. */
 #define MOST_LEAD_BYTES (4 * MIB)
 
+enum {
+    MAX_SPARES = 8
+};
+
 /* The totals at the end of the span, within which all that it adds to the one before was done. */
 struct reading {
     struct span span;
@@ -45,14 +49,38 @@ static struct owner_log *owner_at(const struct list_node *node)
     return list_item(node, struct owner_log, recency);
 }
 
+static void free_spare(struct load_log *log)
+{
+    struct owner_log *spare = owner_at(log->spares.first);
+
+    list_remove(&log->spares, &spare->recency);
+    deque_free(&spare->readings);
+    free(spare);
+}
+
+static struct owner_log *new_owner(struct load_log *log, const struct process *process)
+{
+    struct owner_log *owner = owner_at(log->spares.last);
+
+    if (owner)
+        list_remove(&log->spares, &owner->recency);
+    else
+        owner = xcalloc(1, sizeof(*owner));
+    *owner = (struct owner_log){
+        .owner.process = process,
+        .readings = {owner->readings.items, .capacity = owner->readings.capacity}};
+    return owner;
+}
+
 static void forget_oldest(struct load_log *log)
 {
     struct owner_log *oldest = owner_at(log->by_recency.first);
 
     list_remove(&log->by_recency, &oldest->recency);
     map_remove(&log->owners, key_of(oldest->owner.process));
-    deque_free(&oldest->readings);
-    free(oldest);
+    list_append(&log->spares, &oldest->recency);
+    if (log->spares.count > MAX_SPARES)
+        free_spare(log);
 }
 
 static void forget_idle(struct load_log *log, uint64_t horizon_ns)
@@ -73,8 +101,7 @@ static struct owner_log *make_latest(struct load_log *log, const struct process 
     if (owner) {
         list_remove(&log->by_recency, &owner->recency);
     } else {
-        owner = xmalloc(sizeof(*owner)); /* calloc() would pass over the one just freed */
-        *owner = (struct owner_log){.owner.process = process};
+        owner = new_owner(log, process);
         map_put(&log->owners, key_of(process), owner);
     }
     list_append(&log->by_recency, &owner->recency);
@@ -228,5 +255,7 @@ void load_log_free(struct load_log *log)
 {
     while (log->by_recency.first)
         forget_oldest(log);
+    while (log->spares.first)
+        free_spare(log);
     map_free(&log->owners);
 }

@@ -31,6 +31,7 @@ struct owner_load {
 struct load_log {
     struct map owners;
     struct list by_recency;
+    struct list spares; /* forgotten owners, with the room for their readings */
 };
 
 static inline void load_add(struct load *to, const struct load *more)

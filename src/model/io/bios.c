@@ -32,7 +32,7 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
 {
     bio_give_up(model, event->bio);
 
-    struct bio *bio = xmalloc(sizeof(*bio));
+    struct bio *bio = pool_take(&model->spare_bios, sizeof(*bio));
 
     *bio = (struct bio){
         .id = model->ordinal,
@@ -53,6 +53,7 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
         .inferred = model->info.links_inferred,
         .spans_gap = model_in_gap(model),
         .submitter = model->subject.thread,
+        .pool = &model->spare_bios,
         .root = bio,
         .owners = &bio->only_owner,
         .references = 2, /* in flight, and the subject */

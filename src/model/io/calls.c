@@ -165,7 +165,7 @@ void on_call_enter(struct model *model, const struct call_event *event)
     if (previous)
         end_without_exit(model, previous, COMPLETION_LOST);
 
-    struct call *call = xmalloc(sizeof(*call));
+    struct call *call = pool_take(&model->spare_calls, sizeof(*call));
 
     *call = (struct call){
         .id = model->ordinal,
@@ -181,6 +181,8 @@ void on_call_enter(struct model *model, const struct call_event *event)
         .noticed_ns = model->now_ns,
         .end_ns = NO_TIME,
         .submitted_ns = event->api == API_IO_URING ? model->now_ns : NO_TIME,
+        .bios = {&call->only_bio, .capacity = 1},
+        .pool = &model->spare_calls,
         .references = 2, /* open, and the subject */
     };
     set_file(call, file_for(model, event->file));
@@ -365,6 +367,11 @@ void call_add_bio(struct call *call, struct bio *bio)
     bio->call_id = call->id;
     bio->call_type = call->type;
     bio->call_path = call->file_path;
+    if (call->bios.count == 1) {
+        call->bios = (__typeof__(call->bios)){0};
+        vec_reserve(&call->bios, 2);
+        vec_push(&call->bios, call->only_bio);
+    }
     if (call->bios.count >= MAX_BIOS_PER_CALL)
         call->bios_dropped++;
     else

@@ -22,7 +22,7 @@ static void free_request(struct model *model, struct io *io)
     }
     if (io->bios != &io->only_bio)
         free(io->bios);
-    free(io);
+    pool_give(&model->spare_requests, io);
 }
 
 static struct flush_leg *leg_of(struct bio *bio, const struct io *flush)
@@ -80,7 +80,7 @@ void request_give_up(struct model *model, uint64_t token)
 
 static struct io *begin_request(struct model *model, const struct block_event *event)
 {
-    struct io *io = xmalloc(sizeof(*io));
+    struct io *io = pool_take(&model->spare_requests, sizeof(*io));
 
     map_put(&model->requests, event->request, io);
     *io = (struct io){

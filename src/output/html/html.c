@@ -54,7 +54,7 @@ void html_report_free(struct html_report *html)
     vec_free(&html->profile_rows.rows);
 }
 
-static uint64_t business(const struct device_stats *device)
+static uint64_t io_count(const struct device_stats *device)
 {
     return device_stats_total(device).completed.count + device->pending.count;
 }
@@ -73,7 +73,7 @@ static size_t choose_devices(const struct block_stats *stats, const struct devic
 
     for (size_t i = 0; i < stats->devices.records.count; i++) {
         const struct device_stats *device = stats->devices.records.items[i];
-        uint64_t key = (uint64_t)is_troubled(device) << 63 | business(device);
+        uint64_t key = (uint64_t)is_troubled(device) << 63 | io_count(device);
 
         if (ranking_admits(&ranking, key))
             *(size_t *)ranking_insert(&ranking, key) = i;

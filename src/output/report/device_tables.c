@@ -135,10 +135,10 @@ static unsigned bucket_of(uint64_t value)
 
 static uint64_t bucket_count(const struct histogram *histogram, unsigned power)
 {
-    uint64_t below =
-        power < LAST_POWER ? histogram_count_below(histogram, 1ULL << power) : histogram->count;
+    uint64_t from = (1ULL << power) / 2;
 
-    return below - histogram_count_below(histogram, (1ULL << power) / 2);
+    return power < LAST_POWER ? histogram_count_between(histogram, from, 1ULL << power)
+                              : histogram->count - histogram_count_below(histogram, from);
 }
 
 static uint64_t fullest_bucket(const struct histogram *histogram)

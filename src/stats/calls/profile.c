@@ -225,7 +225,7 @@ static double wall_share(struct profile *profile, const struct call *call, uint6
     if ((call->api != API_IO_URING && call->api != API_AIO) || !total_ns)
         return 1;
 
-    uint64_t *until_ns = counter_for(&profile->busy_until, call->thread->index);
+    uint64_t *until_ns = sums_at(&profile->busy_until, (uintptr_t)call->thread);
     struct span span = {call->start_ns, call->start_ns + total_ns};
     uint64_t alone_ns = span_ns(span_clip(span, *until_ns, NO_TIME));
 
@@ -256,7 +256,7 @@ static void add_call(void *context, struct call *call, const struct explanation 
         cell->total_ns += cause->total_ns;
         cell->wall_ns += wall_ns;
         if (profile->options.for_findings)
-            *counter_for(&cell->thread_ns, (uintptr_t)call->thread) += wall_ns;
+            sums_add(&cell->thread_ns, (uintptr_t)call->thread, wall_ns);
         if (band - cell->first_band >= cell->band_count)
             widen_bands(cell, band);
         cell->bands[band - cell->first_band] += cause->total_ns;
@@ -351,13 +351,20 @@ uint64_t profile_cell_time_above(const struct profile *profile, const struct pro
     return ns;
 }
 
+void profile_finish(struct profile *profile)
+{
+    vec_for_each (group, &profile->groups)
+        vec_for_each (cell, &(*group)->cells)
+            sums_settle(&cell->thread_ns);
+}
+
 void profile_clear(struct profile *profile)
 {
     vec_for_each (group, &profile->groups) {
         vec_for_each (cell, &(*group)->cells) {
             free_worst(cell);
             free(cell->bands);
-            map_free_with_values(&cell->thread_ns);
+            sums_free(&cell->thread_ns);
         }
         vec_free(&(*group)->cells);
         free((char *)(*group)->path);
@@ -367,7 +374,7 @@ void profile_clear(struct profile *profile)
         histogram_free(&profile->latency[type]);
     vec_free(&profile->groups);
     map_free(&profile->by_hash);
-    map_free_with_values(&profile->busy_until);
+    sums_free(&profile->busy_until);
     profile->last = NULL;
     profile->calls = profile->total_ns = profile->cell_count = 0;
 }

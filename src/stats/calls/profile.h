@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "explain/explain.h"
 #include "select/scope.h"
+#include "stats/sums.h"
 
 /* Whenever a trace ends, something is in flight. Only this old is it stuck. */
 #define STUCK_NS (500 * NS_PER_MS)
@@ -72,7 +73,7 @@ struct profile_cell {
 
     /* With `for_findings` */
     struct profile_example *worst;
-    struct map thread_ns; /* `wall_ns` by the address of each thread */
+    struct sums thread_ns; /* `wall_ns` by the address of each thread, after profile_finish() */
 
     /* The calls of which it is the largest cause that someone else is behind, and their whole time
      */
@@ -132,11 +133,12 @@ struct profile {
     struct map by_hash;
     struct profile_group *last;
     size_t cell_count;
-    struct map busy_until; /* of each thread with io_uring or aio calls */
+    struct sums busy_until; /* of each thread with io_uring or aio calls */
 };
 
 /* Free it before the model. */
 void profile_observe(struct profile *profile, struct scope scope, struct profile_options options);
+void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* Other folds get each call that the profile counts, so that it is explained only once. */
@@ -148,18 +150,6 @@ void profile_follow(struct profile *profile, struct profile *leader,
 
 /* Forgets the calls so far. */
 void profile_clear(struct profile *profile);
-
-/* A counter in a map, which starts at zero. */
-static inline uint64_t *counter_for(struct map *counters, uint64_t key)
-{
-    uint64_t *counter = map_get(counters, key);
-
-    if (UNLIKELY(!counter)) {
-        counter = xcalloc(1, sizeof(*counter));
-        map_put(counters, key, counter);
-    }
-    return counter;
-}
 
 /* A newer trace may have types that this program has not. */
 static inline uint8_t profile_type_of(const struct call *call)

@@ -88,11 +88,16 @@ static inline void count_event(struct block_stats *stats, struct device_stats *d
     }
 }
 
+static bool is_action(enum event_kind kind)
+{
+    return event_kinds[kind].action;
+}
+
 static void on_event(void *context, const struct event *event, const struct event_subject *subject)
 {
     struct block_stats *stats = context;
 
-    if (!event_kinds[event->kind].action || !subject->device)
+    if (!subject->device)
         return;
 
     struct device_stats *device =
@@ -278,7 +283,8 @@ void block_stats_observe(struct block_stats *stats, struct scope scope, uint64_t
 
     *stats =
         (struct block_stats){scope, step_ns, .from_ns = options->from_ns, .to_ns = options->to_ns};
-    model_observe(scope.model, &(struct observer){stats, on_event, on_bio, on_io});
+    model_observe(scope.model,
+                  &(struct observer){stats, on_event, on_bio, on_io, .wants = is_action});
 }
 
 static int compare_names(const void *a, const void *b)

@@ -29,7 +29,7 @@ struct suspicion {
     struct finding finding;
     const struct profile_cell *largest;
     const struct profile_group *group; /* of that cell */
-    struct map thread_ns;
+    struct sums thread_ns;
 };
 
 typedef VEC(struct suspicion) suspicion_list;
@@ -96,10 +96,10 @@ static void add_cell(suspicion_list *suspicions, const struct profile_group *gro
     struct waits_finding *waits = &suspicion->finding.waits;
     const struct cause *other = &suspicion->largest->worst->cause;
 
-    map_for_each (entry, &cell->thread_ns) {
-        uint64_t *thread_ns = counter_for(&suspicion->thread_ns, entry->key);
+    sums_for_each (entry, &cell->thread_ns) {
+        uint64_t *thread_ns = sums_at(&suspicion->thread_ns, entry->key);
 
-        *thread_ns += *(uint64_t *)entry->value;
+        *thread_ns += entry->amount;
         waits->thread_ns = MAX(waits->thread_ns, *thread_ns);
         waits->several_victims |= ((const struct thread *)entry->key)->process != other->victim;
     }
@@ -273,7 +273,7 @@ static suspicion_list gather(const struct profile *profile, enum finding_kind ki
         finding->waits.worst = worst;
         finding->waits.blame = blame_of(&worst->cause);
         finding->waits.threads = suspicion->thread_ns.count;
-        map_free_with_values(&suspicion->thread_ns);
+        sums_free(&suspicion->thread_ns);
     }
     vec_sort(&suspicions, compare_most_lost_first);
     return suspicions;
