@@ -24,6 +24,7 @@ bpf_objects = {
   'scsi': 'drivers',
   'nvme': 'drivers',
   'md': 'drivers',
+  'rpc': 'drivers',
   'system': 'system',
   'system_direct': 'system',
 }

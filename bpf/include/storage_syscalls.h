@@ -4,7 +4,7 @@
 #include <linux/aio_abi.h>
 #include <linux/fs.h>
 
-#include "bpf/include/call.h"
+#include "bpf/include/dm_control.h"
 #include "bpf/include/marks.h"
 
 enum {
@@ -296,6 +296,8 @@ static __always_inline int enter_storage_call(struct task_struct *task, const u6
     struct ring *ring = this_ring();
     u32 form = spec->form;
 
+    if (form == FORM_IOCTL)
+        notice_dm_suspend();
     if (!ring || !current_is_selected(ring, task))
         return 0;
     notice_missed_switch(ring, task);

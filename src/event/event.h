@@ -125,6 +125,17 @@ enum {
     TITLE_SIZE = 64,
 };
 
+/* A slow call to an NFS server, which ends at the event. */
+struct rpc_event {
+    uint64_t total_ns;
+    uint64_t unsent_ns; /* until it was sent for the last time */
+    uint32_t sends;
+    uint32_t connection;
+    uint32_t owner;  /* the process that began it */
+    uint32_t caller; /* that one's thread, unless a worker ran it */
+    char procedure[COMM_SIZE];
+};
+
 struct task_event {
     uint32_t process; /* the thread that leads its group */
     uint32_t parent;  /* a process */
@@ -240,6 +251,7 @@ struct event {
         struct wait_event wait;
         struct user_stack_event user_stack;
         struct dirty_event dirty;
+        struct rpc_event rpc;
         struct task_event task;
         struct file_event file;
         struct device_event device;

@@ -58,11 +58,12 @@ struct cause {
     const struct thread *thread;  /* whose time it is */
     const struct process *victim; /* on whose behalf it is judged */
     struct culprit culprit;
-    const struct cgroup *favoured; /* for whose sake a throttle held it back, or NULL */
-    const char *limit;             /* the cgroup's file, where the reason does not say; or NULL */
-    const struct process *syncer;  /* whose sync or syncfs was under way on the device, or NULL */
-    uint8_t load_role;             /* enum load_role */
-    struct owner_load load;        /* the culprit's; without a process, everyone's */
+    const struct cgroup *favoured;   /* for whose sake a throttle held it back, or NULL */
+    const char *limit;               /* the cgroup's file, where the reason does not say; or NULL */
+    const char *procedure;           /* of the call to a server, or NULL */
+    const struct process *requester; /* of the sync or the suspension that was under way, or NULL */
+    uint8_t load_role;               /* enum load_role */
+    struct owner_load load;          /* the culprit's; without a process, everyone's */
 
     /* The main cause of what this one was waiting for, which it owns; or NULL. */
     struct cause *next;

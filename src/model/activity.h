@@ -194,6 +194,17 @@ struct call {
     struct list_node open;
 };
 
+/* A slow call to an NFS server. */
+struct rpc {
+    struct span span;
+    uint64_t sent_ns;            /* for the last time */
+    const struct process *owner; /* these two may be NULL */
+    const struct thread *caller; /* which ran it itself, and did not leave it to a worker */
+    const char *procedure;       /* lasts as long as the model; NULL if not known */
+    uint32_t connection;
+    bool was_resent;
+};
+
 /* A call that writes out everyone's dirty pages. */
 struct global_sync {
     const struct process *process;       /* NULL before the first */

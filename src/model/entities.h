@@ -30,6 +30,12 @@ struct counters {
     uint64_t merges;
 };
 
+/* A freeze or a suspension. */
+struct hold {
+    const struct process *holder; /* NULL before the first */
+    struct span span;             /* empty if only its end was asked for */
+};
+
 struct device {
     uint32_t index;
     uint32_t number;
@@ -46,6 +52,7 @@ struct device {
     uint64_t backing_inode;
     uint64_t backing_offset;
     bool has_filesystem;
+    struct hold suspension;   /* the latest */
     struct device_load *load; /* NULL until it has had I/O */
 
     /* The kernel's own counters at the start and the end; both are there if `samples` > 1. */
@@ -61,9 +68,8 @@ struct filesystem {
     char type[17];
     char *mount_point;            /* or NULL */
     VEC(struct device *) devices; /* an external journal included; these may be partitions */
-    struct process *freezer;      /* the latest, or NULL; and from when to when */
-    struct span frozen;
-    char *mount_root; /* these two are the model's own */
+    struct hold freeze;           /* the latest */
+    char *mount_root;             /* these two are the model's own */
     struct journal *journal;
 };
 

@@ -5,7 +5,9 @@
 #include "event/schema.h"
 #include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/holds.h"
 #include "model/evidence/journal.h"
+#include "model/evidence/rpcs.h"
 #include "model/evidence/waits.h"
 #include "model/io/bios.h"
 #include "model/io/calls.h"
@@ -136,6 +138,10 @@ static void apply_thread_event(struct model *model, const struct event *event)
     case EVENT_CALL_WORKER:
         on_call_worker(model, event->call.request);
         break;
+    case EVENT_DM_SUSPEND:
+    case EVENT_DM_RESUME:
+        on_dm_control(model, event);
+        break;
     case EVENT_WAIT:
         on_wait(model, &event->wait);
         break;
@@ -172,6 +178,9 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_JOURNAL_WORK:
     case EVENT_JOURNAL_COMMIT:
         on_journal(model, event);
+        break;
+    case EVENT_RPC:
+        on_rpc(model, &event->rpc);
         break;
     case EVENT_FILE:
         on_file(model, &event->file);
@@ -313,6 +322,7 @@ void model_free(struct model *model)
     waits_free(model);
     device_loads_free(model);
     evidence_free(model);
+    rpcs_free(model);
     early_links_free_all(model);
     pages_free(model);
     settings_free(model);

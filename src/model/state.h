@@ -117,6 +117,8 @@ struct model {
     struct load_log writeback;
     struct global_sync global_sync;
     struct read_pages *read_pages; /* NULL until the first read into the page cache */
+    DEQUE(struct rpc) rpcs;
+    struct map procedures; /* their names, by hash */
     size_t waits_kept;
     uint64_t waits_sweep_ns; /* not before this */
     DEQUE(struct span) gaps;

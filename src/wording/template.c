@@ -61,8 +61,8 @@ static void say_culprits_load(struct sentence *out, const struct cause *cause)
     say_load(out, &cause->load);
     if (cause->load_role != LOAD_FORCED)
         append(out->text, " by %s", phrase_culprit(&cause->culprit).text);
-    if (cause->syncer && (cause->load_role == LOAD_FORCED || cause->load.buffered))
-        append(out->text, " that a sync by %s forced out", phrase_process(cause->syncer).text);
+    if (cause->requester && (cause->load_role == LOAD_FORCED || cause->load.buffered))
+        append(out->text, " that a sync by %s forced out", phrase_process(cause->requester).text);
 }
 
 /* The names that a template may use */
@@ -97,6 +97,18 @@ static void say_limit(struct sentence *out, const struct cause *cause)
 {
     if (cause->limit)
         append(out->text, "%s", cause->limit);
+}
+
+static void say_requester(struct sentence *out, const struct cause *cause)
+{
+    if (cause->requester)
+        append(out->text, "%s", phrase_process(cause->requester).text);
+}
+
+static void say_procedure(struct sentence *out, const struct cause *cause)
+{
+    if (cause->procedure)
+        append(out->text, "%s", cause->procedure);
 }
 
 static void say_other(struct sentence *out, const struct cause *cause)
@@ -233,6 +245,8 @@ static const struct placeholder {
     {"{culprit_cgroup}", say_culprit_cgroup},
     {"{favoured}", say_favoured},
     {"{limit}", say_limit},
+    {"{requester}", say_requester},
+    {"{procedure}", say_procedure},
     {"{other}", say_other},
     {"{mount}", say_mount},
     {"{next}", say_next},

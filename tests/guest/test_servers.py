@@ -2,13 +2,13 @@
 
 from contextlib import contextmanager
 
+import pytest
 from checks import assert_survives_sharing
 from faults import adjustable_disk
 from stalls import assert_healthy, assert_stall
 
 
-def mount_over_nfs(guest, folder):
-    """Version 4 needs no port mapper."""
+def mount_over_nfs(guest, folder, options="vers=4"):
     guest.run(
         f"""
         modprobe -a nfsd nfsv4
@@ -20,17 +20,21 @@ def mount_over_nfs(guest, folder):
         exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 127.0.0.1:{folder}
         """
     )
-    guest.start("exec rpc.mountd --foreground -N 2 -N 3")
+    if "vers=3" in options:
+        guest.run("mkdir -p /run/rpcbind")
+        guest.start("exec rpcbind -f")
+        guest.run("until rpcinfo -p 127.0.0.1; do sleep 0.1; done", 30)
+    guest.start(f"exec rpc.mountd --foreground -N 2 {'' if 'vers=3' in options else '-N 3'}")
     guest.run(
-        """
+        f"""
         cd /proc/fs/nfsd
         echo 10 >nfsv4gracetime || true
-        echo '-3 +4' >versions
+        echo '{'+3' if 'vers=3' in options else '-3'} +4' >versions
         echo 'tcp 2049' >portlist
         echo 2 >threads
         # Newer kernels refuse this without nfsdcld. The first open then waits for the period's end.
         echo Y >v4_end_grace || true
-        mount -t nfs4 127.0.0.1:/ /mnt/nfs
+        mount -t nfs -o {options} 127.0.0.1:{folder if 'vers=3' in options else '/'} /mnt/nfs
         """
     )
     guest.defer(
@@ -66,8 +70,8 @@ def attach_over_nbd(guest, file):
 
 
 @contextmanager
-def slow_network(guest):
-    guest.run("tc qdisc add dev lo root netem delay 150ms")
+def slow_network(guest, delay_ms=150):
+    guest.run(f"tc qdisc add dev lo root netem delay {delay_ms}ms")
     try:
         yield
     finally:
@@ -107,7 +111,8 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
     assert_healthy(trace, nfs_control, nfs_far)
     assert_healthy(trace, fuse_control, fuse_stopped)
     assert_healthy(trace, nbd_control, nbd_far)
-    assert_stall(trace, nfs_far, "sleep.nfs", kind="server", name=nfs)
+    call = assert_stall(trace, nfs_far, "sleep.nfs", kind="server", name=nfs)
+    assert "to answer" in call["verdict"]
     assert_stall(trace, fuse_stopped, "sleep.fuse", kind="server", name=fuse)
     assert_stall(trace, nbd_far, "device.io", kind="server", name="nbd0")
 
@@ -120,3 +125,54 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
     assert [(link["pid"], link["cause"]) for link in call["chain"]] == [(daemon.pid, "device")]
     own = trace.slowest_call(daemon.pid)
     assert (own["reason"], own["culprit"]["name"]) == ("device.io", disk.name)
+
+
+@pytest.mark.long
+def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    guest.workload(f"open {folder}/a", "write size=1m", f"open {folder}/leased", "syncfs")
+    slots = "/sys/module/nfs/parameters/max_session_slots"
+    guest.run("modprobe nfs")
+    guest.defer(f"echo {guest.read(slots)} >{slots}")
+    guest.write(slots, 1)
+    nfs = mount_over_nfs(guest, folder)
+    file = f"open {nfs}/a direct"
+    guest.workload(file, "read")
+    start, stop = guest.flag(), guest.flag()
+    with tracer.recording("-d", nfs) as trace:
+        control = guest.workload(file, "read")
+        job = guest.start_workload(file, "say ready", f"await {start}", "read")
+        flood = f"read threads=8 stride=0 until={stop} quiet"
+        rival = guest.start_workload("name rival", file, "say ready", flood)
+        with slow_network(guest, 30):
+            guest.run(f"sleep 0.3; : >{start}")
+            queued = guest.finish_workload(job)
+        guest.write(stop, "")
+        rival.wait()
+        guest.start_workload(f"open {folder}/leased", "call lease", "say ready", "sleep ms=1500")
+        put_off = guest.workload(f"open {nfs}/leased")
+
+    assert_healthy(trace, control, queued)
+    call = assert_stall(trace, queued, "sleep.nfs_queue", pid=rival.pid)
+    assert "its READ request" in call["verdict"] and "max_session_slots" in call["advice"]
+    assert_survives_sharing(trace, call)
+    assert_stall(trace, put_off, "sleep.nfs_delay", kind="server", name=nfs)
+
+
+@pytest.mark.long
+def test_an_nfs_request_that_is_sent_again(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    guest.workload(f"open {folder}/a", "write", "syncfs")
+    nfs = mount_over_nfs(guest, folder, "vers=3,nolock,timeo=4,retrans=5")
+    read = [f"open {nfs}/a direct", "read"]
+    guest.workload(*read)
+    start = guest.flag()
+    with tracer.recording("-d", nfs) as trace:
+        control = guest.workload(*read)
+        job = guest.start_workload(read[0], "say ready", f"await {start}", read[1])
+        with slow_network(guest, 280):
+            guest.write(start, "")
+            victim = guest.finish_workload(job)
+
+    assert_healthy(trace, control, victim)
+    assert_stall(trace, victim, "sleep.nfs_resend", kind="server", name=nfs)

@@ -1,6 +1,7 @@
 """Stalls inside dm, md and loop devices, and behind the I/O that those add to a write."""
 
 import pytest
+from checks import assert_survives_sharing
 from faults import adjustable_disk
 from lab.storage import NVME_TARGET
 from lab.workload import MIB, SECTOR
@@ -89,8 +90,37 @@ def test_bios_that_dm_holds_back(guest, storage, tracer):
     assert_healthy(trace, control, suspended)
     call = assert_stall(trace, full, "stacking.pool_full", kind="device", name=thin.name)
     assert f"({filler.pid}) had lately written the most to it, 1 MiB" in call["verdict"]
-    assert_stall(trace, suspended, "stacking.suspended", kind="device", name=linear.name)
+    assert_stall(trace, suspended, "stacking.suspended", name="dmsetup")
     assert_stall(trace, pathless, "stacking.no_path", kind="device", name=multipath.name)
+
+
+def test_who_suspended_a_device(guest, storage, tracer):
+    early, mounted = (storage.dm(f"linear {storage.ram_disk()} 0", 32) for _ in range(2))
+    crypt = storage.dm_crypt(storage.null_blk())
+    folder = storage.filesystem("ext4", mounted)
+    guest.run(f"touch {folder}/a")
+
+    def stalled(device, address, *steps):
+        """Returns the pid that suspended it by that address, and the victim."""
+        start = guest.flag()
+        job = guest.start_workload("name victim", steps[0], "say ready", f"await {start}", steps[1])
+        pid = int(guest.run(f"echo $$; exec dmsetup suspend {address}"))
+        guest.run(f": >{start}; sleep 0.3; dmsetup resume {label_of(guest, device)}")
+        return pid, guest.finish_workload(job)
+
+    major, minor = storage.number(crypt).split(":")
+    storage.dmsetup("suspend", early)
+    with tracer.recording("-d", early, "-d", crypt, "-d", folder, "--comm", "victim") as trace:
+        read = ["name victim", f"open {early} direct", "read"]
+        unseen = stalled_until(guest, read, "pread", f"dmsetup resume {label_of(guest, early)}")
+        control = guest.workload(*read)
+        by_number = stalled(crypt, f"-j {major} -m {minor}", f"open {crypt} direct", "read")
+        by_name = stalled(mounted, label_of(guest, mounted), f"open {folder}/a", "write")
+
+    assert_healthy(trace, control, unseen)
+    assert_stall(trace, unseen, "stacking.suspended", kind="device", name=early.name)
+    for (pid, victim), reason in ((by_number, "stacking.suspended"), (by_name, "lock.frozen")):
+        assert_survives_sharing(trace, assert_stall(trace, victim, reason, pid=pid))
 
 
 @pytest.mark.long

@@ -32,9 +32,10 @@ TEST(every_text_field_is_replaced_but_the_kernels_own)
                 text_add_item(survivors, sizeof(survivors), " ", event_kinds[kind].name);
                 text_add_item(survivors, sizeof(survivors), ".", field->name);
             }
-    assert_string_equal(survivors,
-                        "wait_stack.text irq_enter.name timer_enter.function work_enter.function "
-                        "device.name mount.type setting.name lost.what");
+    assert_string_equal(
+        survivors,
+        "wait_stack.text rpc.procedure irq_enter.name timer_enter.function work_enter.function "
+        "device.name mount.type setting.name lost.what");
     redactor_free(&redactor);
 }
 

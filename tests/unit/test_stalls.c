@@ -97,6 +97,65 @@ TEST(a_held_write_is_told_by_the_target_and_by_what_ran_beneath)
                       cases[i].culprit);
 }
 
+TEST(only_a_suspension_that_covers_the_wait_names_anyone)
+{
+    enum moment {
+        NEVER,
+        LONG_BEFORE,
+        BEFORE,
+        DURING
+    };
+    static const struct {
+        const char *target;
+        const char *name;
+        enum moment suspend;
+        enum moment resume;
+        const char *reason;
+        const char *culprit;
+    } cases[] = {
+        {"crypt", "data", BEFORE, DURING, "stacking.suspended", "rival"},
+        {"crypt", "", LONG_BEFORE, DURING, "stacking.suspended", "rival"},
+        {"crypt", "data2", BEFORE, DURING, "stacking.crypt", "dm-0"},
+        {"crypt", "data", LONG_BEFORE, BEFORE, "stacking.crypt", "dm-0"},
+        {"crypt", "data", BEFORE, NEVER, "stacking.crypt", "dm-0"}, /* it was refused */
+        {"linear", "data", NEVER, BEFORE, "stacking.suspended", "rival"},
+        {"linear", "data", NEVER, LONG_BEFORE, "stacking.suspended", "dm-0"},
+        {"linear", "data", NEVER, DURING, "stacking.suspended", "dm-0"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+        struct device_event request = {*cases[i].name ? 0 : MAPPER, .name = blob_of(cases[i].name)};
+        uint64_t since_ns = 0;
+
+        TELL(story, 0, DEVICE_ALIAS, .device = {MAPPER, .name = blob_of("data")});
+        tell_set(story, SETTING_DEVICE, MAPPER, "targets", cases[i].target);
+        for (enum moment now = LONG_BEFORE; now <= DURING; now++) {
+            if (now == DURING) {
+                tell_entered(story, APP, CALL_PWRITE, DATABASE);
+                tell_queued(story, APP, mapped_write(1));
+                since_ns = story->now_ns;
+            }
+            story->now_ns += MS(2000);
+            if (cases[i].suspend == now)
+                TELL(story, RIVAL, DM_SUSPEND, .device = request);
+            if (cases[i].resume == now)
+                TELL(story, RIVAL, DM_RESUME, .device = request);
+        }
+        tell_completed(story, pass_on(story, FLUSHER, mapped_write(1)));
+        TELL(story, 0, BLOCK_BIO_COMPLETE, .block = mapped_write(1));
+        tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+        tell_returned(story, APP);
+        assert_answer(story, cases[i].reason, cases[i].culprit);
+    }
+}
+
+static void tell_nfs_mount(struct story *story)
+{
+    TELL(story, 0, MOUNT, .mount = {NFS, 0, "nfs4", blob_of("/home"), blob_of("/")});
+    TELL(story, 0, FILE, .file = {REMOTE_FILE, 13, NFS, 0, blob_of("/home/notes")});
+}
+
 /* While the application waits for an NFS mount, this machine's nfsd waits for a disk. */
 static struct story *tell_nfs_read(const char *options, const char *stack)
 {
@@ -104,8 +163,7 @@ static struct story *tell_nfs_read(const char *options, const char *stack)
     struct block_event bio = write_of(1, 0, 8);
 
     tell_named(story, NFSD, "nfsd");
-    TELL(story, 0, MOUNT, .mount = {NFS, 0, "nfs4", blob_of("/home"), blob_of("/")});
-    TELL(story, 0, FILE, .file = {REMOTE_FILE, 13, NFS, 0, blob_of("/home/notes")});
+    tell_nfs_mount(story);
     tell_set(story, SETTING_FILESYSTEM, NFS, "options", options);
     tell_entered(story, APP, CALL_PREAD, REMOTE_FILE);
 
@@ -136,10 +194,50 @@ TEST(nfsd_is_followed_only_if_the_mount_is_from_this_machine)
     assert_answer(tell_nfs_read("rw,addr=192.0.2.1", NULL), "sleep.nfs", "/home");
 }
 
+TEST(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent)
+{
+    static const struct {
+        struct rpc_event rpc;
+        uint32_t rivals_connection;
+        const char *reason;
+        const char *culprit;
+    } cases[] = {
+        {{MS(100), MS(10), 1, 1, APP}, 1, "sleep.nfs", "/home"},
+        {{MS(100), MS(90), 1, 1, APP}, 1, "sleep.nfs_queue", "rival"},
+        {{MS(101), MS(90), 1, 1, APP, APP}, 1, "sleep.nfs_queue", "rival"},
+        {{MS(100), MS(90), 1, 1, APP}, 2, "sleep.nfs_queue", "/home"},
+        {{MS(100), MS(90), 2, 1, APP}, 1, "sleep.nfs_resend", "/home"},
+        {{MS(100), MS(90), 2, 1, RIVAL}, 1, "sleep.nfs", "/home"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        tell_nfs_mount(story);
+        story->now_ns += MS(10);
+        tell_entered(story, APP, CALL_PREAD, REMOTE_FILE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(80);
+        TELL(story, 0, RPC, .rpc = {MS(80), 0, 1, cases[i].rivals_connection, RIVAL});
+        story->now_ns += MS(20);
+        if (!cases[i].rpc.caller)
+            TELL(story, 0, RPC, .rpc = cases[i].rpc);
+        tell_woken(story, APP, since_ns, "rpc_wait_bit_killable", (struct wait_event){0});
+        if (cases[i].rpc.caller)
+            TELL(story, 0, RPC, .rpc = cases[i].rpc);
+        tell_returned(story, APP);
+        assert_answer(story, cases[i].reason, cases[i].culprit);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_held_write_is_told_by_the_target_and_by_what_ran_beneath),
+        cmocka_unit_test(only_a_suspension_that_covers_the_wait_names_anyone),
+        cmocka_unit_test(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent),
         cmocka_unit_test(nfsd_is_followed_only_if_the_mount_is_from_this_machine),
     };
 

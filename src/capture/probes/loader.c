@@ -32,7 +32,8 @@ static bool is_wanted(const struct probes *probes, const struct probe_spec *spec
     return !spec->is_stand_in &&
            kind_is_chosen(spec->kind, probes->config->layers, probes->config->actions) &&
            !(spec->unless_layers & probes->config->layers) &&
-           (spec->kind != EVENT_USER_STACK || probes->config->stacks_over_ns);
+           (spec->kind != EVENT_USER_STACK || probes->config->stacks_over_ns) &&
+           (spec->kind != EVENT_RPC || probes->config->covers_nfs);
 }
 
 /* Decides whether a program of a newly opened object is to be loaded. */

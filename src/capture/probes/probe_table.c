@@ -3,6 +3,7 @@
 #include "bpf/include/abi.h"
 #include "bpf/md.packed.h"
 #include "bpf/nvme.packed.h"
+#include "bpf/rpc.packed.h"
 #include "bpf/scsi.packed.h"
 #include "bpf/stacks.packed.h"
 #include "bpf/storage.packed.h"
@@ -106,6 +107,12 @@ static const struct probe_spec md_specs[] = {
     {0},
 };
 
+static const struct probe_spec rpc_specs[] = {
+    {"rpc_end", EVENT_RPC, "waits for NFS are not split into queueing, resending and the answer",
+     "sunrpc"},
+    {0},
+};
+
 static const struct probe_spec stack_specs[] = {
     {"stack_exit", EVENT_USER_STACK, NO_STACKS, .goes_first = true},
     {"stack_enter", EVENT_USER_STACK, "fast calls get a user stack too, which costs more"},
@@ -123,6 +130,7 @@ const struct probe_object probe_objects[] = {
     {"scsi", &scsi_bpf, scsi_specs, "scsi_mod", "scsi_dispatch_cmd_start", DEVICE_SCSI},
     {"nvme", &nvme_bpf, nvme_specs, "nvme_core", "nvme_setup_cmd", DEVICE_NVME},
     {"md", &md_bpf, md_specs, "md_mod", "md_flush_request", DEVICE_MD},
+    {"rpc", &rpc_bpf, rpc_specs, "sunrpc", "rpc_stats_latency"},
     {"system", &system_bpf, system_specs, .direct_bytes = &system_direct_bpf},
     {"stacks", &stacks_bpf, stack_specs}, /* last, as its programs build on the others' notes */
     {0},

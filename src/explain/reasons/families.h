@@ -46,6 +46,10 @@ bool is_under_io_max(const struct model *model, const struct thread *thread,
                      const struct file *file);
 
 /* servers.c */
+extern const struct reason sleep_nfs;
+/* For a wait for NFS: the time before its request was last sent, if that is known. */
+struct recognition recognise_unsent(const struct model *model, const struct thread *thread,
+                                    const struct wait *wait, struct span *unsent);
 const struct reason *reason_of_remote_wait(const struct wait *wait);
 const struct thread *serving_thread(const struct model *model, const struct cause *cause);
 

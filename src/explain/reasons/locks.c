@@ -1,5 +1,6 @@
 /* The kernel's locks, and a frozen filesystem. */
 #include "explain/reasons/families.h"
+#include "model/evidence/holds.h"
 
 static bool is_held_by_another(const struct model *model UNUSED, const struct cause *cause)
 {
@@ -149,28 +150,30 @@ const struct reason *reason_of_known_lock(const struct wait *wait)
     return wait->call_type == CALL_FCNTL ? &lock_fcntl : &lock_lease;
 }
 
-/* Whether the freeze that the trace has is the one that was waited for. */
-static bool was_frozen_for(const struct filesystem *filesystem, const struct cause *cause)
+/* dm freezes the filesystem of a device that it suspends. */
+static const struct process *freezer_of(const struct filesystem *filesystem,
+                                        const struct cause *cause)
 {
-    struct span frozen = filesystem->frozen;
-
-    if (!filesystem->freezer || frozen.from_ns > cause->hull.to_ns)
-        return false;
-    return cause->unfinished
-               ? frozen.to_ns == NO_TIME
-               : frozen.to_ns >= cause->hull.from_ns && frozen.to_ns <= cause->hull.to_ns;
+    if (hold_explains(&filesystem->freeze, cause->hull, cause->unfinished))
+        return filesystem->freeze.holder;
+    vec_for_each (device, &filesystem->devices)
+        if (suspender_of(*device, cause->hull, cause->unfinished))
+            return (*device)->suspension.holder;
+    return NULL;
 }
 
-/* Without FIFREEZE, as when dm suspends a device, whoever ends a freeze usually began it. */
+/* Where the trace lacks its beginning, whoever ends a freeze usually began it. */
 static void blame_freezer(const struct model *model, struct cause *cause)
 {
     const struct filesystem *own = cause->call_file ? cause->call_file->filesystem : NULL;
     unsigned candidates = 0;
 
     vec_for_each (filesystem, &model_catalog(model)->filesystems) {
+        const struct process *freezer = freezer_of(*filesystem, cause);
+
         /* A call by path has no file, and so could be on any. */
-        if ((!own || own == *filesystem) && was_frozen_for(*filesystem, cause))
-            cause->culprit.process = candidates++ ? NULL : (*filesystem)->freezer;
+        if ((!own || own == *filesystem) && freezer)
+            cause->culprit.process = candidates++ ? NULL : freezer;
     }
     if (!cause->culprit.process && cause->other && !(cause->other->process->flags & TASK_KERNEL))
         cause->culprit.process = cause->other->process;

@@ -237,11 +237,11 @@ static bool blame_syncer(const struct model *model, struct cause *cause,
 {
     const struct bio *top = cause->bio->root;
 
-    cause->syncer = census->all.write_bytes >= HEAVY_BYTES ? syncer_during(model, cause) : NULL;
-    if (!cause->syncer || 2 * census->own_writeback_ns <= census->all.busy_ns ||
+    cause->requester = census->all.write_bytes >= HEAVY_BYTES ? syncer_during(model, cause) : NULL;
+    if (!cause->requester || 2 * census->own_writeback_ns <= census->all.busy_ns ||
         (top->counts_as_dirty && (top->call_id || call_direction(cause->call_type) == CALL_SYNCS)))
         return false;
-    blame_owner(cause, &(struct owner_load){cause->syncer, .load = census->all}, LOAD_FORCED);
+    blame_owner(cause, &(struct owner_load){cause->requester, .load = census->all}, LOAD_FORCED);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "explain/reasons/families.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/rpcs.h"
 #include "model/settings.h"
 
 /* Finding nfsd's thread means looking at every thread, which a prompt answer is not worth. */
@@ -16,7 +17,7 @@
 static const struct reason *reason_of_file(const struct file *file);
 
 /* The server is at fault, unless it is on this machine and was itself kept waiting. */
-static void blame_server(const struct model *model UNUSED, struct cause *cause)
+static void blame_server_of(struct cause *cause, const struct reason *kind)
 {
     const struct cause *next = cause->next;
 
@@ -24,10 +25,36 @@ static void blame_server(const struct model *model UNUSED, struct cause *cause)
         cause_free_chain(cause);
     if (cause->next && culprit_is_known(&next->culprit))
         cause->culprit = next->culprit;
-    else if (reason_of_file(cause->call_file) == cause->reason)
+    else if (reason_of_file(cause->call_file) == kind)
         cause->culprit = (struct culprit){.server = cause->call_file->filesystem};
     else
         cause->culprit = (struct culprit){0};
+}
+
+static void blame_server(const struct model *model UNUSED, struct cause *cause)
+{
+    blame_server_of(cause, cause->reason);
+}
+
+static void blame_nfs(const struct model *model, struct cause *cause)
+{
+    const struct rpc *rpc = rpc_longest_within(model, cause->thread, cause->hull);
+
+    cause->procedure = rpc ? rpc->procedure : NULL;
+    blame_server_of(cause, &sleep_nfs);
+}
+
+static void blame_nfs_queue(const struct model *model, struct cause *cause)
+{
+    const struct rpc *rpc = rpc_longest_within(model, cause->thread, cause->hull);
+    const struct process *user = rpc ? rpc_main_user(model, rpc->connection, cause->hull) : NULL;
+
+    blame_nfs(model, cause);
+    cause->requester = user;
+    if (relation_of(user, cause->victim) == RELATION_STRANGER) {
+        cause_free_chain(cause);
+        cause->culprit = (struct culprit){.process = user};
+    }
 }
 
 static bool ends_at_server(const struct model *model UNUSED, const struct cause *cause)
@@ -35,11 +62,12 @@ static bool ends_at_server(const struct model *model UNUSED, const struct cause 
     return !cause->next;
 }
 
-static const struct reason sleep_nfs = {
+const struct reason sleep_nfs = {
     .id = "sleep.nfs",
     .stage = STAGE_SLEEP,
     .text = "the NFS server",
-    .sentence = "for the NFS server[ of {mount}][, where nfsd waited {next}]",
+    .sentence =
+        "for the NFS server[ of {mount}][ to answer {procedure}][, where nfsd waited {next}]",
     .frames = "rpc_wait_bit_killable __rpc_execute rpc_execute rpc_run_task rpc_call_sync "
               "rpc_wait_for_completion_task __rpc_wait_for_completion_task nfs_wait_bit_killable "
               "nfs_wait_on_request nfs_direct_wait nfs_file_direct_read nfs_file_direct_write "
@@ -47,7 +75,7 @@ static const struct reason sleep_nfs = {
               "nfs_wb_all nfs_commit_inode __nfs_commit_inode",
     .match = MATCH_CONTEXT,
     .follow = FOLLOW_SERVER,
-    .blame = blame_server,
+    .blame = blame_nfs,
     .advice =
         (const struct advice[]){
             {ends_at_server, "The time went on the network or on the server. Run iotrail there; "
@@ -55,6 +83,67 @@ static const struct reason sleep_nfs = {
             {0},
         },
 };
+
+static bool is_behind_requests(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->requester;
+}
+
+#define NFS_LOG_ADVICE "Look for 'not responding' in the kernel log, and at the server's own."
+
+static const struct reason sleep_nfs_queue = {
+    .id = "sleep.nfs_queue",
+    .stage = STAGE_SLEEP,
+    .text = "a free slot or a connection for its NFS request",
+    .sentence = "for a slot or a connection to send its[ {procedure}] request to the NFS server"
+                "[ of {mount}][, behind those of {requester}]",
+    .follow = FOLLOW_SERVER,
+    .blame = blame_nfs_queue,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/kernel-parameters.txt, under these names */
+            {is_behind_requests,
+             "All mounts of a server share its slots. This side's limit is nfs.max_session_slots, "
+             "or before version 4.1 sunrpc.tcp_slot_table_entries; the server has its own."},
+            {NULL, NFS_LOG_ADVICE},
+            {0},
+        },
+};
+
+static const struct reason sleep_nfs_resend = {
+    .id = "sleep.nfs_resend",
+    .stage = STAGE_SLEEP,
+    .text = "an NFS request that got no answer in time, and was sent again",
+    .sentence = "for the NFS server[ of {mount}], until its[ {procedure}] request was sent again"
+                "[; nfsd waited {next}]",
+    .follow = FOLLOW_SERVER,
+    .blame = blame_nfs,
+    .advice = (const struct advice[]){{ends_at_server, NFS_LOG_ADVICE}, {0}},
+};
+
+static const struct reason sleep_nfs_delay = {
+    .id = "sleep.nfs_delay",
+    .stage = STAGE_SLEEP,
+    .text = "an NFS server that asked for a later try, or whose state is being recovered",
+    .sentence = "to try the NFS server[ of {mount}] again, as it asks after a restart or while it "
+                "recalls a delegation",
+    .frames = "nfs4_delay nfs4_delay_killable nfs4_delay_interruptible nfs4_handle_exception "
+              "nfs4_wait_clnt_recover nfs4_client_recover_expired_lease",
+    .match = MATCH_WAIT,
+    .blame = blame_nfs,
+};
+
+struct recognition recognise_unsent(const struct model *model, const struct thread *thread,
+                                    const struct wait *wait, struct span *unsent)
+{
+    const struct rpc *rpc = rpc_awaited(model, thread, wait);
+
+    if (!rpc)
+        return (struct recognition){0};
+    *unsent = (struct span){rpc->span.from_ns, rpc->sent_ns};
+    return (struct recognition){rpc->was_resent ? &sleep_nfs_resend : &sleep_nfs_queue,
+                                rpc->caller ? BASIS_IDENTITY : BASIS_TIMING};
+}
 
 static const struct reason sleep_fuse = {
     .id = "sleep.fuse",
@@ -167,4 +256,12 @@ const struct thread *serving_thread(const struct model *model, const struct caus
     return blocked_nfsd(model, cause);
 }
 
-const struct reason *const server_reasons[] = {&sleep_nfs, &sleep_fuse, &sleep_network_fs, NULL};
+const struct reason *const server_reasons[] = {
+    &sleep_nfs,
+    &sleep_nfs_queue,
+    &sleep_nfs_resend,
+    &sleep_nfs_delay,
+    &sleep_fuse,
+    &sleep_network_fs,
+    NULL,
+};

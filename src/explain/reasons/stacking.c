@@ -14,6 +14,7 @@
 #include "explain/reasons/rivals.h"
 #include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/holds.h"
 #include "model/settings.h"
 
 /* Settings are read once a second, so a shorter wait is not put down to one. */
@@ -21,6 +22,9 @@
 
 /* A pool's worker that is merely busy does not take this long. */
 #define POOL_HELD_NS (100 * NS_PER_MS)
+
+/* No event ends the suspension that loading a new table takes. */
+#define TABLE_SWAP_NS NS_PER_S
 
 static const char *targets_of(const struct model *model, const struct device *device)
 {
@@ -60,17 +64,45 @@ const struct reason stacking_dm = {
     .blame = blame_device,
 };
 
+static bool is_with_dm(const struct bio *bio)
+{
+    return !bio->first_child && bio->completion == COMPLETION_PENDING;
+}
+
 static bool is_still_held(const struct model *model UNUSED, const struct cause *cause)
 {
-    return !cause->bio->first_child && cause->bio->completion == COMPLETION_PENDING;
+    return is_with_dm(cause->bio);
+}
+
+/* A thin volume is suspended with its pool. */
+static const struct process *suspender_during(const struct model *model, const struct bio *bio,
+                                              struct span gap)
+{
+    const struct device *device = bio->device;
+    const struct process *suspender = suspender_of(device, gap, is_with_dm(bio));
+
+    if (!suspender && device->lowers.count && has_target(targets_of(model, device), "thin"))
+        return suspender_of(device->lowers.items[0], gap, is_with_dm(bio));
+    return suspender;
+}
+
+static void blame_suspender(const struct model *model, struct cause *cause)
+{
+    const struct hold *latest = &cause->device->suspension;
+
+    cause->requester = suspender_during(model, cause->bio, cause->hull);
+    if (!span_ns(latest->span) && cause->hull.from_ns - latest->span.to_ns < TABLE_SWAP_NS)
+        cause->requester = latest->holder;
+    cause->culprit = cause->requester ? (struct culprit){.process = cause->requester}
+                                      : (struct culprit){.device = cause->device};
 }
 
 static const struct reason stacking_suspended = {
     .id = "stacking.suspended",
     .stage = STAGE_STACKING,
     .text = "a suspended dm device",
-    .sentence = "inside {device}, which was suspended",
-    .blame = blame_device,
+    .sentence = "inside {device}, which was suspended[ by {requester}]",
+    .blame = blame_suspender,
     .advice =
         (const struct advice[]){
             {is_still_held, "Resume it with 'dmsetup resume'."},
@@ -219,8 +251,8 @@ struct recognition recognise_gap(const struct model *model, const struct bio *bi
     bool is_held =
         span_ns(gap) >= HELD_NS && (!bio->first_child || gap.to_ns <= bio->first_child->queue_ns);
 
-    if (is_held &&
-        (device_setting_has(model, bio->device, "suspended", "1") || was_deferred(bio, targets)))
+    if (is_held && (device_setting_has(model, bio->device, "suspended", "1") ||
+                    was_deferred(bio, targets) || suspender_during(model, bio, gap)))
         return (struct recognition){&stacking_suspended, BASIS_TIMING};
     if ((has_target(targets, "multipath") || is_nvme_multipath(bio->device)) &&
         waits_for_path(model, bio, gap))

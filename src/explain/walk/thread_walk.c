@@ -211,6 +211,26 @@ static bool is_in_block_layer(const struct reason *reason)
     return stage_group(reason->stage) == GROUP_BLOCK_QUEUE;
 }
 
+static void walk_sleep_for_nfs(const struct thread_walk *walk, const struct wait *wait,
+                               struct segment segment)
+{
+    struct span unsent = {0};
+    struct recognition found =
+        recognise_unsent(walk->breakdown->model, walk->thread, wait, &unsent);
+    struct segment later = segment;
+
+    unsent = span_clip(segment.span, unsent.from_ns, unsent.to_ns);
+    if (span_ns(unsent)) {
+        later.span.from_ns = unsent.to_ns;
+        segment.span.to_ns = unsent.from_ns;
+        breakdown_add_wait(walk->breakdown, later, wait, wait->waker);
+        breakdown_add_wait(walk->breakdown,
+                           (struct segment){unsent, found.reason, NULL, found.basis}, wait,
+                           wait->waker);
+    }
+    breakdown_add_wait(walk->breakdown, segment, wait, wait->waker);
+}
+
 static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, struct span span)
 {
     struct recognition found = recognise_sleep(wait);
@@ -241,6 +261,8 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
     }
     if (segment.reason->follow == FOLLOW_WORKER && wait->waker)
         delegate(walk, wait->waker, span, wait);
+    else if (segment.reason == &sleep_nfs)
+        walk_sleep_for_nfs(walk, wait, segment);
     else
         breakdown_add_wait(walk->breakdown, segment, wait,
                            wait->waker ? wait->waker : wait->holder);

@@ -123,6 +123,7 @@ static const struct redaction_rule rules[] = {
     {"device", "name"},
     {"mount", "type"},
     {"setting", "name"},
+    {"rpc", "procedure"},
 
     {"file", "path", "name", "/", is_dots},
     {"call_path", "text", "name", "/", is_dots},
@@ -130,6 +131,8 @@ static const struct redaction_rule rules[] = {
     {"mount", "path", "name", "/", is_dots},
     {"mount", "root", "name", "/", is_dots},
     {"device_alias", "name", "name"},
+    {"dm_suspend", "name", "name"},
+    {"dm_resume", "name", "name"},
     {"task", "comm", "task", .is_safe = is_kernels_comm},
     {"rename", "comm", "task", .is_safe = is_kernels_comm},
     {"title", "text", "title"},

@@ -169,6 +169,8 @@ static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct e
         return note_freeze(sieve, event);
     case EVENT_LOST:
         return gap_end_ns(event) > sieve->needs->from_ns;
+    case EVENT_DM_SUSPEND:
+    case EVENT_DM_RESUME:
     case EVENT_IPC_ENTER:
     case EVENT_IPC_EXIT:
         return true;

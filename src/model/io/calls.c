@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/holds.h"
 #include "model/evidence/waits.h"
 #include "model/io/pages.h"
 #include "model/names/files.h"
@@ -71,28 +72,6 @@ static void set_file(struct call *call, struct file *file)
     call->file_deleted = file && (file->flags & FILE_DELETED);
 }
 
-/* A freeze counts once it has succeeded or hangs. A thaw lets others go before it returns. */
-static void note_freeze(const struct call *call)
-{
-    struct filesystem *filesystem = call->file ? call->file->filesystem : NULL;
-
-    if (!filesystem || call->result < 0)
-        return;
-    if (filesystem->freezer)
-        entity_unpin(filesystem->freezer);
-    filesystem->freezer = call->thread->process;
-    filesystem->frozen = (struct span){call->start_ns, NO_TIME};
-    entity_pin(filesystem->freezer);
-}
-
-static void note_thaw(const struct call *call)
-{
-    struct filesystem *filesystem = call->file ? call->file->filesystem : NULL;
-
-    if (filesystem && filesystem->frozen.to_ns == NO_TIME)
-        filesystem->frozen.to_ns = call->start_ns;
-}
-
 static void end_call(struct model *model, struct call *call, enum completion completion,
                      uint64_t end_ns)
 {
@@ -111,7 +90,7 @@ static void end_call(struct model *model, struct call *call, enum completion com
     if (!(call->flags & CALL_NO_RESULT))
         pages_note_write(model, call);
     if (call->type == CALL_FIFREEZE)
-        note_freeze(call);
+        holds_note_freeze(call);
     evidence_sync_ended(model, call);
     user_stacks_note_call(call);
     NOTIFY(model, call, call);
@@ -189,7 +168,7 @@ void on_call_enter(struct model *model, const struct call_event *event)
     model->subject.call = call;
     note_first_caller(call);
     if (call->type == CALL_FITHAW)
-        note_thaw(call);
+        holds_note_thaw(call);
     if (call->type == CALL_SYNC || call->type == CALL_SYNCFS)
         evidence_sync_begun(model, call);
     list_append(&model->open_calls, &call->open);
