@@ -99,6 +99,16 @@ static void say_limit(struct sentence *out, const struct cause *cause)
         append(out->text, "%s", cause->limit);
 }
 
+/* In a convoy it is the first that counts. A holder that waits itself may pass the blame on. */
+static void say_holder(struct sentence *out, const struct cause *cause)
+{
+    while (cause->next && cause->next->reason == cause->reason && cause->next->culprit.process)
+        cause = cause->next;
+    if (cause->other && cause->culprit.process && cause->other->process != cause->culprit.process)
+        append(out->text, "%s, which was held up by ", phrase_thread(cause->other).text);
+    say_culprit(out, cause);
+}
+
 static void say_requester(struct sentence *out, const struct cause *cause)
 {
     if (cause->requester)
@@ -245,6 +255,7 @@ static const struct placeholder {
     {"{culprit_cgroup}", say_culprit_cgroup},
     {"{favoured}", say_favoured},
     {"{limit}", say_limit},
+    {"{holder}", say_holder},
     {"{requester}", say_requester},
     {"{procedure}", say_procedure},
     {"{other}", say_other},

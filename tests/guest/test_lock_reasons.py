@@ -37,6 +37,9 @@ def test_file_locks_and_freezes(guest, storage, tracer):
             for kind in ("fcntl", "ofd")
         }
         leased = behind(guest, [file, "call lease", "go", "sleep ms=400"], [file])
+        scanner = guest.start_workload(f"scan {folder}/a ms=400")
+        scanner.wait_for("ready")
+        scanned = guest.workload(file)
 
         start = guest.flag()
         job = guest.start_workload(file, "say ready", f"await {start}", "write")
@@ -59,6 +62,7 @@ def test_file_locks_and_freezes(guest, storage, tracer):
         assert named_call(trace, victim, "lock.fcntl", pid=holder.pid)["chain"] == []
     holder, victim = leased
     named_call(trace, victim, "lock.lease", pid=holder.pid)
+    named_call(trace, scanned, "sleep.fanotify", pid=scanner.pid)
     named_call(trace, thawed, "lock.frozen", name="freezer", pid=freezer.pid)
 
     for job in shut_out:
@@ -78,9 +82,9 @@ def test_file_locks_and_freezes(guest, storage, tracer):
 def test_directory_and_rename_locks(guest, storage, tracer):
     disk = adjustable_disk(storage)
     folder = storage.filesystem("ext4", disk)
-    guest.run(f"cd {folder}; mkdir 1 2 3 from to; touch 1/a 2/a 3/a from/a")
+    guest.run(f"cd {folder}; mkdir 1 2 3 4 from to; touch 1/a 2/a 3/a 4/a from/a")
     make_cold(guest, folder, disk)
-    guest.run(f"cd {folder}; mv from/a to/a; mv to/a from/a; touch new; stat 1 2 3")
+    guest.run(f"cd {folder}; mv from/a to/a; mv to/a from/a; touch new; stat 1 2 3 4")
     with tracer.recording("-d", folder) as trace:
         control = guest.workload(f"rename {folder}/from/a {folder}/to/a")
         storage.tune_scsi(delay=125)
@@ -95,6 +99,7 @@ def test_directory_and_rename_locks(guest, storage, tracer):
                     f"rename {folder}/to/a {folder}/from/a",
                 ),
                 ("lock.directory", f"rename {folder}/3/a {folder}/3/b", f"call stat {folder}/3/b"),
+                ("lock.lookup", f"call stat {folder}/4/a", f"call stat {folder}/4/a"),
             ]
         ]
         storage.tune_scsi(delay=0)

@@ -488,6 +488,64 @@ TEST(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded)
     }
 }
 
+TEST(only_who_had_a_lock_is_said_to_have_held_it)
+{
+    static const struct {
+        uint32_t holder;
+        const char *stack; /* of the holder's own wait; without one, that is for a CPU */
+        const char *words;
+    } cases[] = {
+        {FLUSHER, NULL, "held by kworker/u4:0 (10), which was held up by bystander (300)."},
+        {RIVAL, NULL, "held by rival (200)."},
+        {RIVAL, "lookup_open", "held by bystander (300)."},
+        {RIVAL, "xfs_buf_lock", "held by rival (200), which was held up by bystander (300)."},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+        struct wait_event lock = {.waker = BYSTANDER, .hint = WAIT_HINT_LOCK};
+        struct wait_event cpu = {.runnable_ns = MS(99), .occupant = BYSTANDER};
+
+        tell_named(story, BYSTANDER, "bystander");
+        tell_entered(story, APP, CALL_OPEN, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        tell_woken(story, cases[i].holder, since_ns, cases[i].stack, cases[i].stack ? lock : cpu);
+        lock.waker = cases[i].holder;
+        tell_woken(story, APP, since_ns, "lookup_open", lock);
+        tell_returned(story, APP);
+        assert_string_equal(last_call(story)->explanation.main->reason->id, "lock.directory");
+        assert_true(says(story, cases[i].words));
+        story_free(story);
+    }
+}
+
+TEST(rarer_sleeps_are_named_or_give_their_waker)
+{
+    static const char *const cases[][3] = {
+        {"autofs_wait;autofs_mount_wait", "unknown.sleep", "until rival (200) woke it"},
+        {"synchronize_rcu_normal;expand_files;alloc_fd", "sleep.rcu", "table of descriptors"},
+        {"reserve_bytes;btrfs_block_rsv_add", "journal.btrfs_space", "reserved space"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_OPEN, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        tell_woken(story, APP, since_ns, cases[i][0], (struct wait_event){.waker = RIVAL});
+        tell_returned(story, APP);
+        assert_blamed(story, cases[i][1], NULL);
+        assert_true(says(story, cases[i][2]));
+        story_free(story);
+    }
+}
+
 TEST(every_sizeable_wait_is_followed)
 {
     struct story *story = story_begin();
@@ -735,6 +793,8 @@ int main(void)
         cmocka_unit_test(only_a_known_user_thread_is_said_to_have_locked_a_page),
         cmocka_unit_test(a_starved_completion_thread_is_not_a_slow_device),
         cmocka_unit_test(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded),
+        cmocka_unit_test(only_who_had_a_lock_is_said_to_have_held_it),
+        cmocka_unit_test(rarer_sleeps_are_named_or_give_their_waker),
         cmocka_unit_test(every_sizeable_wait_is_followed),
         cmocka_unit_test(cpu_is_no_more_than_the_kernel_measured),
         cmocka_unit_test(only_the_page_cache_shares_a_read),

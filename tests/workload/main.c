@@ -32,6 +32,7 @@ static const struct verb verbs[] = {
     {"copy", files_copy, "PATH size=N api=sendfile|copy_file_range: from the open file"},
     {"scatter", files_scatter, "FOLDER count=N: makes files of one dirty page each"},
     {"look", metadata_look, "PATH: as open, but only to read, and it may be a folder"},
+    {"scan", metadata_scan, "PATH ms=N: says ready, and holds up the next open of it"},
     {"call", metadata_call, "NAME [PATH]: stat, chmod, flock, fifreeze and more; see metadata.c"},
     {"submit", metadata_submit, "NAME PATH [PATH]: open, stat, rename and more, by io_uring"},
     {"name", process_name, "COMM"},

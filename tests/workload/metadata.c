@@ -9,7 +9,9 @@
 #include <limits.h>
 #include <linux/fs.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/fanotify.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -90,4 +92,21 @@ void metadata_look(struct step *step)
     step->fd = open(path, O_RDONLY);
     if (step->fd < 0)
         err(1, "%s", path);
+}
+
+void metadata_scan(struct step *step)
+{
+    const char *path = step_word(step, 0);
+    int listener = fanotify_init(FAN_CLASS_CONTENT, O_RDONLY);
+    struct fanotify_event_metadata event;
+
+    if (listener < 0 || fanotify_mark(listener, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD, path) < 0)
+        err(1, "fanotify");
+    fputs("ready\n", stderr);
+    if (read(listener, &event, sizeof(event)) < 0)
+        err(1, "fanotify");
+    usleep((useconds_t)step_number(step, "ms", 0) * 1000);
+    if (write(listener, &(struct fanotify_response){event.fd, FAN_ALLOW},
+              sizeof(struct fanotify_response)) < 0)
+        err(1, "fanotify");
 }

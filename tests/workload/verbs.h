@@ -22,6 +22,7 @@ void files_scatter(struct step *step);
 void metadata_call(struct step *step);
 void metadata_submit(struct step *step);
 void metadata_look(struct step *step);
+void metadata_scan(struct step *step);
 
 void memory_return(struct step *step);
 void memory_contend(struct step *step);

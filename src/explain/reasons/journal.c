@@ -71,7 +71,7 @@ static const struct reason journal_ext4_handles = {
     .id = "journal.ext4_handles",
     .stage = STAGE_JOURNAL,
     .text = "open journal handles",
-    .sentence = "for open journal handles[, held by {culprit}]",
+    .sentence = "for open journal handles[, held by {holder}]",
     .frames = "jbd2_journal_wait_updates jbd2_journal_commit_transaction",
     .match = MATCH_WAIT,
     .when = is_woken_by_user,
@@ -141,7 +141,7 @@ static const struct reason journal_btrfs_space = {
     .id = "journal.btrfs_space",
     .stage = STAGE_JOURNAL,
     .text = "btrfs to free reserved space, by flushing or committing",
-    .frames = "__reserve_bytes handle_reserve_ticket wait_reserve_ticket",
+    .frames = "reserve_bytes __reserve_bytes handle_reserve_ticket wait_reserve_ticket",
     .match = MATCH_CONTEXT,
 };
 

@@ -20,11 +20,15 @@ static const struct reason lock_inode = {
     .id = "lock.inode",
     .stage = STAGE_LOCK,
     .text = "the file's lock",
-    .sentence = "for the file's lock[, held by {culprit}]",
+    .sentence = "for the file's lock[, held by {holder}]",
     .frames = "ext4_buffered_write_iter ext4_file_write_iter ext4_dio_write_iter "
               "ext4_dio_write_checks ext4_dio_read_iter ext4_file_read_iter ext4_fallocate "
               "xfs_ilock xfs_ilock_iocb xfs_ilock_iocb_for_write btrfs_inode_lock do_truncate "
-              "generic_file_write_iter f2fs_file_write_iter",
+              "generic_file_write_iter f2fs_file_write_iter ext4_map_blocks ext4_truncate "
+              "ext4_setattr ext4_punch_hole chmod_common chown_common vfs_utimes vfs_setxattr "
+              "vfs_removexattr vfs_unlink vfs_link page_cache_ra_unbounded page_cache_ra_order "
+              "filemap_fault ovl_write_iter nfs_start_io_read nfs_start_io_write "
+              "nfs_start_io_direct fuse_file_write_iter",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
     .advice = file_advice,
@@ -34,11 +38,12 @@ static const struct reason lock_directory = {
     .id = "lock.directory",
     .stage = STAGE_LOCK,
     .text = "a directory's lock",
-    .sentence = "for a directory's lock[, held by {culprit}]",
+    .sentence = "for a directory's lock[, held by {holder}]",
     .frames =
         "open_last_lookups path_openat walk_component lookup_slow filename_create do_unlinkat "
         "filename_unlinkat do_rmdir filename_rmdir iterate_dir start_dirop __start_dirop "
-        "lock_two_directories lock_rename do_renameat2 filename_renameat2 __start_renaming",
+        "lock_two_directories lock_rename do_renameat2 filename_renameat2 __start_renaming "
+        "lookup_open vfs_rmdir",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
     .advice =
@@ -50,11 +55,34 @@ static const struct reason lock_directory = {
         },
 };
 
+static const struct reason lock_lookup = {
+    .id = "lock.lookup",
+    .stage = STAGE_LOCK,
+    .text = "another's lookup of the same name, or its loading or freeing of the inode",
+    .sentence = "for the same name or inode to be looked up or freed[ by {holder}]",
+    .frames = "d_alloc_parallel __wait_on_freeing_inode wait_on_new_inode",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+};
+
+static const struct reason lock_metadata = {
+    .id = "lock.metadata",
+    .stage = STAGE_LOCK,
+    .text = "a lock on metadata that a filesystem's files share",
+    .sentence = "for a lock on the filesystem's metadata[, in {function}][, held by {holder}]",
+    .frames = "xfs_buf_lock btrfs_lock_root_node btrfs_read_lock_root_node btrfs_search_slot "
+              "btrfs_tree_lock_nested btrfs_tree_read_lock_nested __btrfs_tree_lock "
+              "__btrfs_tree_read_lock btrfs_tree_lock btrfs_tree_read_lock btrfs_sync_log "
+              "ext4_mb_initialize_context ext4_orphan_add ext4_orphan_del",
+    .match = MATCH_LOCK,
+    .follow = FOLLOW_HOLDER,
+};
+
 static const struct reason lock_position = {
     .id = "lock.file_position",
     .stage = STAGE_LOCK,
     .text = "the lock on a shared descriptor's position",
-    .sentence = "for the lock on its descriptor's position[, held by {culprit}]",
+    .sentence = "for the lock on its descriptor's position[, held by {holder}]",
     .frames = "__fdget_pos fdget_pos",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
@@ -76,7 +104,7 @@ static const struct reason lock_rename = {
     .id = "lock.rename",
     .stage = STAGE_LOCK,
     .text = "the filesystem's lock for renames between directories",
-    .sentence = "for the filesystem's rename lock[, held by {culprit}]",
+    .sentence = "for the filesystem's rename lock[, held by {holder}]",
     .follow = FOLLOW_HOLDER,
     .advice =
         (const struct advice[]){
@@ -114,7 +142,7 @@ static const struct reason lock_flock = {
     .id = "lock.flock",
     .stage = STAGE_LOCK,
     .text = "a lock taken with flock",
-    .sentence = "for an flock on the file[, held by {culprit}]",
+    .sentence = "for an flock on the file[, held by {holder}]",
     .follow = FOLLOW_HOLDER,
     .blame = blame_locker,
 };
@@ -123,7 +151,7 @@ static const struct reason lock_fcntl = {
     .id = "lock.fcntl",
     .stage = STAGE_LOCK,
     .text = "a record lock taken with fcntl",
-    .sentence = "for a record lock on the file[, held by {culprit}]",
+    .sentence = "for a record lock on the file[, held by {holder}]",
     .follow = FOLLOW_HOLDER,
     .blame = blame_locker,
 };
@@ -206,7 +234,7 @@ const struct reason lock_page = {
     .id = "lock.page",
     .stage = STAGE_LOCK,
     .text = "a locked page or buffer",
-    .sentence = "for a page or buffer[ that {culprit} had locked]",
+    .sentence = "for a page or buffer[ held by {holder}]",
     .follow = FOLLOW_HOLDER,
 };
 
@@ -214,12 +242,12 @@ const struct reason lock_kernel = {
     .id = "lock.kernel",
     .stage = STAGE_LOCK,
     .text = "another lock in the kernel",
-    .sentence = "for a lock[ in {function}][, held by {culprit}]",
+    .sentence = "for a lock[ in {function}][, held by {holder}]",
     .follow = FOLLOW_HOLDER,
 };
 
 const struct reason *const lock_reasons[] = {
-    &lock_inode, &lock_directory, &lock_position, &lock_direct_io, &lock_rename,
-    &lock_mmap,  &lock_flock,     &lock_fcntl,    &lock_lease,     &lock_frozen,
-    &lock_page,  &lock_kernel,    NULL,
+    &lock_inode,  &lock_directory, &lock_position, &lock_direct_io, &lock_rename,
+    &lock_mmap,   &lock_flock,     &lock_fcntl,    &lock_lease,     &lock_frozen,
+    &lock_lookup, &lock_metadata,  &lock_page,     &lock_kernel,    NULL,
 };

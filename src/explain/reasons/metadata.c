@@ -11,6 +11,7 @@ static const struct side_work {
      "copying the file up from a lower layer of overlayfs"},
     {"ext4_truncate ext4_ext_remove_space xfs_itruncate_extents_flags btrfs_truncate_inode_items",
      "freeing a file's blocks"},
+    {"expand_files expand_fdtable", "growing the table of descriptors that its threads share"},
     {"truncate_inode_pages_range", "dropping a file's cached pages"},
 };
 

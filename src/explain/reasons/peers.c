@@ -48,6 +48,15 @@ static const struct reason sleep_timer = {
     .match = MATCH_WAIT,
 };
 
+static const struct reason sleep_rcu = {
+    .id = "sleep.rcu",
+    .stage = STAGE_SLEEP,
+    .text = "an RCU grace period",
+    .frames = "synchronize_rcu synchronize_rcu_normal synchronize_rcu_expedited __wait_rcu_gp "
+              "__synchronize_srcu",
+    .match = MATCH_WAIT,
+};
+
 const struct reason sleep_io_worker = {
     .id = "sleep.io_worker",
     .stage = STAGE_SLEEP,
@@ -87,5 +96,5 @@ const struct reason *reason_of_peer_wait(const struct wait *wait)
 const struct reason *const peer_reasons[] = {
     &peer_pipe,       &peer_unix,  &peer_socket, &peer_futex,   &peer_message,
     &peer_semaphore,  &peer_other, &sleep_pipe,  &sleep_socket, &sleep_timer,
-    &sleep_io_worker, &sleep_idle, NULL,
+    &sleep_io_worker, &sleep_rcu,  &sleep_idle,  NULL,
 };

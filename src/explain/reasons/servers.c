@@ -178,6 +178,26 @@ static const struct reason sleep_network_fs = {
     .blame = blame_server,
 };
 
+/* Its sleeps between calls leave no event, and would pass for running. */
+static void blame_listener(const struct model *model UNUSED, struct cause *cause)
+{
+    if (cause->next &&
+        (cause->next->reason->stage == STAGE_CPU || cause->next->reason->stage == STAGE_UNKNOWN))
+        cause_free_chain(cause);
+    cause->culprit = (struct culprit){thread_is_user(cause->other) ? cause->other->process : NULL};
+}
+
+static const struct reason sleep_fanotify = {
+    .id = "sleep.fanotify",
+    .stage = STAGE_SLEEP,
+    .text = "a fanotify listener, such as a virus scanner, to allow the access",
+    .sentence = "for a fanotify listener[, {culprit},] to allow the access",
+    .frames = "fanotify_handle_event fanotify_get_response",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_listener,
+};
+
 static const struct reason *reason_of_file(const struct file *file)
 {
     const char *type = file && file->filesystem ? file->filesystem->type : "";
@@ -257,11 +277,6 @@ const struct thread *serving_thread(const struct model *model, const struct caus
 }
 
 const struct reason *const server_reasons[] = {
-    &sleep_nfs,
-    &sleep_nfs_queue,
-    &sleep_nfs_resend,
-    &sleep_nfs_delay,
-    &sleep_fuse,
-    &sleep_network_fs,
-    NULL,
+    &sleep_nfs,  &sleep_nfs_queue,  &sleep_nfs_resend, &sleep_nfs_delay,
+    &sleep_fuse, &sleep_network_fs, &sleep_fanotify,   NULL,
 };

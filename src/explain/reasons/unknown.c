@@ -5,7 +5,8 @@ const struct reason unknown_sleep = {
     .id = "unknown.sleep",
     .stage = STAGE_UNKNOWN,
     .text = "asleep, for a reason that is not in the table",
-    .sentence = "asleep[ in {function}], for a reason that iotrail does not know",
+    .sentence =
+        "asleep[ in {function}], for a reason that iotrail does not know[, until {other} woke it]",
 };
 
 static bool traced_some_devices(const struct model *model, const struct cause *cause UNUSED)
