@@ -156,7 +156,6 @@ struct probe_config {
 
     bool devices_chosen;
     bool tasks_chosen;
-    bool covers_nfs;
     uint32_t pid_namespace;
     uint32_t recorder_pid;
     uint32_t command_pid;

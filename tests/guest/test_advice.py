@@ -87,11 +87,12 @@ def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler
 
 def test_a_lower_io_priority_is_named_and_raised(guest, storage, tracer):
     disk = one_slot_disk(storage)
-    # The scheduler goes up the disk, so among equals this read is soon served.
     read = workload("name victim", f"open {disk} direct", "read at=8k count=1")
     stop = guest.flag()
     reads = f"read threads=3 stride=0 until={stop} quiet"
     guest.write(f"{disk.sysfs}/queue/iosched/prio_aging_expire", 600)
+    # Among equals, the oldest read then goes first.
+    guest.write(f"{disk.sysfs}/queue/iosched/read_expire", 4)
     with tracer.recording("-d", disk, "--comm", "victim") as trace:
         rival = guest.start_workload("name rival", f"open {disk} direct", "say ready", reads)
         idle, equal = (Run.parse(guest.run(f"exec ionice -c{n} {read}")) for n in (3, 2))

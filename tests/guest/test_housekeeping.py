@@ -156,12 +156,13 @@ def test_f2fs_collects_garbage_within_a_write(guest, storage, tracer):
     guest.defer("umount /mnt/f2fs")
     free_mb = int(guest.run("df --output=avail -m /mnt/f2fs").split()[1])
     file = "open /mnt/f2fs/a"
-    guest.workload(file, f"write size=1m count={free_mb - 2}", "syncfs")
-    rewrite = f"write random size=64k span={free_mb - 2}m fsync count="
+    rewrite = "write size=64k count=4 fsync"
+    guest.workload(file, rewrite)
     with tracer.recording("-d", disk) as trace:
-        control = guest.workload(file, rewrite + "2")
-        storage.tune_scsi(delay=2)
-        victim = guest.workload(file, rewrite + "150")
+        control = guest.workload(file, rewrite)
+        guest.workload(file, f"write size=1m count={free_mb - 2}", "syncfs")
+        storage.tune_scsi(delay=25)
+        victim = guest.workload(file, rewrite)
     storage.tune_scsi(delay=0)
 
     assert_healthy(trace, control, victim)

@@ -88,7 +88,7 @@ def test_direct_reclaim(guest, storage, tracer):
     guest.run(f"mkswap {swap}; swapon {swap}; echo 3 >/proc/sys/vm/drop_caches")
     guest.defer(f"swapoff {swap}")
     reserve = "/proc/sys/vm/min_free_kbytes"
-    guest.defer(f"echo {guest.read(reserve)} >{reserve}")
+    guest.defer(f"echo {int(guest.run(f'cat {reserve}'))} >{reserve}")
     hog = ["name hog", "touch size=96m", "say ready", "sleep ms=600000"]
     read = ["name victim", file, "say ready"]
     start = guest.flag()

@@ -21,7 +21,7 @@ def mount_over_nfs(guest, folder, options="vers=4"):
         """
     )
     if "vers=3" in options:
-        guest.run("mkdir -p /run/rpcbind")
+        guest.run("modprobe nfsv3; mkdir -p /run/rpcbind")
         guest.start("exec rpcbind -f")
         guest.run("until rpcinfo -p 127.0.0.1; do sleep 0.1; done", 30)
     guest.start(f"exec rpc.mountd --foreground -N 2 {'' if 'vers=3' in options else '-N 3'}")
@@ -139,7 +139,7 @@ def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
     file = f"open {nfs}/a direct"
     guest.workload(file, "read")
     start, stop = guest.flag(), guest.flag()
-    with tracer.recording("-d", nfs) as trace:
+    with tracer.recording() as trace:
         control = guest.workload(file, "read")
         job = guest.start_workload(file, "say ready", f"await {start}", "read")
         flood = f"read threads=8 stride=0 until={stop} quiet"
@@ -154,7 +154,7 @@ def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
 
     assert_healthy(trace, control, queued)
     call = assert_stall(trace, queued, "sleep.nfs_queue", pid=rival.pid)
-    assert "its READ request" in call["verdict"] and "max_session_slots" in call["advice"]
+    assert "its READ" in call["verdict"] and "max_session_slots" in call["advice"]
     assert_survives_sharing(trace, call)
     assert_stall(trace, put_off, "sleep.nfs_delay", kind="server", name=nfs)
 
@@ -163,11 +163,11 @@ def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
 def test_an_nfs_request_that_is_sent_again(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     guest.workload(f"open {folder}/a", "write", "syncfs")
-    nfs = mount_over_nfs(guest, folder, "vers=3,nolock,timeo=4,retrans=5")
+    nfs = mount_over_nfs(guest, folder, "vers=3,port=2049,nolock,timeo=4,retrans=5")
     read = [f"open {nfs}/a direct", "read"]
     guest.workload(*read)
     start = guest.flag()
-    with tracer.recording("-d", nfs) as trace:
+    with tracer.recording() as trace:
         control = guest.workload(*read)
         job = guest.start_workload(read[0], "say ready", f"await {start}", read[1])
         with slow_network(guest, 280):

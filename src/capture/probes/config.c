@@ -146,14 +146,6 @@ static void choose_prefixes(struct probe_config *config, const struct topology *
             add_prefix(config, mount->path);
 }
 
-static bool chooses_nfs(const struct topology *topology)
-{
-    vec_for_each (mount, &topology->mounts)
-        if ((mount->uses & USE_CALLS) && strncmp(mount->type, "nfs", strlen("nfs")) == 0)
-            return true;
-    return false;
-}
-
 int config_build(struct probe_config *config, const struct capture_options *options,
                  struct features *features, const struct topology *topology, uint32_t ring_slots,
                  struct error *error)
@@ -165,7 +157,6 @@ int config_build(struct probe_config *config, const struct capture_options *opti
         .actions = options->actions,
         .stacks_over_ns = options->stacks_over_ns,
         .devices_chosen = options->device_count > 0,
-        .covers_nfs = !options->device_count || chooses_nfs(topology),
     };
     config_describe_kernel(config, features);
     choose_prefixes(config, topology);

@@ -33,7 +33,7 @@ static bool is_wanted(const struct probes *probes, const struct probe_spec *spec
            kind_is_chosen(spec->kind, probes->config->layers, probes->config->actions) &&
            !(spec->unless_layers & probes->config->layers) &&
            (spec->kind != EVENT_USER_STACK || probes->config->stacks_over_ns) &&
-           (spec->kind != EVENT_RPC || probes->config->covers_nfs);
+           (spec->kind != EVENT_RPC || !probes->config->devices_chosen);
 }
 
 /* Decides whether a program of a newly opened object is to be loaded. */

@@ -7,7 +7,8 @@
 #include "model/peers.h"
 
 enum {
-    MAX_DELEGATION = 3
+    MAX_DELEGATION = 3,
+    UNSENT_DIVISOR = 16,
 };
 
 /* A longer wait with no bio may be for one that began before the trace. */
@@ -220,7 +221,8 @@ static void walk_sleep_for_nfs(const struct thread_walk *walk, const struct wait
     struct segment later = segment;
 
     unsent = span_clip(segment.span, unsent.from_ns, unsent.to_ns);
-    if (span_ns(unsent)) {
+    /* Sending always takes a moment. */
+    if (span_ns(unsent) * UNSENT_DIVISOR > span_ns(segment.span)) {
         later.span.from_ns = unsent.to_ns;
         segment.span.to_ns = unsent.from_ns;
         breakdown_add_wait(walk->breakdown, later, wait, wait->waker);
