@@ -102,11 +102,16 @@ static void say_limit(struct sentence *out, const struct cause *cause)
 /* In a convoy it is the first that counts. A holder that waits itself may pass the blame on. */
 static void say_holder(struct sentence *out, const struct cause *cause)
 {
+    const struct thread *ahead = cause->other;
+
     while (cause->next && cause->next->reason == cause->reason && cause->next->culprit.process)
         cause = cause->next;
     if (cause->other && cause->culprit.process && cause->other->process != cause->culprit.process)
         append(out->text, "%s, which was held up by ", phrase_thread(cause->other).text);
     say_culprit(out, cause);
+    if (ahead && ahead != cause->other && ahead->process != cause->culprit.process &&
+        relation_of(ahead->process, cause->victim) == RELATION_STRANGER)
+        append(out->text, ", with %s waiting ahead", phrase_thread(ahead).text);
 }
 
 static void say_requester(struct sentence *out, const struct cause *cause)
@@ -231,6 +236,9 @@ static void say_then(struct sentence *out, const struct cause *cause)
     const struct cause *next = cause->next;
     struct phrase culprit = phrase_culprit(&cause->culprit);
 
+    /* One that waits for the same thing adds nothing. */
+    while (next && next->reason == cause->reason && next->next)
+        next = next->next;
     if (cause->load_role == LOAD_JOURNAL) {
         append(out->text, ", which was full of the metadata changes of %s", culprit.text);
     } else if (next && next->load_role == LOAD_JOURNAL) {

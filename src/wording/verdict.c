@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "explain/reason_table.h"
 #include "explain/reasons/metadata.h"
+#include "explain/reasons/stacking.h"
 #include "explain/trouble.h"
 #include "wording/command_words.h"
 
@@ -73,19 +74,23 @@ static void say_past_peers(struct sentence *out, const struct cause *cause)
     say_time(out, end, end->total_ns, false);
 }
 
-static void say_beneath(struct sentence *out, const struct cause *end, uint64_t now_ns)
+static void say_beneath(struct sentence *out, const struct model *model, const struct cause *end)
 {
     enum stage stage = end->reason->stage;
 
     if (!end->bio || stage_group(stage) == GROUP_ABOVE_BLOCK || stage == STAGE_UNKNOWN)
         return;
 
-    struct slow_member slow = slow_member_above(end->bio, now_ns);
+    struct slow_member slow = slow_member_above(end->bio, model_audit(model)->duration_ns);
+    const struct device *cache = cache_missed_by(model, end->bio);
     struct command_trouble trouble = gravest_trouble(end->bio, stage == STAGE_FLUSH);
 
     if (trouble.kind && stage != STAGE_QUEUE && stage != STAGE_THROTTLE)
         append(out->text, "; %s", phrase_trouble(trouble).text);
-    if (slow.member)
+    if (cache)
+        append(out->text, "; it missed the cache of %s, which %s", cache->name,
+               end->bio->op == OP_READ ? "lacked the data" : "was full or did not take it");
+    else if (slow.member)
         append(out->text, "; %s was the slowest member of %s, whose others took at most %s",
                slow.member->name, slow.array->name, format_duration(slow.others_ns).text);
 }
@@ -107,7 +112,7 @@ struct sentence cause_verdict(const struct model *model, const struct cause *cau
         say_cycle(&out, cause, end->cycle);
     else if (cause->reason->stage == STAGE_PEER)
         say_past_peers(&out, cause);
-    say_beneath(&out, end, model_audit(model)->duration_ns);
+    say_beneath(&out, model, end);
     append(out.text, ".");
     if (doubts[cause->basis])
         append(out.text, " That is likely, going by %s.", doubts[cause->basis]);

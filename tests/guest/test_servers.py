@@ -62,8 +62,7 @@ def attach_over_nbd(guest, file):
         modprobe nbd nbds_max=1
         nbd-server -C /dev/null -p /run/nbd.pid 127.0.0.1:10809 {file}
         until nbd-client 127.0.0.1 10809 /dev/nbd0; do sleep 0.1; done
-        """,
-        30,
+        """
     )
     guest.defer('nbd-client -d /dev/nbd0; kill "$(cat /run/nbd.pid)"; sleep 0.2')
     return "/dev/nbd0"

@@ -497,7 +497,7 @@ TEST(only_who_had_a_lock_is_said_to_have_held_it)
     } cases[] = {
         {FLUSHER, NULL, "held by kworker/u4:0 (10), which was held up by bystander (300)."},
         {RIVAL, NULL, "held by rival (200)."},
-        {RIVAL, "lookup_open", "held by bystander (300)."},
+        {RIVAL, "lookup_open", "held by bystander (300), with rival (200) waiting ahead."},
         {RIVAL, "xfs_buf_lock", "held by rival (200), which was held up by bystander (300)."},
     };
 

@@ -150,6 +150,73 @@ TEST(only_a_suspension_that_covers_the_wait_names_anyone)
     }
 }
 
+static struct story *tell_read_beside(uint32_t rivals_sectors, const char *transport)
+{
+    struct story *story = story_begin();
+    struct block_event own = write_of(1, 0, 16);
+    struct block_event other = write_of(2, 4096, rivals_sectors);
+
+    own.op = other.op = OP_READ;
+    tell_set(story, SETTING_DEVICE, DISK, "transport", transport);
+    tell_queued(story, RIVAL, other);
+    tell_issued(story, other);
+    tell_entered(story, APP, CALL_PREAD, DATABASE);
+    tell_queued(story, APP, own);
+    tell_issued(story, own);
+
+    uint64_t since_ns = story->now_ns;
+
+    story->now_ns += MS(200);
+    tell_completed(story, other);
+    story->now_ns += MS(200);
+    tell_completed(story, own);
+    tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+    tell_returned(story, APP);
+    return story;
+}
+
+TEST(a_light_neighbour_does_not_explain_a_device_of_unknown_speed)
+{
+    assert_answer(tell_read_beside(128, "pcie"), "device.io", "sda");
+    assert_answer(tell_read_beside(2048, "pcie"), "device.io", "rival");
+}
+
+TEST(the_network_is_suspected_only_where_there_is_one)
+{
+    for (int remote = 0; remote <= 1; remote++) {
+        struct story *story = tell_read_beside(8, remote ? "tcp" : "pcie");
+        struct sentence advice = cause_advice(story->calls.items[0].explanation.main);
+
+        assert_non_null(strstr(advice.text, remote ? "over a network" : "SMART"));
+        story_free(story);
+    }
+}
+
+TEST(only_the_larger_device_of_a_cache_is_a_miss)
+{
+    for (int is_origin = 0; is_origin <= 1; is_origin++) {
+        struct story *story = story_begin();
+
+        TELL(story, 0, DEVICE, .device = {OTHER_DISK, .sectors = is_origin ? 1 << 20 : 1ULL << 40});
+        tell_set(story, SETTING_DEVICE, MAPPER, "targets", "writecache");
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+        tell_queued(story, APP, mapped_write(1));
+
+        struct block_event lower = pass_on(story, APP, mapped_write(1));
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(200);
+        tell_completed(story, lower);
+        TELL(story, 0, BLOCK_BIO_COMPLETE, .block = mapped_write(1));
+        tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+        tell_returned(story, APP);
+        assert_int_equal(strstr(story->calls.items[0].verdict.text, "missed the cache of dm-0") !=
+                             NULL,
+                         is_origin);
+        assert_answer(story, "device.io", "sda");
+    }
+}
+
 static void tell_nfs_mount(struct story *story)
 {
     TELL(story, 0, MOUNT, .mount = {NFS, 0, "nfs4", blob_of("/home"), blob_of("/")});
@@ -238,6 +305,9 @@ int main(void)
         cmocka_unit_test(a_held_write_is_told_by_the_target_and_by_what_ran_beneath),
         cmocka_unit_test(only_a_suspension_that_covers_the_wait_names_anyone),
         cmocka_unit_test(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent),
+        cmocka_unit_test(a_light_neighbour_does_not_explain_a_device_of_unknown_speed),
+        cmocka_unit_test(the_network_is_suspected_only_where_there_is_one),
+        cmocka_unit_test(only_the_larger_device_of_a_cache_is_a_miss),
         cmocka_unit_test(nfsd_is_followed_only_if_the_mount_is_from_this_machine),
     };
 

@@ -16,7 +16,7 @@
 enum {
     ROOT_CGROUP_ID = 1,
     MAX_VALUE_BYTES = 4096,
-    MAX_FILES = 20,  /* of one owner */
+    MAX_FILES = 24,  /* of one owner */
     ROUND_REST = 100 /* many devices make rounds rarer, to keep them near 1% of a CPU */
 };
 
@@ -52,6 +52,9 @@ static const struct setting_file device_files[] = {
     {"queue/max_sectors_kb"},
     {"queue/wbt_lat_usec"},
     {"queue/zoned"},
+    {"bdi/max_ratio"},
+    {"bdi/strict_limit"},
+    {"device/transport"},
     {"md/level", DEVICE_MD},
     {"md/sync_action", DEVICE_MD},
     {"md/sync_speed_min", DEVICE_MD},

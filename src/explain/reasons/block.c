@@ -1,4 +1,5 @@
 /* A request's life: waiting for a tag, in the queue, on the device, and in a cache flush. */
+#include "base/text.h"
 #include "base/units.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
@@ -6,6 +7,7 @@
 #include "explain/reasons/rivals.h"
 #include "explain/trouble.h"
 #include "model/evidence/device_load.h"
+#include "model/evidence/evidence.h"
 #include "model/settings.h"
 
 /* Longer than a scheduler idles for, or a plug is held. */
@@ -28,9 +30,9 @@ static bool obeys_priorities(const struct model *model, const struct cause *caus
            cause->load.priority != PRIORITY_IDLE && has_priorities(model, cause->device);
 }
 
-static bool by_md_sync(const struct model *model UNUSED, const struct cause *cause)
+static bool by_md_sync(const struct model *model, const struct cause *cause)
 {
-    return is_md_sync(cause->culprit.process);
+    return is_md_sync(model, cause->culprit.process);
 }
 
 static bool by_lazy_init(const struct model *model UNUSED, const struct cause *cause)
@@ -51,15 +53,23 @@ static bool is_on_nbd(const struct model *model UNUSED, const struct cause *caus
     return cause->culprit.device && device_is_nbd(cause->device);
 }
 
+static bool is_on_fabric(const struct model *model, const struct cause *cause)
+{
+    const char *transport =
+        cause->culprit.device ? device_setting(model, cause->device, "transport") : NULL;
+
+    return transport && text_has_item("tcp rdma fc", ' ', transport);
+}
+
 static bool is_on_loop(const struct model *model UNUSED, const struct cause *cause)
 {
     return cause->culprit.device && cause->device->backing_inode;
 }
 
-static bool synced_others_data(const struct model *model UNUSED, const struct cause *cause)
+static bool synced_others_data(const struct model *model, const struct cause *cause)
 {
     return cause->load_role == LOAD_CARRIED && cause->load.buffered &&
-           cause_relation(cause) != RELATION_KERNEL;
+           cause_relation(cause) != RELATION_KERNEL && !journals_data(model, cause);
 }
 
 static bool by_journal_writes(const struct model *model, const struct cause *cause)
@@ -139,6 +149,8 @@ static const struct advice shared_device_advice[] = {
     {is_plain_flush, "Each sync waits for a flush. Sync less often, or use a device without a "
                      "volatile write cache, which is sent none."},
     {is_on_nbd, "The time went on the network or on the NBD server. Run iotrail there."},
+    {is_on_fabric,
+     "{device} is NVMe over a network. The time went on that or on the target: run iotrail there."},
     {is_on_loop, "Look at the filesystem that holds the file of {device}."},
     {is_slow_itself, "Look at the health of {device} (SMART, the kernel log), its path, and any "
                      "limit that its provider sets."},
@@ -263,16 +275,44 @@ const struct reason queue_scheduler = {
     .advice = shared_device_advice,
 };
 
+/*
+ * Whoever changes a queue's settings freezes it meanwhile, and ends the last of the sleeps for it.
+ * An earlier one ends as the queue runs empty.
+ */
+static void blame_queue_freezer(const struct model *model, struct cause *cause)
+{
+    const struct thread *sleeper =
+        cause->bio && cause->bio->submitter ? cause->bio->submitter : cause->thread;
+    size_t index = thread_first_wait_after(sleeper, cause->hull.to_ns - 1);
+    const struct wait *last =
+        index < deque_size(&sleeper->waits) ? &deque_at(&sleeper->waits, index) : NULL;
+
+    blame_device(model, cause);
+    if (last && last->wake_ns == cause->hull.to_ns && !(last->flags & WAIT_UNFINISHED) &&
+        thread_is_user(last->waker)) {
+        cause->requester = last->waker->process;
+        cause->culprit = (struct culprit){.process = cause->requester};
+    }
+}
+
+static bool has_requester(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->requester;
+}
+
 static const struct reason queue_frozen = {
     .id = "queue.frozen",
     .stage = STAGE_QUEUE,
     .text = "a frozen queue",
-    .sentence = "for the queue[ of {device}] to be unfrozen",
+    .sentence = "for the queue[ of {device}] to be unfrozen[ by {requester}]",
     .frames = "__bio_queue_enter blk_queue_enter",
     .match = MATCH_WAIT,
-    .blame = blame_device,
+    .blame = blame_queue_freezer,
     .advice =
         (const struct advice[]){
+            {has_requester,
+             "Look at what {requester} changes. A new scheduler or other setting stops "
+             "the queue until all its requests have ended."},
             {NULL, "Look in the kernel log for a controller reset, and for what changed the "
                    "queue's settings then."},
             {0},

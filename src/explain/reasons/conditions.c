@@ -1,5 +1,6 @@
 #include "explain/reasons/conditions.h"
 
+#include "base/text.h"
 #include "model/settings.h"
 
 bool by_stranger(const struct model *model UNUSED, const struct cause *cause)
@@ -21,12 +22,22 @@ bool by_sibling(const struct model *model UNUSED, const struct cause *cause)
     return cause_relation(cause) == RELATION_SIBLING;
 }
 
-bool by_data_in_commit(const struct model *model UNUSED, const struct cause *cause)
+bool journals_data(const struct model *model, const struct cause *cause)
+{
+    const struct filesystem *filesystem = cause->call_file ? cause->call_file->filesystem : NULL;
+    const char *options =
+        filesystem ? filesystem_setting(model, filesystem->number, "options") : NULL;
+
+    return options && text_has_item(options, ',', "data=journal");
+}
+
+bool by_data_in_commit(const struct model *model, const struct cause *cause)
 {
     const struct owner_load *its = &cause->load;
 
     return cause_has_rival(cause) && cause_relation(cause) != RELATION_KERNEL && its->buffered &&
-           its->by_journal && its->load.write_bytes >= its->load.read_bytes;
+           its->by_journal && its->load.write_bytes >= its->load.read_bytes &&
+           !journals_data(model, cause);
 }
 
 bool device_setting_has(const struct model *model, const struct device *device, const char *name,

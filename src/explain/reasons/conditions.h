@@ -10,6 +10,9 @@ bool by_other_cgroup(const struct model *model, const struct cause *cause);
 /* The culprit is another process of the victim's application. */
 bool by_sibling(const struct model *model, const struct cause *cause);
 
+/* Its call is on ext4 with data=journal, where O_DIRECT has no effect. */
+bool journals_data(const struct model *model, const struct cause *cause);
+
 /* The culprit's load is buffered data that a journal commit had to write first. */
 bool by_data_in_commit(const struct model *model, const struct cause *cause);
 

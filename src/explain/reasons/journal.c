@@ -18,9 +18,10 @@ static bool carried_buffered_data(const struct model *model, const struct cause 
 {
     const struct cause *next = cause->next;
 
-    return next && (by_data_in_commit(model, next) ||
-                    (next->load_role == LOAD_CARRIED && next->load.buffered &&
-                     cause_relation(cause) != RELATION_KERNEL));
+    return next && !journals_data(model, cause) &&
+           (by_data_in_commit(model, next) ||
+            (next->load_role == LOAD_CARRIED && next->load.buffered &&
+             cause_relation(cause) != RELATION_KERNEL));
 }
 
 static bool filled_by_stranger(const struct model *model, const struct cause *cause)
@@ -90,6 +91,10 @@ static void blame_log_filler(const struct model *model UNUSED, struct cause *cau
     }
 }
 
+#define LARGER_JOURNAL_ADVICE                                                                     \
+    "Give the filesystem a larger journal: unmount it, and run tune2fs with -O ^has_journal and " \
+    "then with -J size=N."
+
 static const struct reason journal_ext4_space = {
     .id = "journal.ext4_space",
     .stage = STAGE_JOURNAL,
@@ -98,7 +103,13 @@ static const struct reason journal_ext4_space = {
     .frames = "__jbd2_log_wait_for_space jbd2_log_do_checkpoint",
     .follow = FOLLOW_COMMIT,
     .blame = blame_log_filler,
-    .advice = commit_advice,
+    .advice =
+        (const struct advice[]){
+            /* Tried in tests/guest/test_rarer_advice.py */
+            {by_stranger, LARGER_JOURNAL_ADVICE " Or move {culprit} to another filesystem."},
+            {NULL, LARGER_JOURNAL_ADVICE},
+            {0},
+        },
 };
 
 static const struct reason journal_xfs_log = {

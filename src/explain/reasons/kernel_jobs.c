@@ -10,7 +10,7 @@ static bool is_kernel_thread(const struct process *process, const char *pattern)
     return process && (process->flags & TASK_KERNEL) && fnmatch(pattern, process->comm, 0) == 0;
 }
 
-bool is_md_sync(const struct process *process)
+static bool is_sync_thread(const struct process *process)
 {
     return is_kernel_thread(process, "md*_res*");
 }
@@ -50,25 +50,39 @@ static bool is_named_after(const struct process *process, const char *array, siz
     return strncmp(process->comm, array, length) == 0 && process->comm[length] == '_';
 }
 
-const struct process *job_behind(const struct model *model, const struct process *process)
+/* The array whose own thread it is, while that is being synced; or NULL. */
+static const struct device *syncing_array_of(const struct model *model,
+                                             const struct process *process)
 {
-    const struct catalog *catalog = model_catalog(model);
     const struct device *array = NULL;
 
     if (!is_md_daemon(process))
-        return process;
-    vec_for_each (device, &catalog->devices)
+        return NULL;
+    vec_for_each (device, &model_catalog(model)->devices)
         if (is_named_after(process, (*device)->name, strlen((*device)->name)))
             array = *device;
 
-    const char *action = device_setting(model, array, "sync_action");
+    const char *action = array ? device_setting(model, array, "sync_action") : NULL;
 
-    if (!array || !action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0)
+    return action && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0 ? array : NULL;
+}
+
+bool is_md_sync(const struct model *model, const struct process *process)
+{
+    return is_sync_thread(process) || syncing_array_of(model, process);
+}
+
+const struct process *job_behind(const struct model *model, const struct process *process)
+{
+    const struct catalog *catalog = model_catalog(model);
+    const struct device *array = syncing_array_of(model, process);
+
+    if (!array)
         return process;
     for (size_t i = catalog->threads.count; i-- > 0;) {
         const struct process *job = catalog->threads.items[i]->process;
 
-        if (is_named_after(job, array->name, strlen(array->name)) && is_md_sync(job))
+        if (is_named_after(job, array->name, strlen(array->name)) && is_sync_thread(job))
             return job;
     }
     return process;

@@ -7,8 +7,11 @@
 #define MD_SYNC_ADVICE \
     "Lower md/sync_speed_min and md/sync_speed_max of the array that {culprit} works on."
 
-/* "md0_resync", which also checks and rebuilds, or "md0_reshape". These accept NULL. */
-bool is_md_sync(const struct process *process);
+/*
+ * "md0_resync", which also checks and rebuilds, "md0_reshape", or the array's own thread while one
+ * of them runs. These accept NULL.
+ */
+bool is_md_sync(const struct model *model, const struct process *process);
 bool is_lazy_init(const struct process *process);
 bool is_commit_thread(const struct process *process); /* of btrfs or f2fs */
 bool is_kworker(const struct process *process);

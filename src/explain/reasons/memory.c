@@ -3,6 +3,7 @@
 #include "explain/reason_table.h"
 #include "explain/reasons/conditions.h"
 #include "explain/reasons/families.h"
+#include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
 #include "model/settings.h"
 
@@ -64,7 +65,38 @@ static const struct reason memory_cgroup_dirty_limit = {
         },
 };
 
-static void blame_dirtier(const struct model *model, struct cause *cause)
+static const struct reason memory_device_dirty_limit = {
+    .id = "memory.device_dirty_limit",
+    .stage = STAGE_MEMORY,
+    .text = "dirty-page throttling under a device's own limit",
+    .sentence = "in dirty-page throttling, as {culprit} has a limit of its own on dirty pages",
+    .advice =
+        (const struct advice[]){
+            /* Documentation/ABI/testing/sysfs-class-bdi; tried in tests/guest/test_rarer_advice.py
+             */
+            {NULL, "Raise max_ratio and clear strict_limit for {culprit}, under /sys/class/bdi."},
+            {0},
+        },
+};
+
+/* FUSE always has one. btrfs does not use that of its device, and bears another number. */
+static struct culprit owner_of_dirty_limit(const struct model *model, const struct file *file)
+{
+    const struct filesystem *filesystem = file ? file->filesystem : NULL;
+    const struct device *device = filesystem ? model_find_device(model, filesystem->number)
+                                  : file     ? file->device
+                                             : NULL;
+    const char *ratio = device ? device_setting(model, device, "max_ratio") : NULL;
+
+    if (filesystem && strncmp(filesystem->type, "fuse", strlen("fuse")) == 0)
+        return (struct culprit){.server = filesystem};
+    if ((ratio && strcmp(ratio, "100") != 0) ||
+        device_setting_has(model, device, "strict_limit", "1"))
+        return (struct culprit){.device = device};
+    return (struct culprit){0};
+}
+
+static void blame_heaviest_dirtier(const struct model *model, struct cause *cause)
 {
     struct cgroup_limit limit = memory_limit(model, cause->thread->process);
     uint64_t from_ns = cause->hull.from_ns;
@@ -85,6 +117,18 @@ static void blame_dirtier(const struct model *model, struct cause *cause)
         bytes >= strtoull(limit.value, NULL, 10) / DIRTY_SHARE_DIVISOR) {
         cause->reason = &memory_cgroup_dirty_limit;
         cause->culprit = (struct culprit){.cgroup = limit.cgroup};
+    }
+}
+
+static void blame_dirtier(const struct model *model, struct cause *cause)
+{
+    struct culprit owner = owner_of_dirty_limit(model, cause->call_file);
+
+    blame_heaviest_dirtier(model, cause);
+    if (culprit_is_known(&owner) && !cause->culprit.cgroup) {
+        cause->reason = &memory_device_dirty_limit;
+        cause->culprit = owner;
+        cause->load_role = LOAD_NOT_JUDGED;
     }
 }
 
@@ -231,6 +275,42 @@ static const struct reason memory_stable_page = {
     .follow = FOLLOW_LOG,
 };
 
+static bool cleans_range(const struct wait *wait)
+{
+    return stack_has(wait->stack, "filemap_write_and_wait_range kiocb_write_and_wait "
+                                  "kiocb_invalidate_pages filemap_invalidate_pages");
+}
+
+static void blame_page_owner(const struct model *model UNUSED, struct cause *cause)
+{
+    const struct process *owner = cause->bio ? bio_principal(cause->bio) : NULL;
+
+    /* Pages that were dirty before the trace have none, and their bio is the caller's. */
+    if (owner && cause->bio->root->counts_as_dirty && owner != cause->thread->process)
+        cause->culprit = (struct culprit){.process = owner};
+    else
+        cause->culprit = (struct culprit){0};
+}
+
+static const struct reason memory_dirty_range = {
+    .id = "memory.dirty_range",
+    .stage = STAGE_MEMORY,
+    .text = "writing out the dirty cached pages that its direct I/O overlaps",
+    .sentence =
+        "to write out cached pages[ that {culprit} had dirtied] in the range of its direct I/O",
+    .frames = "__iomap_dio_rw blkdev_read_iter blkdev_write_iter generic_file_direct_write",
+    .when = cleans_range,
+    .follow = FOLLOW_LOG,
+    .blame = blame_page_owner,
+    .advice =
+        (const struct advice[]){
+            /* Tried in tests/guest/test_rarer_advice.py */
+            {NULL, "Do not mix buffered writes with direct I/O on one file: write it with O_DIRECT "
+                   "too[, in {culprit}]."},
+            {0},
+        },
+};
+
 /* Syncing and direct I/O wait for writeback too, but have asked for it. */
 static bool changes_cached_page(const struct wait *wait)
 {
@@ -269,6 +349,7 @@ struct recognition recognise_paging(const struct model *model, const struct thre
 const struct reason *const memory_reasons[] = {
     &memory_dirty_limit,
     &memory_cgroup_dirty_limit,
+    &memory_device_dirty_limit,
     &memory_high,
     &memory_max,
     &memory_reclaim,
@@ -277,5 +358,6 @@ const struct reason *const memory_reasons[] = {
     &memory_refault,
     &memory_swap_in,
     &memory_stable_page,
+    &memory_dirty_range,
     NULL,
 };

@@ -12,6 +12,7 @@ enum {
     DISCARD_DIVISOR = 16,     /* a discard moves no data */
     RIVAL_PERCENT = 30,       /* of the device's busy time */
     OUTWEIGHS = 3,            /* a rival had this many times the victim's own load */
+    FAR_OUTWEIGHS = 8,        /* the same, where the device was never seen idle */
     SLOWED = 8,               /* the device did this many times less than is usual for it */
     USUAL_AFTER_IOS = 16,
     MAX_APPLICATIONS = 8,
@@ -200,7 +201,8 @@ static const struct owner_load *find_rival(const struct cause *cause,
 }
 
 /* Whether what was waited for is itself a heavy load of another's, as in an ordered commit. */
-static bool blame_carried(struct cause *cause, const struct device_census *census)
+static bool blame_carried(const struct model *model, struct cause *cause,
+                          const struct device_census *census)
 {
     const struct bio *top = cause->bio->root;
 
@@ -212,6 +214,7 @@ static bool blame_carried(struct cause *cause, const struct device_census *censu
         relation_of(census->principal, cause->victim) != RELATION_STRANGER)
         return false;
     blame_owner(cause, &census->carried, top->contributor ? LOAD_JOURNAL : LOAD_CARRIED);
+    cause->culprit.process = job_behind(model, cause->culprit.process);
     return true;
 }
 
@@ -287,7 +290,7 @@ void blame_for_queue(const struct model *model, struct cause *cause)
     struct device_census census = {.applications = applications};
 
     take_census(cause, &census);
-    if (!blame_carried(cause, &census))
+    if (!blame_carried(model, cause, &census))
         blame_rival_or_device(model, cause, &census, find_rival(cause, &census, 0), false);
 }
 
@@ -317,8 +320,10 @@ void blame_for_service(const struct model *model, struct cause *cause)
         blame_device(model, cause);
     } else if (census.all.ios == census.own.ios && census.all.ios <= cause->count) {
         blame_nobody_else(cause, &census, true);
-    } else if (!blame_carried(cause, &census)) {
-        const struct owner_load *rival = find_rival(cause, &census, OUTWEIGHS);
+    } else if (!blame_carried(model, cause, &census)) {
+        bool is_measured = cause->device->load->alone_ns[cause->bio->op == OP_WRITE];
+        const struct owner_load *rival =
+            find_rival(cause, &census, is_measured ? OUTWEIGHS : FAR_OUTWEIGHS);
 
         blame_rival_or_device(model, cause, &census,
                               rival && !is_as_fast_as_alone(cause) ? rival : NULL, true);

@@ -296,6 +296,23 @@ bool lies_beneath(const struct model *model, const struct device *upper, const s
     return false;
 }
 
+/* No table's arguments are recorded, so the origin is taken to be the largest device beneath. */
+const struct device *cache_missed_by(const struct model *model, const struct bio *bio)
+{
+    for (; bio->parent && bio->op != OP_FLUSH; bio = bio->parent) {
+        const struct device *cache = bio->parent->device;
+        const struct device *member = device_member_on(cache, bio->device);
+        size_t smaller = 0;
+
+        vec_for_each (lower, &cache->lowers)
+            smaller += (*lower)->sectors < member->sectors;
+        if (smaller && smaller + 1 == cache->lowers.count &&
+            has_only(targets_of(model, cache), "cache writecache"))
+            return cache;
+    }
+    return NULL;
+}
+
 static const struct reason device_snapshot_copy = {
     .id = "device.snapshot_copy",
     .stage = STAGE_DEVICE,
@@ -368,7 +385,7 @@ static const struct reason *reason_of_md_io(const struct model *model, const str
         return &device_md_metadata;
     if (lower->parent || !lower->submitter)
         return NULL;
-    return is_md_sync(job_behind(model, lower->submitter->process)) ? &device_md_sync : NULL;
+    return is_md_sync(model, lower->submitter->process) ? &device_md_sync : NULL;
 }
 
 const struct reason *reason_of_extra_io(const struct model *model, const struct bio *upper,

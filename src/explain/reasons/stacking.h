@@ -19,3 +19,6 @@ bool lies_beneath(const struct model *model, const struct device *upper, const s
 /* What the time of `lower` on its device is for `upper`; NULL if it simply carries the data. */
 const struct reason *reason_of_extra_io(const struct model *model, const struct bio *upper,
                                         const struct bio *lower);
+
+/* The dm cache above the bio that sent it to its slow device, or NULL. */
+const struct device *cache_missed_by(const struct model *model, const struct bio *bio);

@@ -239,7 +239,8 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
     struct recognition paging = recognise_paging(walk->breakdown->model, walk->thread, wait);
     struct segment segment = {span, found.reason, .basis = found.basis};
 
-    if (found.reason && found.reason->stage == STAGE_JOURNAL) {
+    if (found.reason &&
+        (found.reason->stage == STAGE_JOURNAL || found.reason->follow == FOLLOW_LOG)) {
         bool is_joined = wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION;
 
         segment.bio = is_joined && (wait->flags & WAIT_IO) ? wait->bio : NULL;

@@ -20,7 +20,8 @@ enum {
     SLOWER_PERCENT = 10, /* with less effect on the mean, a rival does no harm */
     COMPARABLE_CALLS = 5,
     OUTLIER_FACTOR = 100, /* times the median call of its type */
-    MINOR_DIVISOR = 20,   /* a finding with less than this part of the first one's time */
+    STEADY_OUTLIER_FACTOR = 20,
+    MINOR_DIVISOR = 20, /* a finding with less than this part of the first one's time */
     MAX_SHOWN = 4,
     NEGLIGIBLE_DIVISOR = 100000,
 };
@@ -160,13 +161,16 @@ static bool is_steady(const struct report *report, uint64_t lost_ns, unsigned pe
     return lost_ns >= STEADY_LOSS_NS && lost_ns * 100 >= report->duration_ns * percent;
 }
 
-static bool is_outlier(const struct report *report, const struct profile_example *worst)
+static bool is_outlier(const struct report *report, const struct waits_finding *waits)
 {
-    const struct histogram *latency = &report->profile.latency[worst->call_type];
-    const struct cause *end = cause_chain_end(&worst->cause);
+    const struct histogram *latency = &report->profile.latency[waits->worst->call_type];
+    const struct cause *end = cause_chain_end(&waits->worst->cause);
+    uint64_t factor = is_steady(report, waits->thread_ns, OWN_STEADY_PERCENT)
+                          ? STEADY_OUTLIER_FACTOR
+                          : OUTLIER_FACTOR;
 
     return end->culprit.device && end->longest_ns >= 2 * RIVAL_STALL_NS &&
-           end->longest_ns >= OUTLIER_FACTOR * histogram_percentile(latency, 50);
+           end->longest_ns >= factor * histogram_percentile(latency, 50);
 }
 
 /* Any I/O takes time. That is worth saying only if it is very long, or something stood in the way.
@@ -187,7 +191,7 @@ static bool is_worth_acting_on(const struct report *report, const struct finding
         return longest_ns >= OWN_WORK_NS;
     if (is_service(cause) && cause->reason->stage != STAGE_LOCK)
         return longest_ns >= OWN_WORK_NS || end->longest_ns >= STALL_NS ||
-               is_outlier(report, waits->worst);
+               is_outlier(report, waits);
     return longest_ns >= STALL_NS || is_steady(report, waits->thread_ns, OWN_STEADY_PERCENT);
 }
 
