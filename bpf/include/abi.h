@@ -26,6 +26,7 @@ enum {
     RING_MAX_TAIL_SLOTS = 63,
     RING_SLACK_SLOTS = 128, /* the verifier bounds an offset and a length separately */
     RING_MAX_KINDS = 128,
+    RING_MAX_CALL_TYPES = 64,
 };
 
 #define RING_FENCE (1ULL << 32)
@@ -36,6 +37,7 @@ static inline uint32_t ring_mark(uint32_t kind, uint32_t tail_slots)
 }
 
 _Static_assert((int)EVENT_KIND_COUNT <= (int)RING_MAX_KINDS, "a ring counts its drops by kind");
+_Static_assert((int)CALL_TYPE_COUNT <= (int)RING_MAX_CALL_TYPES, "and quiet calls by type");
 
 /* Where a thread stands towards a call. */
 struct open_call {
@@ -99,6 +101,7 @@ struct ring {
     _Alignas(64) uint64_t first_drop_ns; /* since the reader last zeroed it */
     uint64_t last_drop_ns;
     uint64_t dropped[RING_MAX_KINDS];
+    uint64_t quiet_calls[RING_MAX_CALL_TYPES];
     struct cpu_notes notes;
     _Alignas(64) struct event slots[];
 };

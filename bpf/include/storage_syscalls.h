@@ -92,6 +92,9 @@ static __always_inline void defer_call(struct ring *ring, u32 type, bool is_quie
     ring->notes.call.type = type;
     ring->notes.call.is_quiet = is_quiet;
     ring->notes.call.phase = PHASE_DEFERRED;
+    /* Where it leads is not looked at, so with only devices chosen a count would be of others. */
+    if (is_quiet && (config.tasks_chosen || !config.devices_chosen))
+        ring->quiet_calls[type & (RING_MAX_CALL_TYPES - 1)]++;
 }
 
 /* Where a path leads is not known at entry. If its look suggests storage, it is recorded now. */

@@ -261,6 +261,20 @@ void capture_resend_file_names(struct source *source)
         __atomic_store_n(&shared->name_stamps[slot], 0, __ATOMIC_RELAXED);
 }
 
+static void note_quiet_calls(struct capture *capture, uint64_t time_ns)
+{
+    for (unsigned type = 0; type < CALL_TYPE_COUNT; type++) {
+        struct event event = {
+            .time_ns = time_ns, .kind = EVENT_QUIET_CALLS, .counters.op = (uint8_t)type};
+
+        for (unsigned cpu = 0; cpu < capture->probes.cpus; cpu++)
+            event.counters.ios += __atomic_load_n(
+                &ring_reader_ring(capture->reader, cpu)->quiet_calls[type], __ATOMIC_RELAXED);
+        if (event.counters.ios)
+            notes_add(&capture->notes, &event);
+    }
+}
+
 void capture_stop(struct source *source)
 {
     struct capture *capture = CONTAINER_OF(source, struct capture, source);
@@ -277,6 +291,7 @@ void capture_stop(struct source *source)
     struct event end = {.time_ns = elapsed_ns(capture), .kind = EVENT_END};
 
     announce_counters(&capture->notes, end.time_ns, &capture->topology);
+    note_quiet_calls(capture, end.time_ns);
     settings_read_all(&capture->settings, end.time_ns);
     losses_note_others(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
                        capture->reader);

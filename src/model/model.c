@@ -212,6 +212,10 @@ static void apply_event(struct model *model, const struct event *event)
     case EVENT_LOST:
         on_lost(model, event);
         break;
+    case EVENT_QUIET_CALLS:
+        if (event->counters.op < CALL_TYPE_COUNT)
+            model->audit.quiet_calls[event->counters.op] = event->counters.ios;
+        break;
     case EVENT_NOTICE:
         model_add_notice(model, event->text.text);
         break;

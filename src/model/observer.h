@@ -54,6 +54,7 @@ struct audit {
     uint64_t unmatched;      /* bios, requests and calls that ended as COMPLETION_LOST */
     uint64_t names_recycled;
     VEC(char *) notices;
+    uint64_t quiet_calls[CALL_TYPE_COUNT]; /* see EVENT_QUIET_CALLS */
 };
 
 struct catalog {

@@ -311,6 +311,14 @@ bool selection_names_threads(const struct selection *selection)
     return !selection->all_tasks && !selection->tasks_as_recorded;
 }
 
+bool selection_narrows_calls(const struct selection *selection)
+{
+    const struct selection_options *options = selection_options(selection);
+
+    return selection_names_threads(selection) || options->device_count || options->call_types ||
+           options->path_count;
+}
+
 bool selection_has_all_threads(const struct selection *selection)
 {
     return selection->all_tasks;

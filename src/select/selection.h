@@ -38,6 +38,7 @@ bool selection_has_event(const struct selection *selection, const struct event *
 bool selection_has_time(const struct selection *selection, uint64_t time_ns);
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool selection_names_threads(const struct selection *selection); /* anew, by its options */
+bool selection_narrows_calls(const struct selection *selection); /* likewise; time aside */
 bool selection_has_all_threads(const struct selection *selection);
 bool selection_has_call_at_any_time(const struct selection *selection, const struct call *call);
 bool selection_has_call_in_any_place(const struct selection *selection, const struct call *call);

@@ -53,6 +53,20 @@ def test_calls_are_stored_if_they_sleep_or_give_work(guest, storage, tracer):
     assert min(own.result for own in submitter.calls) == 0
 
 
+def test_quick_calls_are_counted(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    guest.run(f"ln -s 1 {folder}/link")
+    steps = [f"call readlink {folder}/link"] * 50 + [f"call statfs {folder}"] * 7
+    trace, _ = tracer.record(steps, "-d", folder)
+
+    rows = {row["call"]: (row["made"], row["stored"]) for row in trace.report()["metadata_calls"]}
+    # A static program looks for itself with one more.
+    assert rows["readlink"][0] in (50, 51) and rows["readlink"][1] <= 1
+    assert rows["statfs"] == (7, 0)
+    assert trace.report("--op", "open")["metadata_calls"] == []
+    assert trace.excerpt("--op", "open").report()["metadata_calls"] == []
+
+
 def test_cold_metadata_copy_up_and_a_neighbours_data(guest, storage, tracer):
     disk = adjustable_disk(storage, max_queue=1)
     folder = storage.filesystem("ext4", disk)

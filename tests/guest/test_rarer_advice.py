@@ -53,7 +53,8 @@ def test_a_journal_that_is_too_small(guest, storage, tracer):
     def rewrite(journal_mb):
         guest.run(
             f"""umount {folder}; tune2fs -O ^has_journal {disk}
-            tune2fs -J size={journal_mb} {disk}; mount -o data=journal,noinit_itable {disk} {folder}"""
+            tune2fs -J size={journal_mb} {disk}
+            mount -o data=journal,noinit_itable {disk} {folder}"""
         )
         return [f"open {folder}/table", "write stride=8k count=1024"]
 

@@ -34,8 +34,7 @@ void needs_init(struct needs *needs, const struct model *model, const struct sel
         .memory_wait_ns = NO_TIME,
         .first_call_id = UINT64_MAX,
         .to_ns = options->to_ns,
-        .narrows_calls = selection_names_threads(selection) || options->device_count ||
-                         options->call_types || options->path_count,
+        .narrows_calls = selection_narrows_calls(selection),
     };
     if (!needs->narrows_calls)
         reach_add_root(&needs->reach, EVERYTHING);

@@ -304,6 +304,8 @@ static bool keeps(struct sieve *sieve, uint64_t position, const struct event *ev
     /* The kernel's counters check a trace only if it has all of the device's I/O. */
     if (event->kind == EVENT_COUNTERS && (window->from_ns || window->to_ns != NO_TIME))
         return false;
+    if (event->kind == EVENT_QUIET_CALLS)
+        return !needs->narrows_calls && !window->from_ns && window->to_ns == NO_TIME;
     if (event_kinds[event->kind].role == ROLE_NAME || event->kind == EVENT_BASELINE)
         return true;
     if (event->time_ns < needs->from_ns)

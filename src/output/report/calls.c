@@ -116,6 +116,37 @@ void section_calls(const struct page *page)
     page_end_table(page);
 }
 
+/* The counts are of the whole trace, and cannot be narrowed. */
+void section_metadata_calls(const struct page *page)
+{
+    static const struct column columns[] = {
+        {"call", "CALL", -15}, {"made", "MADE", 11}, {"stored", "STORED", 11}};
+    const struct scope *scope = &page->report->scope;
+    const struct selection_options *window = selection_options(scope->selection);
+    const uint64_t *made = model_audit(scope->model)->quiet_calls;
+    bool is_whole =
+        !selection_narrows_calls(scope->selection) && !window->from_ns && window->to_ns == NO_TIME;
+    const char *heading = NULL;
+    struct table table;
+
+    for (unsigned type = 0; is_whole && type < CALL_TYPE_COUNT; type++)
+        if (made[type])
+            heading =
+                "Metadata calls on any filesystem; only those that slept or did I/O are stored";
+    page_begin_table(page, &table, "metadata_calls", heading, columns, ARRAY_SIZE(columns));
+    for (unsigned type = 0; is_whole && type < CALL_TYPE_COUNT; type++) {
+        struct cell cells[ARRAY_SIZE(columns)] = {
+            cell_string(name_of(&call_type_names, type)),
+            cell_number(CELL_COUNT, made[type]),
+            cell_number(CELL_COUNT, page->report->calls.types[type].count),
+        };
+
+        if (made[type])
+            table_write_row(&table, cells);
+    }
+    page_end_table(page);
+}
+
 static void write_step_causes(struct json *json, const char *key, const void *data)
 {
     const struct call_step *step = data;

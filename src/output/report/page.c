@@ -16,6 +16,7 @@ static const struct {
     {section_findings_text, section_findings_json},
     {section_profile, section_profile},
     {section_calls, section_calls},
+    {section_metadata_calls, section_metadata_calls},
     {section_call_series, section_call_series},
     {section_processes, section_processes},
     {section_waited_files, section_waited_files},

@@ -36,6 +36,7 @@ void section_call_series(const struct page *page);
 void section_waited_files(const struct page *page);
 void section_profile(const struct page *page);
 void section_calls(const struct page *page);
+void section_metadata_calls(const struct page *page);
 void section_commands(const struct page *page);
 void section_flush_overlap(const struct page *page);
 void section_processes(const struct page *page);
