@@ -40,6 +40,7 @@ __noinline u32 ioctl_call_type(u32 request)
     case BLKZEROOUT:
     case FICLONE:
     case FICLONERANGE:
+    case FIDEDUPERANGE:
     case IOCTL_SG_IO:
         return CALL_IOCTL;
     default:

@@ -168,6 +168,19 @@ static const struct thread *walk_behind(const struct inquiry *inquiry, const str
     return thread ? thread : writer;
 }
 
+/* Only a wait says which call it is part of, and a holder may have had none. */
+static void find_holders_call(struct cause *link)
+{
+    const struct thread *holder = link->thread;
+    uint64_t middle_ns = link->hull.from_ns + span_ns(link->hull) / 2;
+
+    if (holder->call && holder->call->start_ns <= middle_ns)
+        link->call_type = holder->call->type;
+    else if (holder->long_call.from_ns <= middle_ns && middle_ns < holder->long_call.to_ns)
+        link->call_type = holder->long_call_type;
+    link->in_storage_call = link->call_type != CALL_UNKNOWN;
+}
+
 static void follow(const struct inquiry *inquiry, struct cause *cause)
 {
     const struct thread *thread = thread_behind(inquiry, cause);
@@ -199,6 +212,9 @@ static void follow(const struct inquiry *inquiry, struct cause *cause)
     *cause->next = *main;
     cause->followed_ns = link.breakdown->total_ns;
     main->next = NULL;
+    if (cause->reason->follow == FOLLOW_HOLDER && main->reason == &cpu_kernel &&
+        !main->in_storage_call)
+        find_holders_call(cause->next);
 }
 
 /* Culprits */

@@ -61,7 +61,7 @@ struct cause {
     const struct cgroup *favoured;   /* for whose sake a throttle held it back, or NULL */
     const char *limit;               /* the cgroup's file, where the reason does not say; or NULL */
     const char *procedure;           /* of the call to a server, or NULL */
-    const struct process *requester; /* of the sync or the suspension that was under way, or NULL */
+    const struct process *requester; /* whose sync, suspension or I/O was in the way; or NULL */
     uint8_t load_role;               /* enum load_role */
     struct owner_load load;          /* the culprit's; without a process, everyone's */
 

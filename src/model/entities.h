@@ -189,6 +189,10 @@ struct thread {
     uint64_t waits_known_from_ns;
     bool waits_dropped; /* for lack of room, rather than because no call needed them */
 
+    /* Its latest call that was long enough to have held others up. */
+    struct span long_call;
+    uint8_t long_call_type;
+
     /* The latest sample of where it queued a bio or dirtied a page, or NULL. */
     const struct user_stack *io_stack;
 

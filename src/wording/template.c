@@ -134,7 +134,8 @@ static void say_other(struct sentence *out, const struct cause *cause)
 
 static void say_mount(struct sentence *out, const struct cause *cause)
 {
-    const struct filesystem *filesystem = cause->call_file ? cause->call_file->filesystem : NULL;
+    const struct filesystem *filesystem =
+        cause->call_file ? cause->call_file->filesystem : cause->culprit.server;
 
     if (filesystem && filesystem->mount_point)
         append(out->text, "%s", filesystem->mount_point);
@@ -240,7 +241,7 @@ static void say_then(struct sentence *out, const struct cause *cause)
     while (next && next->reason == cause->reason && next->next)
         next = next->next;
     if (cause->load_role == LOAD_JOURNAL) {
-        append(out->text, ", which was full of the metadata changes of %s", culprit.text);
+        append(out->text, ", which was full of the changes of %s", culprit.text);
     } else if (next && next->load_role == LOAD_JOURNAL) {
         append(out->text, " that was mostly the metadata changes of %s", culprit.text);
     } else if (next && next->load_role == LOAD_CARRIED) {

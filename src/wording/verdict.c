@@ -1,5 +1,7 @@
 #include "wording/verdict.h"
 
+#include <stdio.h>
+
 #include <xxhash.h>
 
 #include "base/text.h"
@@ -164,12 +166,17 @@ struct sentence cause_advice(const struct cause *cause)
     return out;
 }
 
-bool advice_is_new(struct map *given, const char *advice)
+struct sentence advice_once(struct map *given, struct sentence advice, size_t number)
 {
-    uint64_t hash = XXH3_64bits(advice, strlen(advice));
+    uint64_t hash = XXH3_64bits(advice.text, strlen(advice.text));
+    size_t *first = map_get(given, hash);
 
-    if (!*advice || map_get(given, hash))
-        return false;
-    map_put(given, hash, given);
-    return true;
+    if (first) {
+        snprintf(advice.text, sizeof(advice.text), "As for #%zu.", *first);
+    } else if (*advice.text) {
+        first = xmalloc(sizeof(*first));
+        *first = number;
+        map_put(given, hash, first);
+    }
+    return advice;
 }

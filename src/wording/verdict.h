@@ -20,5 +20,5 @@ struct phrase cause_note(const struct cause *cause);
 /* The first along the chain. Empty if there is none, or for NULL. */
 struct sentence cause_advice(const struct cause *cause);
 
-/* Whether there is any, and it is not yet in `given`, where it is then put. */
-bool advice_is_new(struct map *given, const char *advice);
+/* Or a pointer to the earlier item that had the same. Free `given` with its values. */
+struct sentence advice_once(struct map *given, struct sentence advice, size_t number);

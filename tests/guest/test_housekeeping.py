@@ -3,6 +3,7 @@
 import pytest
 from checks import assert_culprit
 from faults import adjustable_disk
+from lab.trace import where
 from stalls import assert_healthy, assert_stall, members_on
 
 BEHIND = {"queue.scheduler", "queue.tag"}
@@ -162,9 +163,10 @@ def test_f2fs_collects_garbage_within_a_write(guest, storage, tracer):
         control = guest.workload(file, rewrite)
         guest.workload(file, f"write size=1m count={free_mb - 2}", "syncfs")
         storage.tune_scsi(delay=25)
-        victim = guest.workload(file, rewrite)
+        victim = guest.workload(file, f"write random size=64k span={free_mb - 2}m count=4 fsync")
     storage.tune_scsi(delay=0)
 
     assert_healthy(trace, control, victim)
-    call = assert_stall(trace, victim, "journal.f2fs_gc", kind="device", name=disk.name)
+    call = where(trace.calls("-p", victim.pid), reason="journal.f2fs_gc")[0]
+    assert_culprit(call, kind="device", name=disk.name)
     assert "Keep more of it free" in call["advice"]

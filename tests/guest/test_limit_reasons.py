@@ -90,12 +90,12 @@ def test_direct_reclaim(guest, storage, tracer):
     reserve = "/proc/sys/vm/min_free_kbytes"
     guest.defer(f"echo {int(guest.run(f'cat {reserve}'))} >{reserve}")
     hog = ["name hog", "touch size=96m", "say ready", "sleep ms=600000"]
-    read = ["name victim", file, "say ready"]
+    read = ["name victim", file, "read", "say ready"]
     start = guest.flag()
     with tracer.recording("-d", folder, "-d", swap, "--comm", "victim") as trace:
         control = guest.workload(*read, "read size=1m", "evict")
         guest.start_workload(*hog)
-        job = guest.start_workload(*read, f"await {start}", "read size=1m count=16")
+        job = guest.start_workload(*read, f"await {start}", "touch size=48m")
         storage.tune_scsi(delay=5)
         # Filling the machine would take long, so nearly all that is free is put in reserve.
         free_kb = int(guest.run("grep MemFree /proc/meminfo").split()[1])
@@ -105,8 +105,7 @@ def test_direct_reclaim(guest, storage, tracer):
     storage.tune_scsi(delay=0)
 
     assert_healthy(trace, control)
-    calls = where(trace.calls("-p", victim.pid), call="pread")
-    assert max(calls, key=lambda call: call["total_ns"])["reason"] == "memory.reclaim"
+    assert trace.slowest_call(victim.pid)["reason"] == "memory.reclaim"
 
 
 def test_stable_pages_and_mmap_lock(guest, storage, tracer):

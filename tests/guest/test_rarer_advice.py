@@ -3,7 +3,7 @@
 import pytest
 from checks import assert_culprit, assert_survives_sharing
 from lab.trace import where
-from lab.workload import MS
+from lab.workload import MIB, MS
 from stalls import assert_healthy, assert_stall
 
 pytestmark = pytest.mark.long
@@ -86,3 +86,24 @@ def test_who_froze_a_queue(guest, storage, tracer):
     assert_culprit(frozen, pid=tuner.pid)
     # The disk serves any number at once, so the reader cost it nothing.
     assert_culprit(call, kind="device", name=disk.name)
+
+
+def test_a_commit_that_a_neighbours_limit_holds(guest, storage, tracer):
+    disk, other = storage.ram_disk(), storage.ram_disk()
+    folder = storage.filesystem("ext4", disk, "nodelalloc")
+    elsewhere = storage.filesystem("ext4", other, "nodelalloc")
+    batch = storage.cgroup("batch")
+    for device in (disk, other):
+        guest.write(f"{batch}/io.max", f"{storage.number(device)} wbps={MIB}")
+
+    def beside(place, name):
+        guest.workload("name backup", f"cgroup {batch}", f"open {place}/dump", "write size=1m")
+        return guest.workload(f"open {folder}/{name}", "write", "fsync")
+
+    with tracer.recording("-d", disk) as trace:
+        victim = beside(folder, "a")
+        control = beside(elsewhere, "b")
+
+    assert_healthy(trace, control, victim)
+    call = assert_stall(trace, victim, "journal.ext4_commit", kind="cgroup", name="/batch")
+    assert "the limit on backup" in call["advice"]

@@ -7,6 +7,8 @@ from checks import assert_survives_sharing
 from faults import adjustable_disk
 from stalls import assert_healthy, assert_stall
 
+V3_PORTS = "proto=tcp,port=2049,mountvers=3,mountproto=tcp,mountport=20048"
+
 
 def mount_over_nfs(guest, folder, options="vers=4"):
     guest.run(
@@ -24,7 +26,9 @@ def mount_over_nfs(guest, folder, options="vers=4"):
         guest.run("modprobe nfsv3; mkdir -p /run/rpcbind")
         guest.start("exec rpcbind -f")
         guest.run("until rpcinfo -p 127.0.0.1; do sleep 0.1; done", 30)
-    guest.start(f"exec rpc.mountd --foreground -N 2 {'' if 'vers=3' in options else '-N 3'}")
+    guest.start(
+        f"exec rpc.mountd --foreground -N 2 {'-p 20048' if 'vers=3' in options else '-N 3'}"
+    )
     guest.run(
         f"""
         cd /proc/fs/nfsd
@@ -96,6 +100,7 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
         nbd_control = guest.workload(*read(f"{nbd} direct", 1))
         with slow_network(guest):
             nfs_far = guest.workload(*read(f"{nfs}/a direct", 1))
+            nfs_lookup = guest.workload(f"call statfs {nfs}/a")
             nbd_far = guest.workload(*read(f"{nbd} direct", 1))
 
         start = guest.flag()
@@ -112,6 +117,7 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
     assert_healthy(trace, nbd_control, nbd_far)
     call = assert_stall(trace, nfs_far, "sleep.nfs", kind="server", name=nfs)
     assert "to answer" in call["verdict"]
+    assert_stall(trace, nfs_lookup, "sleep.nfs", kind="server", name=nfs)
     assert_stall(trace, fuse_stopped, "sleep.fuse", kind="server", name=fuse)
     assert_stall(trace, nbd_far, "device.io", kind="server", name="nbd0")
 
@@ -162,7 +168,7 @@ def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
 def test_an_nfs_request_that_is_sent_again(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     guest.workload(f"open {folder}/a", "write", "syncfs")
-    nfs = mount_over_nfs(guest, folder, "vers=3,port=2049,nolock,timeo=4,retrans=5")
+    nfs = mount_over_nfs(guest, folder, f"vers=3,{V3_PORTS},nolock,timeo=4,retrans=5")
     read = [f"open {nfs}/a direct", "read"]
     guest.workload(*read)
     start = guest.flag()

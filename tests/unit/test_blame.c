@@ -522,6 +522,32 @@ TEST(only_who_had_a_lock_is_said_to_have_held_it)
     }
 }
 
+TEST(a_holder_that_never_slept_is_told_with_its_call)
+{
+    for (int has_returned = 0; has_returned <= 1; has_returned++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, RIVAL, CALL_IOCTL, DUMP);
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        if (has_returned) {
+            tell_returned(story, RIVAL);
+            tell_entered(story, RIVAL, CALL_CLOSE, DUMP);
+            tell_returned(story, RIVAL);
+        }
+        tell_woken(story, APP, since_ns, "xfs_ilock",
+                   (struct wait_event){.waker = RIVAL, .hint = WAIT_HINT_LOCK});
+        tell_returned(story, APP);
+        assert_blamed(story, "lock.inode", "process rival");
+        assert_non_null(strstr(link_sentence(last_call(story)->explanation.main).text, "in ioctl"));
+        assert_true(advises(story, "Have rival (200) do it at a quiet time"));
+        story_free(story);
+    }
+}
+
 TEST(rarer_sleeps_are_named_or_give_their_waker)
 {
     static const char *const cases[][3] = {
@@ -794,6 +820,7 @@ int main(void)
         cmocka_unit_test(a_starved_completion_thread_is_not_a_slow_device),
         cmocka_unit_test(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded),
         cmocka_unit_test(only_who_had_a_lock_is_said_to_have_held_it),
+        cmocka_unit_test(a_holder_that_never_slept_is_told_with_its_call),
         cmocka_unit_test(rarer_sleeps_are_named_or_give_their_waker),
         cmocka_unit_test(every_sizeable_wait_is_followed),
         cmocka_unit_test(cpu_is_no_more_than_the_kernel_measured),

@@ -97,6 +97,29 @@ TEST(a_held_write_is_told_by_the_target_and_by_what_ran_beneath)
                       cases[i].culprit);
 }
 
+TEST(a_long_hold_in_md_is_the_syncs_only_while_one_runs)
+{
+    for (int reshapes = 0; reshapes <= 1; reshapes++) {
+        struct story *story = story_begin();
+
+        TELL(story, 0, DEVICE,
+             .device = {MAPPER, .sectors = 1 << 30, .flags = DEVICE_MD | DEVICE_BIO_BASED,
+                        .name = blob_of("md0")});
+        tell_set(story, SETTING_DEVICE, MAPPER, "sync_action", reshapes ? "reshape" : "idle");
+        tell_entered(story, APP, CALL_PWRITE, DATABASE);
+        tell_queued(story, APP, mapped_write(1));
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(200);
+        tell_completed(story, pass_on(story, APP, mapped_write(1)));
+        TELL(story, 0, BLOCK_BIO_COMPLETE, .block = mapped_write(1));
+        tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+        tell_returned(story, APP);
+        assert_answer(story, reshapes ? "stacking.md_sync" : "stacking.md", "md0");
+    }
+}
+
 TEST(only_a_suspension_that_covers_the_wait_names_anyone)
 {
     enum moment {
@@ -303,6 +326,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_held_write_is_told_by_the_target_and_by_what_ran_beneath),
+        cmocka_unit_test(a_long_hold_in_md_is_the_syncs_only_while_one_runs),
         cmocka_unit_test(only_a_suspension_that_covers_the_wait_names_anyone),
         cmocka_unit_test(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent),
         cmocka_unit_test(a_light_neighbour_does_not_explain_a_device_of_unknown_speed),

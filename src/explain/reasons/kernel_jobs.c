@@ -50,6 +50,14 @@ static bool is_named_after(const struct process *process, const char *array, siz
     return strncmp(process->comm, array, length) == 0 && process->comm[length] == '_';
 }
 
+bool md_is_syncing(const struct model *model, const struct device *array)
+{
+    const char *action =
+        array->flags & DEVICE_MD ? device_setting(model, array, "sync_action") : NULL;
+
+    return action && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
+}
+
 /* The array whose own thread it is, while that is being synced; or NULL. */
 static const struct device *syncing_array_of(const struct model *model,
                                              const struct process *process)
@@ -61,10 +69,7 @@ static const struct device *syncing_array_of(const struct model *model,
     vec_for_each (device, &model_catalog(model)->devices)
         if (is_named_after(process, (*device)->name, strlen((*device)->name)))
             array = *device;
-
-    const char *action = array ? device_setting(model, array, "sync_action") : NULL;
-
-    return action && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0 ? array : NULL;
+    return array && md_is_syncing(model, array) ? array : NULL;
 }
 
 bool is_md_sync(const struct model *model, const struct process *process)

@@ -7,12 +7,26 @@ static bool is_held_by_another(const struct model *model UNUSED, const struct ca
     return cause->other;
 }
 
+/* Of the ioctls that are recorded, only those that clone take a file's lock. */
+static bool is_held_for_whole_file(const struct model *model UNUSED, const struct cause *cause)
+{
+    const struct cause *next = cause->next;
+    enum call_type type = next && next->in_storage_call ? next->call_type : CALL_UNKNOWN;
+
+    return cause->other && (type == CALL_IOCTL || type == CALL_COPY_FILE_RANGE ||
+                            type == CALL_FALLOCATE || type == CALL_TRUNCATE);
+}
+
 /*
  * Documentation/filesystems/locking.rst: i_rwsem belongs to one inode. So does the count of direct
  * I/O, by "inode_dio_wait" in Documentation/filesystems/api-summary.rst.
  */
 static const struct advice file_advice[] = {
-    {is_held_by_another, "The lock is this file's own, so calls on separate files do not meet."},
+    {is_held_for_whole_file,
+     "A reflink (an ioctl), a truncate or an fallocate keeps others out of the whole "
+     "file. Have {other} do it at a quiet time, or in smaller ranges."},
+    {is_held_by_another,
+     "Give them separate files, or have them take turns: each file has its own lock."},
     {0},
 };
 

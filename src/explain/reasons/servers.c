@@ -14,10 +14,29 @@
 /* Finding nfsd's thread means looking at every thread, which a prompt answer is not worth. */
 #define FOLLOWED_NFS_NS NS_PER_MS
 
-static const struct reason *reason_of_file(const struct file *file);
+static const struct reason *reason_of_filesystem(const struct filesystem *filesystem);
+
+static const struct reason *reason_of_file(const struct file *file)
+{
+    return reason_of_filesystem(file ? file->filesystem : NULL);
+}
+
+/* A call by path has no file. NULL if there are several that it could be on. */
+static const struct filesystem *only_filesystem(const struct model *model,
+                                                const struct reason *kind)
+{
+    const struct filesystem *only = NULL;
+    unsigned count = 0;
+
+    vec_for_each (filesystem, &model_catalog(model)->filesystems)
+        if (reason_of_filesystem(*filesystem) == kind)
+            only = count++ ? NULL : *filesystem;
+    return only;
+}
 
 /* The server is at fault, unless it is on this machine and was itself kept waiting. */
-static void blame_server_of(struct cause *cause, const struct reason *kind)
+static void blame_server_of(const struct model *model, struct cause *cause,
+                            const struct reason *kind)
 {
     const struct cause *next = cause->next;
 
@@ -28,12 +47,13 @@ static void blame_server_of(struct cause *cause, const struct reason *kind)
     else if (reason_of_file(cause->call_file) == kind)
         cause->culprit = (struct culprit){.server = cause->call_file->filesystem};
     else
-        cause->culprit = (struct culprit){0};
+        cause->culprit =
+            (struct culprit){.server = cause->call_file ? NULL : only_filesystem(model, kind)};
 }
 
-static void blame_server(const struct model *model UNUSED, struct cause *cause)
+static void blame_server(const struct model *model, struct cause *cause)
 {
-    blame_server_of(cause, cause->reason);
+    blame_server_of(model, cause, cause->reason);
 }
 
 static void blame_nfs(const struct model *model, struct cause *cause)
@@ -41,7 +61,7 @@ static void blame_nfs(const struct model *model, struct cause *cause)
     const struct rpc *rpc = rpc_longest_within(model, cause->thread, cause->hull);
 
     cause->procedure = rpc ? rpc->procedure : NULL;
-    blame_server_of(cause, &sleep_nfs);
+    blame_server_of(model, cause, &sleep_nfs);
 }
 
 static void blame_nfs_queue(const struct model *model, struct cause *cause)
@@ -130,6 +150,7 @@ static const struct reason sleep_nfs_delay = {
     .frames = "nfs4_delay nfs4_delay_killable nfs4_delay_interruptible nfs4_handle_exception "
               "nfs4_wait_clnt_recover nfs4_client_recover_expired_lease",
     .match = MATCH_WAIT,
+    .follow = FOLLOW_SERVER,
     .blame = blame_nfs,
 };
 
@@ -198,9 +219,9 @@ static const struct reason sleep_fanotify = {
     .blame = blame_listener,
 };
 
-static const struct reason *reason_of_file(const struct file *file)
+static const struct reason *reason_of_filesystem(const struct filesystem *filesystem)
 {
-    const char *type = file && file->filesystem ? file->filesystem->type : "";
+    const char *type = filesystem ? filesystem->type : "";
 
     if (strncmp(type, "fuse", strlen("fuse")) == 0 || strcmp(type, "virtiofs") == 0)
         return &sleep_fuse;
@@ -270,7 +291,8 @@ const struct thread *serving_thread(const struct model *model, const struct caus
 {
     if (cause->reason == &sleep_fuse)
         return cause->other && !(cause->other->process->flags & TASK_KERNEL) ? cause->other : NULL;
-    if (cause->total_ns < FOLLOWED_NFS_NS || reason_of_file(cause->call_file) != &sleep_nfs ||
+    if (cause->reason == &sleep_nfs_delay || cause->total_ns < FOLLOWED_NFS_NS ||
+        reason_of_file(cause->call_file) != &sleep_nfs ||
         !is_served_by_this_machine(model, cause->call_file))
         return NULL;
     return blocked_nfsd(model, cause);

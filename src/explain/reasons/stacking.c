@@ -20,8 +20,8 @@
 /* Settings are read once a second, so a shorter wait is not put down to one. */
 #define HELD_NS (10 * NS_PER_MS)
 
-/* A pool's worker that is merely busy does not take this long. */
-#define POOL_HELD_NS (100 * NS_PER_MS)
+/* A pool's or an array's worker that is merely busy does not take this long. */
+#define LONG_HELD_NS (100 * NS_PER_MS)
 
 /* No event ends the suspension that loading a new table takes. */
 #define TABLE_SWAP_NS NS_PER_S
@@ -225,7 +225,7 @@ static bool passed_others_on(const struct model *model, const struct bio *bio, s
 /* A write also waits for another that is filling the same new block. */
 static bool waits_for_pool(const struct model *model, const struct bio *bio, struct span gap)
 {
-    return bio->op == OP_WRITE && span_ns(gap) >= POOL_HELD_NS &&
+    return bio->op == OP_WRITE && span_ns(gap) >= LONG_HELD_NS &&
            !passed_others_on(model, bio, gap, is_write_from_same_device);
 }
 
@@ -238,6 +238,22 @@ static bool waits_for_path(const struct model *model, const struct bio *bio, str
            (!last || gap.to_ns <= last->queue_ns || bio->completion == COMPLETION_PENDING) &&
            !passed_others_on(model, bio, gap, is_from_same_device);
 }
+
+static const struct reason stacking_md_sync = {
+    .id = "stacking.md_sync",
+    .stage = STAGE_STACKING,
+    .text = "an md resync or reshape to let go of a region",
+    .sentence =
+        "inside {device}, whose resync or reshape kept it out of the region that it was working on",
+    .blame = blame_device,
+    .advice =
+        (const struct advice[]){
+            /* Documentation/admin-guide/md.rst, "sync_speed_max" */
+            {NULL, "The slower the job goes, the longer it keeps a region. If md/sync_speed_max of "
+                   "{device} was lowered, raise it."},
+            {0},
+        },
+};
 
 static bool is_nvme_multipath(const struct device *device)
 {
@@ -257,6 +273,8 @@ struct recognition recognise_gap(const struct model *model, const struct bio *bi
     if ((has_target(targets, "multipath") || is_nvme_multipath(bio->device)) &&
         waits_for_path(model, bio, gap))
         return (struct recognition){&stacking_no_path, BASIS_TIMING};
+    if (is_held && span_ns(gap) >= LONG_HELD_NS && md_is_syncing(model, bio->device))
+        return (struct recognition){&stacking_md_sync, BASIS_TIMING};
     if (is_held && has_target(targets, "thin") && waits_for_pool(model, bio, gap))
         return (struct recognition){&stacking_pool_full, BASIS_TIMING};
     return (struct recognition){has_target(targets, "crypt") ? &stacking_crypt : plain};
@@ -373,7 +391,7 @@ static void blame_md_sync(const struct model *model, struct cause *cause)
 static const struct reason device_md_sync = {
     .id = "device.md_sync",
     .stage = STAGE_DEVICE,
-    .text = "a step of an md resync or check in the same region",
+    .text = "a step of an md resync, check or reshape in the same region",
     .sentence = "for {device} to serve {culprit}, which was working on the same region",
     .blame = blame_md_sync,
     .advice = (const struct advice[]){{NULL, MD_SYNC_ADVICE}, {0}},
@@ -412,6 +430,7 @@ const struct reason *const stacking_reasons[] = {
     &stacking_pool_full,
     &stacking_crypt,
     &stacking_md,
+    &stacking_md_sync,
     &stacking_driver,
     &device_snapshot_copy,
     &device_thin_provision,

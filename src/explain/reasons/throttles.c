@@ -13,6 +13,17 @@ static const struct cgroup *charged_cgroup(const struct cause *cause)
 static void blame_io_max(const struct model *model, struct cause *cause)
 {
     cause->culprit.cgroup = limiting_cgroup(model, charged_cgroup(cause), "io.max", cause->device);
+
+    const struct process *owner = cause->bio ? bio_principal(cause->bio) : NULL;
+
+    if (relation_of(owner, cause->victim) == RELATION_STRANGER &&
+        !cgroup_contains(cause->culprit.cgroup, cause->victim->cgroup))
+        cause->requester = owner;
+}
+
+static bool holds_anothers_data(const struct model *model UNUSED, const struct cause *cause)
+{
+    return cause->requester;
 }
 
 static bool has_io_max(const struct model *model, const struct cgroup *cgroup,
@@ -79,10 +90,15 @@ const struct reason throttle_io_max = {
     .id = "throttle.io_max",
     .stage = STAGE_THROTTLE,
     .text = "a cgroup's io.max",
-    .sentence = "before it was let through[ to {device}], held by io.max[ in {culprit}]",
+    .sentence = "for its I/O to be let through[ to {device}], held by io.max[ in {culprit}][, as "
+                "the I/O was for {requester}]",
     .blame = blame_io_max,
     .advice =
         (const struct advice[]){
+            /* Documentation/admin-guide/cgroup-v2.rst, "Filesystem Support for Writeback" */
+            {holds_anothers_data,
+             "Through their shared filesystem, the limit on {requester} holds up others too. Move "
+             "it to another filesystem, or raise io.max[ in {culprit}]."},
             {NULL, "If the limit is not meant to hold this back, raise io.max[ in {culprit}]."},
             {0},
         },
@@ -92,7 +108,7 @@ static const struct reason throttle_io_latency = {
     .id = "throttle.io_latency",
     .stage = STAGE_THROTTLE,
     .text = "io.latency, which protects another cgroup",
-    .sentence = "before it was let through[ to {device}]: io.latency held back its cgroup"
+    .sentence = "for its I/O to be let through[ to {device}]: io.latency held back its cgroup"
                 "[ {culprit}] to protect another[, {favoured}]",
     .frames = "blkcg_iolatency_throttle __blkcg_iolatency_throttle",
     .match = MATCH_WAIT,
@@ -111,7 +127,7 @@ static const struct reason throttle_io_cost = {
     .stage = STAGE_THROTTLE,
     .text = "io.cost, which shares a device by weight",
     .sentence =
-        "before it was let through[ to {device}]: its cgroup[ {culprit}] had used its share "
+        "for its I/O to be let through[ to {device}]: its cgroup[ {culprit}] had used its share "
         "under io.cost[, while {favoured} had the device]",
     .frames = "ioc_rqos_throttle",
     .match = MATCH_WAIT,
@@ -145,7 +161,7 @@ static const struct reason throttle_wbt = {
     .id = "throttle.wbt",
     .stage = STAGE_THROTTLE,
     .text = "writeback throttling",
-    .sentence = "before it was let through[ to {device}], held by writeback throttling"
+    .sentence = "for its I/O to be let through[ to {device}], held by writeback throttling"
                 "[ behind {ahead}]",
     .frames = "wbt_wait __wbt_wait",
     .match = MATCH_WAIT,

@@ -241,7 +241,8 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
 
     if (found.reason &&
         (found.reason->stage == STAGE_JOURNAL || found.reason->follow == FOLLOW_LOG)) {
-        bool is_joined = wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION;
+        bool is_joined = wait->join == JOIN_IDENTITY || wait->join == JOIN_ADMISSION ||
+                         (wait->join == JOIN_TIMING && wait->bio->submitter == walk->thread);
 
         segment.bio = is_joined && (wait->flags & WAIT_IO) ? wait->bio : NULL;
     } else if (wait->join == JOIN_ADMISSION && !is_held_in_stack(wait) &&

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "model/bio_facts.h"
 #include "model/evidence/evidence.h"
 #include "model/evidence/holds.h"
 #include "model/evidence/waits.h"
@@ -91,6 +92,10 @@ static void end_call(struct model *model, struct call *call, enum completion com
         pages_note_write(model, call);
     if (call->type == CALL_FIFREEZE)
         holds_note_freeze(call);
+    if (end_ns != NO_TIME && end_ns - call->start_ns >= WAKE_UP_NS) {
+        thread->long_call = (struct span){call->start_ns, end_ns};
+        thread->long_call_type = call->type;
+    }
     evidence_sync_ended(model, call);
     user_stacks_note_call(call);
     NOTIFY(model, call, call);

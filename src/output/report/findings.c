@@ -15,11 +15,11 @@ static void print_finding(const struct page *page, const struct finding *finding
                           struct map *given)
 {
     struct writer *out = page->out;
-    struct sentence advice = finding_advice(finding);
+    struct sentence advice = advice_once(given, finding_advice(finding), number);
 
     print_paragraph(out, print(out, "%3zu.", number), TEXT_COLUMN, "%s",
                     finding_text(page->report, finding).text);
-    if (advice_is_new(given, advice.text))
+    if (*advice.text)
         print_paragraph(out, print_styled(out, STYLE_DIM, "     Try:"), ADVICE_COLUMN, "%s",
                         advice.text);
     if (!finding->calls.count || !page->trace_word)
@@ -36,7 +36,7 @@ void section_findings_text(const struct page *page)
     print_heading(page->out, "Findings");
     for (size_t i = 0; i < findings->count; i++)
         print_finding(page, &findings->items[i], i + 1, &given);
-    map_free(&given);
+    map_free_with_values(&given);
     if (!findings->count)
         print_line(page->out, "  None: nothing failed, hung or waited long enough to act on.");
 }

@@ -208,7 +208,7 @@ void calls_print(struct writer *out, const struct trace_info *info, struct slow_
 
     for (size_t i = 0; i < count; i++) {
         const struct slow_call *slow = calls[i];
-        struct sentence advice = cause_advice(slow->explanation.main);
+        struct sentence advice = advice_once(&given, cause_advice(slow->explanation.main), i + 1);
 
         if (i)
             write_char(out, '\n');
@@ -217,10 +217,10 @@ void calls_print(struct writer *out, const struct trace_info *info, struct slow_
         print_explanation(out, slow);
         print_code(out, calls, i, count > 1 ? FRAMES_IN_A_LIST : SIZE_MAX, &stacks);
         print_writeback(out, slow);
-        if (advice_is_new(&given, advice.text))
+        if (*advice.text)
             print_paragraph(out, print_label(out, "Try:"), LABELLED_COLUMN, "%s", advice.text);
     }
-    map_free(&given);
+    map_free_with_values(&given);
     map_free(&stacks);
 }
 
