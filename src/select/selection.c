@@ -17,6 +17,7 @@ enum device_state {
 struct device_cache {
     VEC(uint8_t) states;
     VEC(const struct device *) chosen;
+    const struct device *last_whole; /* spares most traces the look-up */
     size_t device_count;
     bool stale;
 };
@@ -46,7 +47,10 @@ static bool describes_devices(enum event_kind kind)
 static void on_event(void *context, const struct event *event UNUSED,
                      const struct event_subject *subject UNUSED)
 {
-    ((struct device_cache *)context)->stale = true;
+    struct device_cache *cache = context;
+
+    cache->stale = true;
+    cache->last_whole = NULL;
 }
 
 static bool has_path(const struct selection_options *options, const char *path)
@@ -232,16 +236,20 @@ static NEVER_INLINE bool has_chosen_extent(const struct selection *selection,
 {
     uint8_t state = device_state(selection, disk);
 
-    if (!(state & STATE_PARTLY) || (state & STATE_WHOLE))
-        return state & STATE_WHOLE;
-    return !bytes || sector == NO_SECTOR ||
-           selection_has_whole_device(selection, device_at_sector(disk, sector));
+    if (state & STATE_WHOLE) {
+        selection->cache->last_whole = disk;
+        return true;
+    }
+    return (state & STATE_PARTLY) &&
+           (!bytes || sector == NO_SECTOR ||
+            selection_has_whole_device(selection, device_at_sector(disk, sector)));
 }
 
 bool selection_has_extent(const struct selection *selection, const struct device *disk,
                           uint64_t sector, uint32_t bytes)
 {
-    return selection->all_devices || has_chosen_extent(selection, disk, sector, bytes);
+    return selection->all_devices || disk == selection->cache->last_whole ||
+           has_chosen_extent(selection, disk, sector, bytes);
 }
 
 static bool device_holds_files(const struct selection *selection, const struct device *device)
