@@ -27,6 +27,8 @@ bpf_objects = {
   'rpc': 'drivers',
   'system': 'system',
   'system_direct': 'system',
+  'watch': 'watch',
+  'watch_direct': 'watch',
 }
 
 bpf_headers = []

@@ -36,3 +36,34 @@ groups:
           severity: info
         annotations:
           summary: "iotrail on {{ $labels.instance }} is not counting every request ({{ $labels.reason }})"
+
+  # These need `iotrail watch --listen`.
+  - name: iotrail-stalls
+    rules:
+      # A series appears with its first stall, which increase() would miss.
+      - record: iotrail:stall_seconds:increase5m
+        expr: |
+          (iotrail_stall_seconds_total - iotrail_stall_seconds_total offset 5m >= 0
+            or iotrail_stall_seconds_total)
+          and on (instance) iotrail_stall_min_seconds offset 5m
+
+      - alert: StorageStalls
+        expr: iotrail:stall_seconds:increase5m > 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} has stalled for {{ $value | humanizeDuration }} in 5 minutes: {{ $labels.reason }}, {{ $labels.culprit }}"
+
+      - alert: StorageCallHangs
+        expr: iotrail_stall_oldest_pending_seconds > 60
+        labels:
+          severity: critical
+        annotations:
+          summary: "A call on {{ $labels.instance }} has hung for {{ $value | humanizeDuration }}; `journalctl -u iotrail-watch` says why"
+
+      - alert: StallsIncomplete
+        expr: increase(iotrail_stall_facts_lost_total[15m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "iotrail on {{ $labels.instance }} may have missed a stall"

@@ -7,13 +7,15 @@ paths = {
   'version': meson.project_version(),
 }
 
-configure_file(
-  input: 'iotrail-metrics.service.in',
-  output: '@BASENAME@',
-  configuration: paths,
-  install_dir: 'lib/systemd/system',
-)
-install_data('alerts.yml', install_dir: docdir / 'examples')
+foreach command : ['metrics', 'watch']
+  configure_file(
+    input: 'iotrail-@0@.service.in'.format(command),
+    output: '@BASENAME@',
+    configuration: paths,
+    install_dir: 'lib/systemd/system',
+  )
+endforeach
+install_data('alerts.yml', 'dashboard.json', install_dir: docdir / 'examples')
 install_data('../LICENSE', install_dir: docdir)
 install_subdir('../docs', install_dir: docdir, strip_directory: true)
 

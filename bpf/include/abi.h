@@ -1,7 +1,7 @@
 /* The memory that the probes and capture share. It compiles for both. */
 #pragma once
 
-#include "event/event.h"
+#include "event/facts.h"
 #include "event/syscall_forms.h"
 
 #ifndef __bpf__
@@ -154,6 +154,8 @@ struct probe_config {
     uint32_t flush_sequence_flag;
     uint32_t stamped_flag; /* a request without it has a stale start time; zero if none has */
     uint32_t swap_flag;
+    uint32_t unfinished_flag; /* a bio has it from its queue event to its end */
+    uint32_t tick_ns;
     uint8_t ops[64];    /* enum block_op by the kernel's number */
     uint8_t errnos[32]; /* by blk_status_t */
 
@@ -261,6 +263,9 @@ struct probe_shared {
     uint64_t threads_untracked; /* task storage could not be had */
     uint64_t lists_cut;         /* a request's bios or a batch of aio calls outran a loop's bound */
     uint64_t user_stacks_dropped;
+    uint64_t bios_untracked; /* `watch` found no room for their times */
+    struct fact_limits limits;
+    uint64_t limit_ticks; /* `limits.call_ns`, in ticks */
     int32_t offsets[OFFSET_COUNT];
     struct route routes[MAX_ROUTES];
     struct device_slot devices[DEVICE_SLOTS];

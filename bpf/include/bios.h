@@ -6,6 +6,7 @@
 enum {
     STABLE_FLAGS = (BLOCK_NOWAIT << 1) - 1,
     ERROR_IO = 5,
+    PRIORITY_CLASS_SHIFT = 13,
 };
 
 _Static_assert(OP_WRITE == OP_READ + 1, "as in the kernel");

@@ -82,7 +82,11 @@ struct blkcg_gq {
 };
 
 /* Files */
+struct sb_writers {
+    unsigned short frozen;
+};
 struct super_block {
+    struct sb_writers s_writers;
     u32 s_dev;
     unsigned long s_magic;
     struct dentry *s_root;
@@ -126,6 +130,9 @@ struct mount {
 struct path {
     struct vfsmount *mnt;
     struct dentry *dentry;
+};
+struct nameidata {
+    struct path path;
 };
 struct file {
     struct path f_path;
@@ -218,6 +225,10 @@ struct task_group {
     struct task_group *parent;
     struct cfs_bandwidth cfs_bandwidth;
 };
+struct task_io_accounting {
+    u64 syscr;
+    u64 syscw;
+};
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -240,6 +251,8 @@ struct task_struct {
     unsigned long maj_flt;
     char comm[16];
     struct mm_struct *mm;
+    struct nameidata *nameidata;
+    struct task_io_accounting ioac;
     struct fs_struct *fs;
     struct files_struct *files;
     struct bio_list *bio_list;
@@ -314,6 +327,7 @@ struct bio {
     struct block_device *bi_bdev;
     unsigned int bi_opf;
     unsigned short bi_ioprio;
+    unsigned short bi_flags;
     unsigned char bi_status;
     struct bvec_iter bi_iter;
     void (*bi_end_io)(struct bio *);

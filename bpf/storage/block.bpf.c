@@ -8,7 +8,6 @@
 
 enum {
     MEMBER_GROUPS = 32, /* twice nested: up to 5,120 bios in a request */
-    PRIORITY_CLASS_SHIFT = 13,
 };
 
 static __always_inline void describe_bio(struct block_event *block, const struct bio *bio,

@@ -25,6 +25,7 @@
 enum {
     BATCH_EVENTS = 1024,
     DRAIN_INTERVAL_MS = 50,
+    WATCH_INTERVAL_MS = 100,
     RESCAN_REST = 4, /* a scan of many devices may take a fifth of our time at most */
 };
 
@@ -117,12 +118,13 @@ static int adopt_topology(struct capture *capture, struct topology *topology, st
 
 static void note_late_objects(struct capture *capture, uint32_t objects)
 {
-    for (size_t index = 0; probe_objects[index].name; index++)
+    for (size_t index = 0; capture->probes.table[index].name; index++)
         if (objects >> index & 1)
             notes_add_notice(&capture->notes, capture->released_ns,
                              "the %s layer is traced from %s on, just after its module or its "
                              "first device came",
-                             probe_objects[index].name, format_duration(elapsed_ns(capture)).text);
+                             capture->probes.table[index].name,
+                             format_duration(elapsed_ns(capture)).text);
 }
 
 static int rescan_if_due(struct capture *capture, struct error *error)
@@ -158,10 +160,12 @@ static void collect(struct capture *capture)
     losses_note_unseen(&capture->losses, &capture->notes, elapsed_ns(capture), &capture->probes);
 }
 
-static int rest_ms(const struct ring_reader *reader)
+static int rest_ms(const struct capture *capture)
 {
+    const struct ring_reader *reader = capture->reader;
+
     if (!ring_reader_is_behind(reader))
-        return DRAIN_INTERVAL_MS;
+        return capture->probes.table == watch_objects ? WATCH_INTERVAL_MS : DRAIN_INTERVAL_MS;
     /* The probe that is still writing may be one that this very thread has preempted. */
     return ring_reader_is_held_back(reader) ? 1 : 0;
 }
@@ -174,7 +178,7 @@ static int wait_and_collect(struct capture *capture, struct error *error)
     };
 
     ring_buffer__consume(capture->doorbell);
-    poll(watched, ARRAY_SIZE(watched), rest_ms(capture->reader));
+    poll(watched, ARRAY_SIZE(watched), rest_ms(capture));
     capture->rescan_due |= watched[1].revents != 0;
 
     uint64_t now_ns = elapsed_ns(capture);
@@ -275,6 +279,35 @@ static void note_quiet_calls(struct capture *capture, uint64_t time_ns)
     }
 }
 
+void capture_resend_names(struct source *source)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+
+    capture_resend_file_names(source);
+    settings_watch_free(&capture->settings);
+    capture->settings = (struct setting_watch){&capture->notes, &capture->topology};
+    announce_changes(&capture->notes, capture->released_ns, &(struct topology){0},
+                     &capture->topology);
+    settings_watch_topology(&capture->settings, capture->released_ns);
+}
+
+void capture_add_notice(struct source *source, const char *text)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+
+    notes_add_notice(&capture->notes, capture->released_ns, "%s", text);
+}
+
+void capture_set_limits(struct source *source, const struct fact_limits *limits)
+{
+    struct capture *capture = CONTAINER_OF(source, struct capture, source);
+    struct probe_shared *shared = capture->probes.shared;
+
+    shared->limits = *limits;
+    /* A wait of one tick may have been no time at all. */
+    shared->limit_ticks = MAX(limits->call_ns / capture->config.tick_ns, 2);
+}
+
 void capture_stop(struct source *source)
 {
     struct capture *capture = CONTAINER_OF(source, struct capture, source);
@@ -365,10 +398,12 @@ static int load(struct capture *capture, const struct capture_options *options,
     status =
         config_build(&capture->config, options, capture->features, topology, rings.slots, error);
     if (status == 0)
-        status =
-            probes_load(&capture->probes, &capture->config, capture->features, rings.count, error);
+        status = probes_load(&capture->probes, options->limits ? watch_objects : probe_objects,
+                             &capture->config, capture->features, rings.count, error);
     if (status < 0)
         return status;
+    if (options->limits)
+        capture_set_limits(&capture->source, options->limits);
     /* The drivers' probes too are loaded before the trace's clock starts. */
     note_device_kinds(&capture->probes, topology);
     probes_load_due(&capture->probes);

@@ -16,6 +16,15 @@ uint64_t capture_watermark_ns(const struct source *source);
 /* Makes the probes name each file anew before they next refer to it. */
 void capture_resend_file_names(struct source *source);
 
+/* The same for every name, those of devices and mounts too, and for the settings. */
+void capture_resend_names(struct source *source);
+
+/* Puts an EVENT_NOTICE among the events. */
+void capture_add_notice(struct source *source, const char *text);
+
+/* For a source that was opened with `limits`. */
+void capture_set_limits(struct source *source, const struct fact_limits *limits);
+
 /* Detaches the probes. Reads then give what is left, EVENT_END and SOURCE_END. */
 void capture_stop(struct source *source);
 

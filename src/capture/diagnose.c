@@ -59,15 +59,15 @@ static void add_loss(struct diagnosis *diagnosis, const char *name, const struct
     free(loss);
 }
 
-static void check_layer(struct diagnosis *diagnosis, const struct probes *probes, enum layer layer)
+static void check_layer(struct diagnosis *diagnosis, const struct probes *probes, enum layer layer,
+                        const char *name)
 {
-    const char *name = name_of(&layer_names, layer);
     const char *said = "";
     unsigned working = 0;
 
     vec_for_each (probe, &probes->list) {
         const struct probe_spec *spec = probe->spec;
-        const char *module = spec->module ? spec->module : probe_objects[probe->object].module;
+        const char *module = spec->module ? spec->module : probes->table[probe->object].module;
 
         if (event_kinds[spec->kind].layer != layer)
             continue;
@@ -116,7 +116,8 @@ static void check_buffers(struct diagnosis *diagnosis)
             format_counted(rings.count, "CPU", "CPUs").text);
 }
 
-static void check_probes(struct diagnosis *diagnosis, struct features *features)
+static void check_probes(struct diagnosis *diagnosis, struct features *features,
+                         const struct probe_object *table)
 {
     const struct capture_options options = {.layers = LAYERS_ALL, .actions = ACTIONS_ALL};
     const uint32_t slots = MIN_RING_BYTES / sizeof(struct event);
@@ -124,19 +125,23 @@ static void check_probes(struct diagnosis *diagnosis, struct features *features)
     struct probe_config config;
     struct probes probes = {0};
     struct error error;
+    bool is_watch = table == watch_objects;
 
     if (features_check_age(features, &error) < 0 ||
         config_build(&config, &options, features, &no_devices, slots, &error) < 0 ||
-        probes_load(&probes, &config, features, 1, &error) < 0) {
-        add(diagnosis, "probes", CHECK_FAILED, "%s", error.text);
+        probes_load(&probes, table, &config, features, 1, &error) < 0) {
+        add(diagnosis, is_watch ? "watch" : "probes", is_watch ? CHECK_LIMITED : CHECK_FAILED, "%s",
+            error.text);
         vec_for_each (probe, &probes.list)
             if (probe->state == PROBE_MISSING && !probe->spec->cost)
                 add_log(diagnosis, probe);
+    } else if (is_watch) {
+        check_layer(diagnosis, &probes, event_kinds[EVENT_FACT].layer, "watch");
     } else {
         probes.device_flags = UINT16_MAX; /* as if there were a device of every kind */
         probes_load_due(&probes);
         for (unsigned layer = LAYER_BLOCK; layer < LAYER_COUNT; layer++)
-            check_layer(diagnosis, &probes, layer);
+            check_layer(diagnosis, &probes, layer, name_of(&layer_names, layer));
         check_symbols(diagnosis, &probes);
     }
     probes_close(&probes);
@@ -160,8 +165,11 @@ int capture_diagnose(capture_checks *checks, UNUSED struct error *error)
         has_btf ? "the kernel describes its types" : error->text);
     if (privileged)
         check_buffers(&diagnosis);
-    if (privileged && has_btf)
-        check_probes(&diagnosis, features);
+    if (privileged && has_btf) {
+        check_probes(&diagnosis, features, probe_objects);
+        if (checks->items[checks->count - 1].result != CHECK_FAILED)
+            check_probes(&diagnosis, features, watch_objects);
+    }
     features_close(features);
     return 0;
 }

@@ -50,6 +50,7 @@ capture_dep = declare_dependency(
       'probes/ring_plan.c',
       'probes/syscalls.c',
       'probes/system_probes.c',
+      'probes/watch_probes.c',
       'series_table.c',
       'summary.c',
     ),

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/units.h"
+#include "event/facts.h"
 
 #define MIN_RING_BYTES (64 * KIB)
 #define MAX_RING_BYTES (256 * MIB)
@@ -14,6 +15,9 @@ struct capture_options {
     uint32_t actions;        /* ACTION_BITs */
     size_t ring_bytes;       /* for each CPU, rounded up to a power of two; zero for the default */
     uint64_t stacks_over_ns; /* calls this slow get a user stack; zero for none */
+
+    /* For the probes of `watch`, which send facts in place of events; or NULL. */
+    const struct fact_limits *limits;
 
     /* Borrowed. Repeats of one add up; different ones must all hold. */
     const char *const *devices; /* a path, name, major:minor or mount point */

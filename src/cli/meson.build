@@ -21,6 +21,7 @@ cli_sources = files(
   'commands/report.c',
   'commands/tasks.c',
   'commands/top.c',
+  'commands/watch.c',
   'commands/why.c',
   'demo/scratch.c',
   'demo/workload.c',
@@ -37,6 +38,11 @@ cli_sources = files(
   'run/signals.c',
   'run/view.c',
   'run/window.c',
+  'watch/escalation.c',
+  'watch/light_top.c',
+  'watch/relay.c',
+  'watch/saving.c',
+  'watch/session.c',
 )
 
 cli_sources += custom_target(
@@ -63,4 +69,4 @@ http_sources = files(
 )
 cli_sources += http_sources
 
-cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep, libevent]
+cli_dependencies = [capture_dep, export_dep, import_dep, output_dep, store_dep, watch_dep, libevent]

@@ -73,6 +73,19 @@ struct origin_event {
     uint8_t throttled; /* a cgroup's limit held it back, and a worker queues it now */
 };
 
+/* Quick requests of one owner, the event's thread, that were counted and not sent one by one. */
+struct load_event {
+    uint64_t bytes;
+    uint64_t service_ns; /* the sum of their times on the device */
+    uint64_t span_ns;    /* from the start of the first to the end of the last */
+    uint64_t ago_ns;     /* since the last */
+    uint32_t device;
+    uint32_t ios;
+    uint8_t op;        /* enum block_op */
+    uint8_t buffered;  /* they wrote pages that the owner had dirtied */
+    uint8_t passed_on; /* they are copies, made by a device above */
+};
+
 struct call_event {
     uint64_t file;
     uint64_t request; /* ties an io_uring or aio call's events together */
@@ -244,6 +257,7 @@ struct event {
         struct block_event block;
         struct links_event links;
         struct origin_event origin;
+        struct load_event load;
         struct scsi_event scsi;
         struct cdb_event cdb;
         struct nvme_event nvme;

@@ -54,6 +54,9 @@ static void apply_block_event(struct model *model, const struct event *event)
     case EVENT_BLOCK_ABSORBED:
         on_request_merge(model, &event->block);
         return;
+    case EVENT_BLOCK_LOAD:
+        on_load(model, &event->load);
+        return;
     case EVENT_BLOCK_CDB:
         on_cdb(model, &event->cdb);
         return;

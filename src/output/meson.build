@@ -21,6 +21,7 @@ output_sources = files(
   'lists/event_rows.c',
   'lists/flush_rows.c',
   'lists/mark_rows.c',
+  'lists/stall_rows.c',
   'lists/task_rows.c',
   'lists/totals_text.c',
   'metrics/prometheus.c',

@@ -11,6 +11,7 @@ stats_sources = files(
   'calls/profile_rows.c',
   'calls/slow_ios.c',
   'calls/slowest.c',
+  'stall_counts.c',
   'compare/changes.c',
   'compare/circumstances.c',
   'compare/compare.c',

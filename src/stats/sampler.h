@@ -55,6 +55,10 @@ struct sample {
     uint64_t stuck_count; /* of which `stuck` has the oldest */
     VEC(struct stuck_bios) stuck_bios;
     uint64_t lost; /* events, since the trace began */
+
+    /* Zero unless it was made as `watch` traces */
+    uint64_t quick_ns; /* of a latency below this, nothing more is known */
+    uint64_t stall_ns; /* nor of a call that waited less */
 };
 
 enum row_order {

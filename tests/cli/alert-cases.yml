@@ -27,3 +27,25 @@ tests:
           - {labels: '{alertname="DiskStalled", device="hung"}', value: 1}
           - {labels: '{alertname="DiskSlow", device="slow", op="write"}', value: 1}
           - {labels: '{alertname="DiskMetricsIncomplete", reason="series_limit"}', value: 1}
+  # Of the culprits, only "sudden" and "steady" have cost much lately. Host b is newly scraped.
+  - interval: 1m
+    input_series:
+      - {series: 'iotrail_stall_min_seconds{instance="a"}', values: 0.05x20}
+      - {series: 'iotrail_stall_seconds_total{instance="a", culprit="old"}', values: 900x20}
+      - {series: 'iotrail_stall_seconds_total{instance="a", culprit="mild"}', values: 900+0.5x20}
+      - {series: 'iotrail_stall_seconds_total{instance="a", culprit="steady"}', values: 900+2x20}
+      - {series: 'iotrail_stall_seconds_total{instance="a", culprit="sudden"}', values: _x18 8x2}
+      - {series: 'iotrail_stall_min_seconds{instance="b"}', values: _x18 0.05x2}
+      - {series: 'iotrail_stall_seconds_total{instance="b", culprit="old"}', values: _x18 900x2}
+      - {series: 'iotrail_stall_oldest_pending_seconds{instance="a"}', values: 2x20}
+      - {series: 'iotrail_stall_oldest_pending_seconds{instance="b"}', values: 0+60x20}
+      - {series: 'iotrail_stall_facts_lost_total{instance="a"}', values: 3x20}
+      - {series: 'iotrail_stall_facts_lost_total{instance="b"}', values: 0+1x20}
+    promql_expr_test:
+      - expr: count without (severity, alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="StorageStalls", instance="a", culprit="steady"}', value: 1}
+          - {labels: '{alertname="StorageStalls", instance="a", culprit="sudden"}', value: 1}
+          - {labels: '{alertname="StorageCallHangs", instance="b"}', value: 1}
+          - {labels: '{alertname="StallsIncomplete", instance="b"}', value: 1}

@@ -1,5 +1,5 @@
 /*
- * serve_metrics CGROUPS: the server and the page of `iotrail metrics`, with known totals in place
+ * serve_metrics CGROUPS: the server and the page of `iotrail watch`, with known totals in place
  * of the kernel's. Each cgroup has made 90 writes of 100 us and 10 of 200 ms. It prints its URL.
  */
 #include <err.h>
@@ -10,11 +10,17 @@
 #include "base/units.h"
 #include "cli/serve/http_server.h"
 #include "event/vocabulary.h"
+#include "explain/reasons/families.h"
 #include "output/metrics/prometheus.h"
 
 static int write_page(void *snapshot, struct writer *out, struct error *error UNUSED)
 {
+    struct stall_series stalls = {&device_io, "device", "/\"odd\"\n", "sda", 10, 2 * NS_PER_S};
+    struct stall_series *all = &stalls;
+
     prometheus_write(out, snapshot);
+    prometheus_write_stalls(out, &(struct stall_counts){.series = {&all, 1}},
+                            &(struct watch_status){.min_ns = 50 * NS_PER_MS});
     return 0;
 }
 

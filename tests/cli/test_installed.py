@@ -54,9 +54,11 @@ def test_each_manual_page_says_what_help_says(prefix):
 
 
 def test_the_manual_the_rules_and_the_unit_are_installed(prefix):
-    unit = (prefix / "lib/systemd/system/iotrail-metrics.service").read_text()
-    assert str(prefix / "bin/iotrail").endswith(re.search(r"ExecStart=(/\S+) metrics", unit)[1])
-    for name in ("commands.md", "LICENSE", "examples/alerts.yml"):
+    for command in ("metrics", "watch"):
+        unit = (prefix / f"lib/systemd/system/iotrail-{command}.service").read_text()
+        program = re.search(rf"ExecStart=(/\S+) {command}", unit)[1]
+        assert str(prefix / "bin/iotrail").endswith(program)
+    for name in ("commands.md", "LICENSE", "examples/alerts.yml", "examples/dashboard.json"):
         assert (prefix / "share/doc/iotrail" / name).exists()
 
 

@@ -79,13 +79,17 @@ def test_prometheus_scrapes_it(programs, tmp_path):
         web_port = spare.getsockname()[1]
     with serving() as port:
         job = {"job_name": "iotrail", "static_configs": [{"targets": [f"{LOOPBACK}:{port}"]}]}
-        settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
+        # The rules look back two seconds in place of five minutes.
+        rules = (TREE / "packaging/alerts.yml").read_text()
+        (tmp_path / "rules.yml").write_text(rules.replace("offset 5m", "offset 2s"))
+        intervals = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        settings = {"global": intervals, "scrape_configs": [job], "rule_files": ["rules.yml"]}
         (tmp_path / "settings.yml").write_text(json.dumps(settings))
         options = f"""--config.file=settings.yml --storage.tsdb.path=data --log.level=warn
                       --web.listen-address={LOOPBACK}:{web_port}""".split()
         with running(programs / "prometheus", *options, cwd=tmp_path):
             deadline = time.monotonic() + 90
-            while not query("up == 1"):
+            while not query("iotrail:stall_seconds:increase5m"):
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
 
@@ -95,8 +99,12 @@ def test_prometheus_scrapes_it(programs, tmp_path):
             assert value(f"{durations}_sum") == 2.009
             (errors,) = query("iotrail_errors_total")
             assert errors["metric"]["cgroup"] == r'/"odd"\x0a\xff0'
-            rules = (TREE / "packaging/alerts.yml").read_text()
             assert [name for name in re.findall(r"iotrail_\w+", rules) if not query(name)] == []
+            assert value('iotrail_stall_seconds_total{reason="device.io", culprit="sda"}') == 2
+            for panel in json.loads((TREE / "packaging/dashboard.json").read_text())["panels"]:
+                # The totals stand still, so whatever has grown has grown by zero.
+                expression = panel["targets"][0]["expr"].replace("> 0", ">= 0")
+                assert query(expression.replace("$host", ".+")), panel
 
 
 def test_only_the_page_is_served():

@@ -64,6 +64,7 @@ def assert_planted(control, victim):
 def explained_call(trace, control, victim, stage):
     """The victim's slowest call, once `stage` is shown to explain it and not the control."""
     assert_planted(control, victim)
+    trace.controls.append(control)
     call = trace.slowest_call(victim.pid)
     assert call["call"] == victim.slowest().call, call
     assert_explained_by(call, stage)
@@ -126,5 +127,6 @@ def named_call(trace, victim, reason, **culprit):
 
 
 def assert_healthy(trace, control, *selection):
+    trace.controls.append(control)
     assert trace.calls("-p", control.pid, *selection)
     assert trace.report("-p", control.pid, *selection)["findings"] == []

@@ -11,6 +11,7 @@ from lab.kernels import KERNELS, Coverage
 from lab.machine import Machine
 from lab.storage import Storage
 from lab.tracer import Tracer
+from witness import Witness
 
 pytest.register_assert_rewrite("checks")
 
@@ -28,6 +29,7 @@ def pytest_addoption(parser):
         help="run the whole suite on every chosen kernel, with the long tests",
     )
     parser.addoption("--static", action="store_true", help="use the static program with --kernel")
+    parser.addoption("--watch", action="store_true", help="mark `watch` on the planted stalls")
     parser.addoption("--cpus", type=int, default=2, help="guest CPUs, at least 2")
 
 
@@ -36,6 +38,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "too_old: is for the kernels that cannot trace")
     config.addinivalue_line("markers", "expects_skips: must pass although probes are skipped")
     config.addinivalue_line("markers", "long: runs only with --thorough")
+    if config.getoption("watch", False):
+        config.pluginmanager.register(Witness())
 
 
 def pytest_generate_tests(metafunc):

@@ -18,6 +18,7 @@ def assert_stall(trace, victim, reason, **culprit):
 def assert_healthy(trace, control, victim):
     """The same calls without the fault are much faster, and give no finding."""
     assert_planted(control, victim)
+    trace.controls.append(control)
     calls = [call for call in trace.calls("-p", control.pid) if call["call"] != "open"]
     end_ns = calls[-1]["time_ns"] + calls[-1]["total_ns"]
     window = ("--from", f"{calls[0]['time_ns']}ns", "--to", f"{end_ns}ns")

@@ -92,6 +92,7 @@ def test_doctor_gives_the_verifiers_reason_when_completions_are_refused(guest):
     assert result.status == 1
     assert "cannot trace block_rq_complete" in failed["detail"]
     assert "R5 !read_ok" in failed["verifier_log"]
+    assert "\n    R5 !read_ok\n" in guest.run(f"{program} doctor --verbose || true")
 
 
 @pytest.mark.too_old

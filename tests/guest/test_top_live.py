@@ -3,6 +3,7 @@
 import re
 import time
 
+import pytest
 
 TMUX = "tmux -f /dev/null -S /tmp/top.socket"
 
@@ -14,11 +15,16 @@ def wait_for_screen(guest, pattern):
         time.sleep(0.3)
 
 
-def test_a_call_is_stuck_and_then_the_slowest(guest, storage):
+@pytest.mark.parametrize(
+    "options, farewell",
+    [("-i 0.5", "Tracing.*Totals.* 0 missed"), ("", "Tracing as 'iotrail watch' does")],
+    ids=["full", "light"],
+)
+def test_a_call_is_stuck_and_then_the_slowest(guest, storage, options, farewell):
     disk = storage.dm(f"linear {storage.null_blk()} 0")
     guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
     guest.defer(f"{TMUX} kill-server; umount -l /dev/pts")
-    script = f"iotrail top -i 0.5 -d {disk}; echo status $?; sleep 600"
+    script = f"iotrail top {options} -d {disk}; echo status $?; sleep 600"
     guest.run(f"LANG=C.UTF-8 {TMUX} new-session -d -x 80 -y 24 '{script}'")
     wait_for_screen(guest, "LIVE")
 
@@ -30,5 +36,8 @@ def test_a_call_is_stuck_and_then_the_slowest(guest, storage):
         storage.dmsetup("resume", disk)
     wait_for_screen(guest, rf"^(?!.*STUCK).*SLOWEST[^\n]*\n +[\d.]+s pwrite +victim \({job.pid}\)")
 
+    guest.start_workload("name reader", f"open {disk} direct", f"read until={guest.flag()} quiet")
+    wait_for_screen(guest, rf"DEVICE.*\n{disk.name}[^\n]* [1-9].*PROCESS.*\nreader \(")
+
     guest.run(f"{TMUX} send-keys q")
-    wait_for_screen(guest, r"Tracing.*Totals.* 0 missed.*status 0")
+    wait_for_screen(guest, f"{farewell}.*status 0")

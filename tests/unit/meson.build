@@ -32,6 +32,7 @@ unit_tests = {
   'system': [story_dep],
   'trigger': [stats_dep, model_dep],
   'user_stacks': [story_dep, capture_dep, bpf_dep, libdw.found() ? libdw : disabler()],
+  'watch': [watch_dep],
 }
 
 foreach name, dependencies : unit_tests

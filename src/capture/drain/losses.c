@@ -91,6 +91,8 @@ void losses_note_others(struct losses *losses, struct notes *notes, uint64_t tim
               increase(&losses->late, ring_reader_late(reader)));
     note_loss(notes, event, LOSS_TABLE_FULL, "thread state",
               increase(&losses->threads_untracked, probes->shared->threads_untracked));
+    note_loss(notes, event, LOSS_TABLE_FULL, "times of bios",
+              increase(&losses->bios_untracked, probes->shared->bios_untracked));
     note_loss(notes, event, LOSS_TABLE_FULL, "user stacks",
               increase(&losses->user_stacks_dropped, probes->shared->user_stacks_dropped));
     note_loss(notes, event, LOSS_TABLE_FULL, "long lists",

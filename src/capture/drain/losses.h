@@ -10,6 +10,7 @@ struct losses {
     uint64_t start_ns; /* the kernel's clock at the trace's zero */
     uint64_t late;
     uint64_t threads_untracked;
+    uint64_t bios_untracked;
     uint64_t lists_cut;
     uint64_t unseen_checked_ns;
     bool cpus_lack_rings;

@@ -63,6 +63,8 @@ static void take_enumerator(void *context, const char *name, int32_t value)
         return;
     if (strcmp(name, "__REQ_SWAP") == 0 && value < 32)
         config->swap_flag = 1U << value;
+    if (strcmp(name, "BIO_TRACE_COMPLETION") == 0 && value < 16)
+        config->unfinished_flag = 1U << value;
     if (strcmp(name, "__RQF_FLUSH_SEQ") == 0 && value < 32)
         config->flush_sequence_flag = 1U << value;
     if (strcmp(name, "__RQF_IO_STAT") == 0 && value < 32)
@@ -79,7 +81,10 @@ static void take_enumerator(void *context, const char *name, int32_t value)
 void config_describe_kernel(struct probe_config *config, struct features *features)
 {
     struct stat namespace;
+    struct timespec tick;
 
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    config->tick_ns = (uint32_t)tick.tv_nsec;
     config->page_bytes = (uint32_t)sysconf(_SC_PAGESIZE);
     config->direct_reads = features_has_function(features, NULL, "bpf_rdonly_cast");
     config->preemptible = features_has_typedef(features, "class_srcu_fast_notrace_t");

@@ -87,7 +87,7 @@ static int prepare_maps(const struct probes *probes, struct bpf_object *object, 
 static int open_object(const struct loading *loading)
 {
     struct probes *probes = loading->probes;
-    const struct probe_object *spec = &probe_objects[loading->index];
+    const struct probe_object *spec = &probes->table[loading->index];
     struct bpf_object **object = &probes->objects.items[loading->index];
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "iotrail",
                 .kernel_log_buf = loading->log, .kernel_log_size = LOG_BYTES);
@@ -237,6 +237,11 @@ static int load_what_is_accepted(struct loading *loading, struct error *error)
 
         struct probe *refused = find_refused(loading);
 
+        /* Without CAP_SYS_ADMIN, libbpf 1.1 fails on a kfunc that is absent, even a weak one. */
+        if (!refused && loading->direct) {
+            loading->direct = false;
+            continue;
+        }
         if (!refused)
             return probes_refused(code, error);
         free(refused->verifier_log);
@@ -253,7 +258,7 @@ static int load_object(struct probes *probes, size_t index, struct error *error)
     struct loading loading = {
         .probes = probes,
         .index = index,
-        .direct = probes->config->direct_reads && probe_objects[index].direct_bytes,
+        .direct = probes->config->direct_reads && probes->table[index].direct_bytes,
         .log = xmalloc(LOG_BYTES),
     };
     int status = load_what_is_accepted(&loading, error);
@@ -272,9 +277,9 @@ static void *map_memory(const struct probes *probes, const char *name, size_t si
 
 static void list_probes(struct probes *probes)
 {
-    for (size_t index = 0; probe_objects[index].name; index++) {
+    for (size_t index = 0; probes->table[index].name; index++) {
         vec_push(&probes->objects, NULL);
-        for (const struct probe_spec *spec = probe_objects[index].specs; spec->program; spec++) {
+        for (const struct probe_spec *spec = probes->table[index].specs; spec->program; spec++) {
             struct probe probe = {.spec = spec, .object = index};
 
             probe.state = is_wanted(probes, spec) ? PROBE_WAITING : PROBE_UNWANTED;
@@ -286,7 +291,7 @@ static void list_probes(struct probes *probes)
 
 static bool object_is_due(const struct probes *probes, size_t index)
 {
-    const struct probe_object *spec = &probe_objects[index];
+    const struct probe_object *spec = &probes->table[index];
 
     if (spec->device_flag & probes->awaited_flags & ~probes->device_flags)
         return false;
@@ -302,12 +307,12 @@ static bool object_is_due(const struct probes *probes, size_t index)
  * Many machines have a driver and no device for it, and should not pay for its probes. Whoever
  * picks out layers, or loads a module meanwhile, may want to see the first device being scanned.
  */
-static uint16_t flags_to_await(const struct probe_config *config)
+static uint16_t flags_to_await(const struct probe_object *table, const struct probe_config *config)
 {
     bool is_general = (config->layers & LAYERS_STORAGE) == LAYERS_STORAGE;
     uint16_t flags = 0;
 
-    for (const struct probe_object *object = probe_objects; object->name; object++)
+    for (const struct probe_object *object = table; object->name; object++)
         if (object->device_flag && (config->devices_chosen ||
                                     (is_general && sysfs_exists("/sys/module/%s", object->module))))
             flags |= object->device_flag;
@@ -327,12 +332,13 @@ void probes_load_due(struct probes *probes)
     }
 }
 
-int probes_load(struct probes *probes, const struct probe_config *config, struct features *features,
-                unsigned cpus, struct error *error)
+int probes_load(struct probes *probes, const struct probe_object *table,
+                const struct probe_config *config, struct features *features, unsigned cpus,
+                struct error *error)
 {
-    *probes = (struct probes){.config = config, .features = features, .cpus = cpus};
+    *probes = (struct probes){.table = table, .config = config, .features = features, .cpus = cpus};
     probes->ring_stride = ring_bytes_for(config->ring_slots);
-    probes->awaited_flags = flags_to_await(config);
+    probes->awaited_flags = flags_to_await(table, config);
     probes_set_logging();
     list_probes(probes);
 

@@ -22,3 +22,6 @@ struct probe_object {
 
 /* The first makes the maps, which the others share. The last has no name. */
 extern const struct probe_object probe_objects[];
+
+/* The same for `watch`. */
+extern const struct probe_object watch_objects[];

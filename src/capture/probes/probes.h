@@ -44,6 +44,7 @@ struct probes {
     uint16_t device_flags;  /* of all the traced devices; the caller keeps it up to date */
     uint16_t awaited_flags; /* the drivers whose probes wait for such a device */
 
+    const struct probe_object *table;
     const struct probe_config *config;
     struct features *features;
     VEC(struct bpf_object *) objects; /* NULL for one that is not loaded */
@@ -66,7 +67,7 @@ char *probe_describe_loss(const struct probe *probe);
 /* Explains that tracing cannot go on without a missing probe. Returns `code`. */
 int probe_fail_without(const struct probe *probe, int code, struct error *error);
 
-/* A bit for each of probe_objects. */
+/* A bit for each object of the table. */
 uint32_t probes_loaded_objects(const struct probes *probes);
 
 /* Attaches what is loaded. Call it again when a module may have come. */

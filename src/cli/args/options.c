@@ -152,3 +152,20 @@ int option_seconds(const char *text, void *target, struct error *error)
         return error_set(error, -EINVAL, "the time must be above zero");
     return status;
 }
+
+int option_percent(const char *text, void *target, struct error *error)
+{
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    double percent = strtod(text, &end);
+
+    if (!digits || end != text + digits || (*end && strcmp(end, "%") != 0))
+        return error_set(error, -EINVAL, "'%s' is not a percentage, such as 20%%", text);
+    *(double *)target = percent / 100;
+    return 0;
+}
+
+int option_size(const char *text, void *target, struct error *error)
+{
+    return parse_size(text, target, error);
+}

@@ -37,3 +37,5 @@ option_parser option_words;    /* word_list */
 option_parser option_positive; /* uint64_t */
 option_parser option_duration; /* uint64_t nanoseconds; the unit is required */
 option_parser option_seconds;  /* uint64_t nanoseconds, above zero; seconds without a unit */
+option_parser option_percent;  /* double, as a share of one */
+option_parser option_size;     /* uint64_t bytes */

@@ -137,18 +137,6 @@ static int check_compare(const struct context *context)
     return settings->html_path ? input_check_output(context, settings->html_path, false) : 0;
 }
 
-static int option_percent(const char *text, void *target, struct error *error)
-{
-    size_t digits = strspn(text, "0123456789.");
-    char *end;
-    double percent = strtod(text, &end);
-
-    if (!digits || end != text + digits || (*end && strcmp(end, "%") != 0))
-        return error_set(error, -EINVAL, "'%s' is not a percentage, such as 20%%", text);
-    *(double *)target = percent / 100;
-    return 0;
-}
-
 static const struct option_spec options[] = {
     {"fail-above", 0, "PCT", option_percent, offsetof(struct compare_settings, limit),
      "exit with 4 if a kind of call is slower by more than this, such as 20%"},

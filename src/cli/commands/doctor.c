@@ -32,8 +32,12 @@ static void print_text(struct writer *out, const struct capture_check *check)
     column = pad_to(out, column, NAME_COLUMN);
     column += print(out, "%s", check->name);
     print_paragraph(out, column, DETAIL_COLUMN, "%s", check->detail);
-    if (check->verifier_log)
-        print(out, "\n%s\n", check->verifier_log);
+    for (const char *line = check->verifier_log; line && *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+
+        print_line(out, "    %.*s", length, line);
+        line += length;
+    }
 }
 
 static void print_json(struct writer *out, const struct capture_check *check)

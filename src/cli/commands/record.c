@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/capture.h"
 #include "cli/record/recorder.h"
 #include "cli/run/log.h"
 #include "cli/run/output_file.h"
@@ -19,6 +20,7 @@ struct record_settings {
     const char *path;
     uint64_t max_bytes;
     uint64_t keep;
+    word_list notes;
     struct flight_settings flight;
 };
 
@@ -171,6 +173,9 @@ static int run_record(struct context *context)
     struct input input;
     int status = input_open(&input, context, writes_to_stdout(settings));
 
+    for (size_t i = 0; !status && i < settings->notes.count; i++)
+        capture_add_notice(input.source, settings->notes.items[i]);
+    free((void *)settings->notes.items);
     if (!status)
         status = makes_many_files(settings) ? record_to_many(&input, settings, &recording)
                                             : record_to_file(&input, settings, &recording);
@@ -191,6 +196,8 @@ static int option_bound(const char *text, void *target, struct error *error)
 static const struct option_spec options[] = {
     {"output", 'o', "FILE", option_text, AT(path),
      "where to write (default iotrail.data); - is standard output"},
+    {"note", 0, "TEXT", option_words, AT(notes),
+     "put a note in the trace, which every view of it shows; may be repeated"},
     {"max-size", 0, "SIZE", option_bound, AT(max_bytes),
      "stop when the file is this large, or with --keep start the next"},
     {"keep", 0, "N", option_positive, AT(keep),

@@ -3,6 +3,7 @@
 
 #include "cli/run/signals.h"
 #include "cli/run/view.h"
+#include "cli/watch/light_top.h"
 #include "output/top/console.h"
 
 #define AT(member) offsetof(struct top_settings, member)
@@ -15,6 +16,7 @@ enum {
 
 struct top_settings {
     bool batch;
+    bool full;
     uint64_t interval_ns;
     uint64_t stuck_ns;
     uint64_t rows;
@@ -162,6 +164,29 @@ static int show_top(struct view *view)
     return status;
 }
 
+/* What `watch` cannot give. A program that reads the output gets every table. */
+static bool asks_for_more(const struct context *context)
+{
+    const struct top_settings *settings = context->settings;
+    const struct invocation *invocation = context->invocation;
+
+    return settings->full || settings->batch || !isatty(context->out->fd) ||
+           settings->interval_ns < NS_PER_S || invocation->files.count || invocation->command ||
+           invocation->selection.count > 2 * invocation->devices.count || invocation->stacks ||
+           invocation->stacks_over_ns || invocation->ring_bytes || invocation->strict;
+}
+
+static int run_top(struct context *context)
+{
+    const struct top_settings *settings = context->settings;
+
+    if (asks_for_more(context))
+        return view_run(context, show_top);
+    return light_top_run(context, &(struct light_top_settings){settings->interval_ns,
+                                                               settings->order,
+                                                               {SCREEN_CALLS, settings->stuck_ns}});
+}
+
 static int option_order(const char *text, void *target, struct error *error)
 {
     for (enum row_order order = 0; order < ORDER_COUNT; order++) {
@@ -189,6 +214,9 @@ static const struct option_spec options[] = {
      "bytes read write latency name"},
     {"stuck", 0, "TIME", option_seconds, AT(stuck_ns),
      "the age from which an open call or I/O is listed as stuck (default 1s)"},
+    {"full", 0, NULL, option_flag, AT(full),
+     "trace every call, as a recording does; implied by --batch, a shorter interval and any "
+     "selection but -d"},
     {"batch", 'b', NULL, option_flag, AT(batch),
      "print each interval as text; implied if the output is not a terminal"},
     {"top", 'n', "N", option_positive, AT(rows),
@@ -212,5 +240,5 @@ const struct command top_command = {
         &(const struct top_settings){.interval_ns = NS_PER_S, .stuck_ns = NS_PER_S, .rows = 10},
     .settings_size = sizeof(struct top_settings),
     .check = check_top,
-    .show = show_top,
+    .run = run_top,
 };

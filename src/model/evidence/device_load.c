@@ -3,12 +3,16 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "model/evidence/evidence.h"
+#include "model/names/devices.h"
 #include "model/state.h"
 
 enum {
     FLUSHES_ALWAYS_KEPT = 4, /* a call may come to wait for one that is under way */
     MAX_FLUSHES = 4096,
+    DEPTH_MEMORY = 8, /* periods of totals */
 };
+
+#define DEPTH_MEMORY_NS (32 * NS_PER_MS)
 
 const struct process *bio_principal(const struct bio *bio)
 {
@@ -158,6 +162,53 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
     }
     load_add(&load->totals, &done.load);
     load_log_add(&load->log, &done, model->now_ns, evidence_horizon(model));
+}
+
+/* Totals overlap, so each gets its time on the device divided by the recent depth. */
+static uint64_t counted_busy_ns(struct device_load *load, const struct load_event *event,
+                                uint64_t now_ns)
+{
+    uint64_t from_ns = now_ns - MIN(now_ns, event->span_ns);
+
+    if (load->done_ns + event->span_ns < from_ns || !load->counted_service_ns) {
+        load->counted_from_ns = from_ns;
+        load->counted_service_ns = 0;
+    } else if (now_ns - load->counted_from_ns > DEPTH_MEMORY * event->span_ns + DEPTH_MEMORY_NS) {
+        load->counted_from_ns += (now_ns - load->counted_from_ns) / 2;
+        load->counted_service_ns /= 2;
+    }
+    load->counted_service_ns += event->service_ns;
+
+    double depth = (double)load->counted_service_ns /
+                   (double)MAX(now_ns - MIN(from_ns, load->counted_from_ns), 1);
+
+    return (uint64_t)((double)event->service_ns / MAX(depth, 1));
+}
+
+void on_load(struct model *model, const struct load_event *event)
+{
+    struct device *device = model->subject.device = device_for(model, event->device);
+    const struct thread *owner = model->subject.thread;
+
+    if (!device)
+        return;
+
+    struct device_load *load = load_for(device);
+    struct owner_load done = {owner ? owner->process : NULL, .buffered = event->buffered,
+                              .load = load_of(event->op, event->ios, event->bytes)};
+
+    done.load.busy_ns = counted_busy_ns(load, event, model->now_ns);
+    if (event->ios == 1 && !load->issued && done.load.busy_ns == event->service_ns &&
+        event->bytes <= SMALL_IO_BYTES && (event->op == OP_READ || event->op == OP_WRITE))
+        move_average(&load->alone_ns[event->op == OP_WRITE], event->service_ns);
+    load->issued_since_idle += event->ios;
+    load->charged_until_ns = load->done_ns = model->now_ns;
+    load_add(&load->totals, &done.load);
+    load_log_add(&load->log, &done, model->now_ns, evidence_horizon(model));
+    if (event->op == OP_FLUSH)
+        note_flush(model, load);
+    if (event->buffered && !device->lowers.count)
+        load_log_add(&model->writeback, &done, model->now_ns, evidence_horizon(model));
 }
 
 /* NULL for a figure of a later release. */

@@ -33,6 +33,8 @@ struct device_load {
     uint32_t issued_since_idle;
     uint64_t charged_until_ns;
     uint64_t done_ns;
+    uint64_t counted_service_ns; /* of the requests that came as totals, since the next */
+    uint64_t counted_from_ns;
 };
 
 /* Larger requests take longer for their size alone. */
@@ -40,16 +42,24 @@ enum {
     SMALL_IO_BYTES = 64 * 1024
 };
 
+static inline struct load load_of(enum block_op op, uint64_t ios, uint64_t bytes)
+{
+    struct load load = {.ios = ios, .flushes = op == OP_FLUSH ? ios : 0};
+
+    if (op == OP_READ)
+        load.read_bytes = bytes;
+    else if (op == OP_DISCARD || op == OP_SECURE_ERASE)
+        load.discard_bytes = bytes;
+    else if (op != OP_PASSTHROUGH)
+        load.write_bytes = bytes;
+    return load;
+}
+
 static inline struct load io_load(const struct io *io)
 {
-    struct load load = {.ios = 1, .flushes = io->op == OP_FLUSH, .busy_ns = io->busy_ns};
+    struct load load = load_of(io->op, 1, io->bytes);
 
-    if (io->op == OP_READ)
-        load.read_bytes = io->bytes;
-    else if (io->op == OP_DISCARD || io->op == OP_SECURE_ERASE)
-        load.discard_bytes = io->bytes;
-    else if (io->op != OP_PASSTHROUGH)
-        load.write_bytes = io->bytes;
+    load.busy_ns = io->busy_ns;
     return load;
 }
 
@@ -68,5 +78,6 @@ uint64_t device_baseline(const struct device *device, unsigned figure);
 /* For the model alone. An I/O's `busy_ns` is set as it ends. */
 void device_load_issue(struct model *model, const struct io *io);
 void device_load_end(struct model *model, struct io *io, enum completion completion);
+void on_load(struct model *model, const struct load_event *event);
 void device_set_baseline(struct device *device, unsigned figure, uint64_t value);
 void device_loads_free(struct model *model);

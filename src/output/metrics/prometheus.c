@@ -266,3 +266,45 @@ void prometheus_write(struct writer *out, const struct summary_snapshot *snapsho
     write_cgroups(&family);
     write_health(&family);
 }
+
+static void begin_stall_sample(const struct family *family, const struct stall_series *series)
+{
+    begin_labels(family, "", "reason", series->reason->id);
+    write_label(family->out, "cgroup", series->cgroup);
+    write_label(family->out, "culprit_kind", series->culprit_kind);
+    write_label(family->out, "culprit", series->culprit);
+}
+
+static void write_single(struct family *family, const char *name, const char *type,
+                         struct short_text value, const char *help)
+{
+    begin_family(family, name, type, help);
+    print_line(family->out, "iotrail_%s %s", name, value.text);
+}
+
+void prometheus_write_stalls(struct writer *out, const struct stall_counts *counts,
+                             const struct watch_status *status)
+{
+    struct family family = {out};
+
+    begin_family(&family, "stalls_total", "counter", "Calls that waited too long for storage.");
+    vec_for_each (series, &counts->series) {
+        begin_stall_sample(&family, *series);
+        end_sample(out, (*series)->count);
+    }
+    begin_family(&family, "stall_seconds_total", "counter", "The time that those calls took.");
+    vec_for_each (series, &counts->series) {
+        begin_stall_sample(&family, *series);
+        print_line(out, "} %s", format_seconds((*series)->total_ns).text);
+    }
+    write_single(&family, "stalls_pending", "gauge", format_integer(status->pending),
+                 "Stalls that have been reported and have not ended.");
+    write_single(&family, "stall_oldest_pending_seconds", "gauge",
+                 format_seconds(status->oldest_pending_ns), "The age of the oldest of them.");
+    write_single(&family, "stall_min_seconds", "gauge", format_seconds(status->min_ns),
+                 "How long a call must wait to count. It rises while the CPU budget is exceeded.");
+    write_single(&family, "stall_facts_lost_total", "counter", format_integer(status->lost),
+                 "Facts and lines that were lost, so that a stall may be missing.");
+    write_single(&family, "traces_saved_total", "counter", format_integer(status->traces_saved),
+                 "Full recordings that stalls have led to.");
+}

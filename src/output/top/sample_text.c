@@ -104,10 +104,17 @@ static size_t owner_width(const struct writer *out)
     return width_left(out, OWNER_FIGURES_WIDTH, MAX_OWNER_WIDTH);
 }
 
-static void print_latencies(struct writer *out, const struct sample_row *row)
+static void print_latencies(struct writer *out, const struct sample *sample,
+                            const struct sample_row *row)
 {
-    print(out, " %6s %6s %6s", format_latency(row->p50_ns).text, format_latency(row->p99_ns).text,
-          format_latency(row->max_ns).text);
+    const uint64_t latencies[] = {row->p50_ns, row->p99_ns, row->max_ns};
+    struct short_text quick;
+
+    snprintf(quick.text, sizeof(quick.text), "<%" PRIu64 "ms",
+             (uint64_t)((sample->quick_ns + NS_PER_MS - 1) / NS_PER_MS));
+    for (size_t i = 0; i < ARRAY_SIZE(latencies); i++)
+        print(out, " %6s",
+              latencies[i] < sample->quick_ns ? quick.text : format_latency(latencies[i]).text);
 }
 
 static void print_device(struct writer *out, const struct sample *sample,
@@ -123,7 +130,7 @@ static void print_device(struct writer *out, const struct sample *sample,
           format_rate(sample, row->writes).text, format_throughput(sample, row->read_bytes).text,
           format_throughput(sample, row->write_bytes).text, format_rate(sample, row->flushes).text,
           format_brief(row->depth, 1000).text);
-    print_latencies(out, row);
+    print_latencies(out, sample, row);
     print_styled(out, row->errors ? STYLE_BAD : STYLE_PLAIN, " %5s",
                  row->errors < 10 ? format_count(row->errors).text
                                   : format_brief((double)row->errors, 1000).text);
@@ -157,7 +164,7 @@ static void print_owner(struct writer *out, const struct sample *sample,
     print(out, " %7s %7s", format_throughput(sample, row->read_bytes).text,
           format_throughput(sample, row->write_bytes).text);
     if (row->process)
-        print_latencies(out, row);
+        print_latencies(out, sample, row);
 }
 
 /* The three columns of names share what a wide terminal adds. */
@@ -301,6 +308,9 @@ void sample_print_title(struct writer *out, const struct trace_info *info,
     if (info->host[0])
         print(out, "  on %s", info->host);
     write_char(out, '\n');
+    if (sample->stall_ns)
+        print_line(out, "Calls that waited %s or more. For every call, and for files: top --full",
+                   format_duration(sample->stall_ns).text);
     if (!sample->lead.calls)
         return;
     print_fitted(out, STYLE_PLAIN, contrast_line(&sample->lead).text, width_left(out, 0, PATH_MAX));

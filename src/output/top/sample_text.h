@@ -19,7 +19,7 @@ void sample_print_title(struct writer *out, const struct trace_info *info,
 
 static inline size_t sample_title_lines(const struct sample *sample)
 {
-    return sample->lead.calls ? 2 : 1;
+    return sample->lead.calls || sample->stall_ns ? 2 : 1;
 }
 
 /* A line of headings, then a line for each of `count` rows from `first` on. */

@@ -9,6 +9,7 @@
 enum name_group {
     GROUP_TASKS,
     GROUP_FILES,
+    GROUP_CGROUPS,
     GROUP_OTHERS,
     GROUP_COUNT
 };
@@ -56,6 +57,12 @@ void name_list_free(struct name_list *list)
         free(CONTAINER_OF(node, struct name, node));
     }
     *list = (struct name_list){0};
+}
+
+void name_list_events(const struct name_list *list, name_events *events)
+{
+    list_for_each (name, &list->names, struct name, node)
+        vec_push(events, &name->event);
 }
 
 struct name_table *name_table_new(size_t limit_bytes)
@@ -113,6 +120,9 @@ static struct name_list *group_of(struct name_table *table, const struct name *n
 {
     if (name->event.kind == EVENT_TASK || name->event.kind == EVENT_TITLE)
         return &table->groups[GROUP_TASKS];
+    if (name->event.kind == EVENT_CGROUP || name->event.kind == EVENT_CONTAINER ||
+        (name->event.kind == EVENT_SETTING && name->event.setting.scope == SETTING_CGROUP))
+        return &table->groups[GROUP_CGROUPS];
     return &table->groups[name->event.kind == EVENT_FILE ? GROUP_FILES : GROUP_OTHERS];
 }
 
@@ -197,8 +207,11 @@ static void succeed_task(struct name_table *table, struct name *name, const stru
     struct name *title = map_get(&table->by_key, title_key);
     bool is_same_thread = task->birth == was->birth;
 
-    if (is_same_thread)
+    /* A thread that is named in passing comes without these. */
+    if (is_same_thread) {
         task->flags |= was->flags & TASK_SELECTED;
+        task->cgroup = task->cgroup ? task->cgroup : was->cgroup;
+    }
     if (!title)
         return;
     /* A title has to follow its process's name, and must not pass to another program. */

@@ -14,6 +14,9 @@ struct name_list {
     size_t bytes;
 };
 
+typedef VEC(const struct event *) name_events;
+
+void name_list_events(const struct name_list *list, name_events *events);
 void name_list_free(struct name_list *list);
 
 struct name_table;
@@ -27,8 +30,6 @@ void name_table_scan(struct name_table *table, const struct event_batch *batch,
 
 /* Empties `found` into the table, where each replaces its forerunner. */
 void name_table_adopt(struct name_table *table, struct name_list *found);
-
-typedef VEC(const struct event *) name_events;
 
 /* In the order they were given; borrowed until the next adoption. */
 void name_table_list(const struct name_table *table, name_events *events);

@@ -108,6 +108,7 @@ class Machine:
         self.kernel = kernels.KERNELS[kernel]
         self.out = out.resolve()
         self.cpus = 1 if icount else cpus
+        self.boots = 0
         self._icount = icount
         self._static = static
         self._offline_cpus = 0
@@ -149,6 +150,7 @@ class Machine:
     def boot(self, offline_cpus: int = 0) -> None:
         """Starts afresh. Retries, as an emulated boot now and then panics by itself."""
         self._offline_cpus = offline_cpus
+        self.boots += 1
         for _ in range(BOOT_ATTEMPTS):
             self.power_off()
             self._launch()

@@ -3,12 +3,13 @@
 import json
 import math
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .paths import DUMP_TRACE, IOTRAIL
 from .storage import Device
+from .workload import Run
 
 Row = dict[str, Any]
 EVERY_CALL = 1_000_000
@@ -33,6 +34,9 @@ def total_bytes(rows: list[Row]) -> int:
 @dataclass(frozen=True)
 class Trace:
     path: Path
+    # What a test has asked of it, for witness.py.
+    examined: list[Row] = field(default_factory=list)
+    controls: list[Run] = field(default_factory=list)
 
     def run(self, view: str, *options: object) -> subprocess.CompletedProcess[str]:
         words = [word.name if isinstance(word, Device) else str(word) for word in options]
@@ -78,7 +82,8 @@ class Trace:
         return sorted(rows, key=lambda row: row["time_ns"])
 
     def slowest_call(self, pid: int) -> Row:
-        return self.rows("why", "--top", 1, "-p", pid)[0]
+        self.examined.append(self.rows("why", "--top", 1, "-p", pid)[0])
+        return self.examined[-1]
 
     def ios_of(self, call: Row) -> list[Row]:
         return [io for io in self.ios() if io["id"] in call["ios"]]

@@ -1,0 +1,60 @@
+/* Who has frozen a filesystem. No tracepoint says so, but a freeze sleeps, for RCU if no more. */
+#pragma once
+
+#include "bpf/watch/saved_call.h"
+
+enum {
+    FREEZER_SLOTS = 16
+};
+
+struct freezer {
+    u64 super_block; /* zero if the slot is free */
+    u32 thread;
+};
+
+TABLE(freezers, BPF_MAP_TYPE_ARRAY, struct freezer, FREEZER_SLOTS);
+
+SUBPROGRAM int note_if_freezing(struct task_struct *task)
+{
+    const struct syscall_spec *spec = saved_syscall(task);
+    u64 args[ARG_SLOTS] = {0};
+
+    if (!spec || spec->form != FORM_IOCTL)
+        return 0;
+    syscall_arguments(user_registers(task), is_32_bit_call(task), args);
+    if (ioctl_call_type((u32)args[1]) != CALL_FIFREEZE)
+        return 0;
+
+    u64 super_block = (u64)PROBE(file_of_fd(task, (u32)args[0]), f_inode, i_sb);
+    struct freezer *freezer =
+        entry_in(&freezers, spread(super_block, __builtin_ctz(FREEZER_SLOTS)));
+
+    if (freezer)
+        *freezer = (struct freezer){super_block, make_known(task)};
+    return 0;
+}
+
+/* The lock that a freeze holds lies within the super block. Zero if nobody is known. */
+__noinline u32 freezer_holding(u64 lock)
+{
+    for (u32 i = 0; i < FREEZER_SLOTS; i++) {
+        const struct freezer *freezer = entry_in(&freezers, i);
+
+        if (freezer && lock - freezer->super_block < bpf_core_type_size(struct super_block))
+            return freezer->thread;
+    }
+    return 0;
+}
+
+/* Or the next freeze, which may be dm's, would be put on the same thread. */
+SUBPROGRAM int forget_thawed(void)
+{
+    for (u32 i = 0; i < FREEZER_SLOTS; i++) {
+        struct freezer *freezer = entry_in(&freezers, i);
+
+        if (freezer && freezer->super_block &&
+            !PROBE((struct super_block *)freezer->super_block, s_writers.frozen))
+            freezer->super_block = 0;
+    }
+    return 0;
+}
