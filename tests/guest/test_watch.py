@@ -105,4 +105,4 @@ def test_watch_saves_a_trace_and_is_not_held_by_the_disk_that_stalls(guest, stor
     guest.run(f"cp {folder}/{name} {trace.path}")
     call = trace.rows("why", "--top", 1, "--comm", "victim")[0]
     assert_culprit(call, kind="device", name=disk.name)
-    assert re.search("before this trace: .* by victim", trace.text("events"))
+    assert re.search("before this trace: .* by victim", trace.run("why").stderr)
