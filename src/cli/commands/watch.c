@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "capture/summary.h"
 #include "cli/run/log.h"
@@ -72,15 +73,17 @@ static void print_stall(struct watch *watch, const struct stall *stall, const ch
 {
     struct writer *out = watch->context->out;
     struct sentence advice = cause_advice(stall->explanation->main);
+    uint64_t key = XXH3_64bits(advice.text, strlen(advice.text));
 
     if (watch->advice_given.count >= MOST_ADVICE)
         map_free(&watch->advice_given);
     if (watch->table.format != FORMAT_TEXT)
         stall_table_write(&watch->table, &watch->session.source->info, stall);
-    else if (advice_is_new(&watch->advice_given, advice.text))
+    else if (*advice.text && !map_get(&watch->advice_given, key))
         print_line(out, "%s Advice: %s", line, advice.text);
     else
         print_line(out, "%s", line);
+    map_put(&watch->advice_given, key, watch);
     writer_flush(out);
 }
 
