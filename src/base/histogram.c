@@ -87,6 +87,8 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
     double rank = (double)histogram->count * percent / 100;
     uint64_t seen = 0;
 
+    if (rank > (double)histogram->count - 1)
+        return histogram->max;
     for (unsigned bucket = histogram_bucket(histogram->min);
          bucket <= histogram_bucket(histogram->max); bucket++) {
         seen += histogram_bucket_count(histogram, bucket);

@@ -73,7 +73,7 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 
 uint64_t histogram_mean(const struct histogram *histogram);
 
-/* The nearest-rank percentile, for `percent` in (0, 100]. Zero when empty. */
+/* The nearest-rank percentile, for `percent` in (0, 100]: exact at the last rank, zero if none. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 
 /* How many values are below `limit`. A bound is exact if a power of two, else the step below it. */

@@ -1,6 +1,8 @@
 /* Where events come from: the kernel, a trace file, or another tool's trace. */
 #pragma once
 
+#include <string.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -21,6 +23,11 @@ struct trace_info {
     uint64_t from_ns;    /* an excerpt's window, outside which it has only evidence; or zeros */
     uint64_t to_ns;
 };
+
+static inline bool trace_has_host(const struct trace_info *info)
+{
+    return info->host[0] && strcmp(info->host, "(none)") != 0; /* the kernel's word for no name */
+}
 
 /* Borrowed until the next read. Times never decrease, within a batch or between them. */
 struct event_batch {

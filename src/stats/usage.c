@@ -220,6 +220,20 @@ static int compare_busiest_first(const void *a, const void *b)
     return (total_bytes(a) < total_bytes(b)) - (total_bytes(a) > total_bytes(b));
 }
 
+bool process_usage_is_idle(const struct process_usage *usage)
+{
+    return !usage->traffic.read_bytes && !usage->traffic.write_bytes && !usage->latency.count;
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+    int order = compare_busiest_first(a, b);
+
+    return order ? order
+                 : process_usage_is_idle(*(void *const *)a) -
+                       process_usage_is_idle(*(void *const *)b);
+}
+
 /* A layer may write less than it is given, and a bio whose parent is unknown is counted twice. */
 static void balance(struct amplification *amplification)
 {
@@ -332,7 +346,7 @@ void usage_finish(struct usage *usage)
 
     join_by_path(&usage->files, compare_file_paths, join_file);
     join_by_path(&usage->cgroups, compare_cgroup_paths, NULL);
-    vec_sort(&usage->processes.records, compare_busiest_first);
+    vec_sort(&usage->processes.records, compare_processes);
     vec_sort(&usage->files.records, compare_busiest_first);
     vec_sort(&usage->cgroups.records, compare_busiest_first);
     rank_waited_files(usage);
@@ -343,6 +357,7 @@ void usage_finish(struct usage *usage)
         answered_bytes += process->asked.write_bytes ? process->traffic.write_bytes : 0;
     }
     balance(amplification);
+    amplification->has_data = answered_bytes || amplification->data_bytes;
     amplification->unasked_bytes =
         amplification->data_bytes - MIN(answered_bytes, amplification->data_bytes);
 }

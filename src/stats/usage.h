@@ -46,6 +46,10 @@ struct amplification {
     uint64_t other_bytes;
     uint64_t copy_bytes; /* added by the layers: mirrors, parity and their own records */
     uint64_t disk_bytes; /* written to the lowest devices */
+
+    /* If none of the data reached them, what they wrote was for something else, such as a resync.
+     */
+    bool has_data;
 };
 
 struct usage {
@@ -71,3 +75,6 @@ void usage_free(struct usage *usage);
 
 /* Bytes on the disks for each byte that was to be written; NAN without write calls. */
 double amplification_factor(const struct amplification *amplification);
+
+/* Its calls, if any, never reached a device. Such processes are ranked last. */
+bool process_usage_is_idle(const struct process_usage *usage);

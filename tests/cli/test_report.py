@@ -122,7 +122,10 @@ def test_series(shop):
     assert [step["mean_ns"] for step in series[2:4]] == [None, 100 * US]
 
 
-@pytest.mark.parametrize("counted, verdict", [(2, "equal the kernel's"), (3, "kernel counted 3")])
+@pytest.mark.parametrize(
+    "counted, verdict",
+    [(1, "kernel counted 1"), (2, "equal the kernel's"), (3, "kernel counted 3")],
+)
 def test_comparison_with_the_kernels_counters(story, path, disk, app, counted, verdict):
     story.event(0, 0, "counters", device=disk, op="write", ios=100, sectors=800)
     story.io(MS, app, disk, 0)
@@ -133,6 +136,7 @@ def test_comparison_with_the_kernels_counters(story, path, disk, app, counted, v
     assert list(counters["write"].values()) == [counted, 8 * KIB, 2, 8 * KIB]
     assert counters["read"] is None
     assert verdict in text("report", path)
+    assert ("cover a little less time" in text("report", path)) == (counted == 1)
     assert report("--from", "1ms", path)["devices"][0]["counters"]["write"] is None
 
 
@@ -150,6 +154,27 @@ def test_write_amplification(story, path, disk, app, unit, is_finding):
     assert ["4.0 times as much" in found["text"] for found in summary["findings"]] == [
         True
     ] * is_finding
+
+
+def test_calls_that_reach_no_disk_get_no_amplification_and_no_row(story, path, disk, app):
+    file = story.file("/a", disk)
+    story.event(MS, app, "call_enter", call="write", file=file.id, bytes=100, flags="has_bytes")
+    story.event(2 * MS, app, "call_exit", result=100)
+    story.io(3 * MS, story.process(9, "md0_resync", flags="kernel"), disk, 0, 128 * MIB)
+    summary, printed = report(story.write(path)), text("report", path)
+
+    assert summary["amplification"]["asked_bytes"] == 100 and not summary["findings"]
+    assert "with none of that data" in printed and "times as much" not in printed
+    assert [process["pid"] for process in summary["processes"]] == [9, app]
+    assert re.findall(r"^ +(\d+) \S+ +\d+ \w*B ", printed, re.M) == ["9"]
+
+
+def test_a_percentile_that_is_the_slowest_call_equals_it(story, path, disk, app):
+    file = story.file("/a", disk)
+    story.direct(MS, app, file)
+    story.direct(S, app, file, busy=720_600 * US)
+    summary = report(story.write(path))
+    assert summary["tails"][0]["p99_ns"] == rows("why", path)[0]["total_ns"]
 
 
 def test_findings_group_slow_calls_and_put_errors_first(story, path, disk, app):

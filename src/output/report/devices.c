@@ -145,6 +145,7 @@ static void print_kernel_check(const struct page *page, const struct device_stat
 {
     unsigned compared = 0;
     unsigned differing = 0;
+    bool lacks_some = false;
 
     for (size_t i = 0; i < ARRAY_SIZE(counted_ops); i++) {
         struct kernel_comparison both;
@@ -154,6 +155,8 @@ static void print_kernel_check(const struct page *page, const struct device_stat
         compared++;
         if (both.traced.count == both.kernel.count && both.traced.bytes == both.kernel.bytes)
             continue;
+        lacks_some |=
+            both.traced.count < both.kernel.count || both.traced.bytes < both.kernel.bytes;
         begin_fact(page->out, differing++ ? "" : "Check");
         print_line(page->out, "%s: the kernel counted %s (%s), the trace has %s (%s)",
                    name_of(&block_op_names, counted_ops[i]), format_count(both.kernel.count).text,
@@ -163,6 +166,9 @@ static void print_kernel_check(const struct page *page, const struct device_stat
     if (compared && !differing) {
         begin_fact(page->out, "Check");
         print_line(page->out, "requests and bytes equal the kernel's own counters");
+    } else if (differing && !lacks_some) {
+        begin_fact(page->out, "");
+        print_line(page->out, "the counters cover a little less time than the trace");
     }
 }
 

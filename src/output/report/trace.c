@@ -18,7 +18,7 @@ void section_trace_text(const struct page *page)
     char date[64];
 
     print_styled(out, STYLE_BOLD, "%s of %s", format_duration(audit->duration_ns).text,
-                 info->host[0] ? info->host : "I/O");
+                 trace_has_host(info) ? info->host : "I/O");
     if (info->kernel[0])
         print(out, " (Linux %s)", info->kernel);
     if (info->started_ns && localtime_r(&seconds, &local) &&

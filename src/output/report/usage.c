@@ -29,9 +29,8 @@ static void end_listing(const struct page *page, size_t hidden)
 }
 
 static void write_listing(const struct page *page, const struct usage_listing *listing,
-                          const struct by_index *table_of_records)
+                          const struct by_index *table_of_records, size_t count)
 {
-    size_t count = table_of_records->records.count;
     size_t shown = page->json ? count : MIN(count, page->top);
     struct table table;
 
@@ -94,16 +93,19 @@ void section_processes(const struct page *page)
     static const struct usage_listing listing = {
         "processes", "Processes: their data that reached a device, and how long their bios took",
         process_columns, ARRAY_SIZE(process_columns), write_process};
+    const struct by_index *processes = &page->report->usage.processes;
     const struct traffic *unowned = &page->report->usage.unowned;
+    size_t count = processes->records.count;
 
-    write_listing(page, &listing, &page->report->usage.processes);
+    while (!page->json && count && process_usage_is_idle(processes->records.items[count - 1]))
+        count--;
+    write_listing(page, &listing, processes, count);
     if (page->json) {
         json_begin_object(page->json, "unowned");
         json_unsigned(page->json, "read_bytes", unowned->read_bytes);
         json_unsigned(page->json, "write_bytes", unowned->write_bytes);
         json_end_object(page->json);
-    } else if (page->report->usage.processes.records.count &&
-               (unowned->read_bytes || unowned->write_bytes)) {
+    } else if (count && (unowned->read_bytes || unowned->write_bytes)) {
         print_line(page->out, "  The trace shows no owner for %s read and %s written.",
                    format_size(unowned->read_bytes).text, format_size(unowned->write_bytes).text);
     }
@@ -157,8 +159,9 @@ void section_files(const struct page *page)
     static const struct usage_listing listing = {
         "files", "Files, by their data that reached a device", file_columns,
         ARRAY_SIZE(file_columns), write_file};
+    const struct by_index *files = &page->report->usage.files;
 
-    write_listing(page, &listing, &page->report->usage.files);
+    write_listing(page, &listing, files, files->records.count);
 }
 
 void section_waited_files(const struct page *page)
@@ -237,8 +240,9 @@ void section_cgroups(const struct page *page)
 {
     static const struct usage_listing listing = {"cgroups", "Cgroups", cgroup_columns,
                                                  ARRAY_SIZE(cgroup_columns), write_cgroup};
+    const struct by_index *cgroups = &page->report->usage.cgroups;
 
-    write_listing(page, &listing, &page->report->usage.cgroups);
+    write_listing(page, &listing, cgroups, cgroups->records.count);
 }
 
 static void print_written_part(struct writer *out, const char *label, uint64_t bytes,
@@ -267,8 +271,10 @@ void section_amplification_text(const struct page *page)
         print_line(out, "  %-16s %9s  mapped, dirtied earlier, or by processes not selected",
                    "other data", format_size(written->unasked_bytes).text);
     print(out, "  %-16s %9s", "on the disks", format_size(written->disk_bytes).text);
-    if (written->asked_bytes)
+    if (written->asked_bytes && written->has_data)
         print(out, "  %.2f times as much", amplification_factor(written));
+    else if (written->asked_bytes)
+        print(out, "  with none of that data");
     write_char(out, '\n');
     print_written_part(out, "data", written->data_bytes, written->disk_bytes);
     print_written_part(out, "journal", written->journal_bytes, written->disk_bytes);

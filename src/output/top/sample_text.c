@@ -305,7 +305,7 @@ void sample_print_title(struct writer *out, const struct trace_info *info,
     if (sample->lost)
         print_styled(out, STYLE_WARNING, "  %s lost so far",
                      phrase_count(sample->lost, "event", "events").text);
-    if (info->host[0])
+    if (trace_has_host(info))
         print(out, "  on %s", info->host);
     write_char(out, '\n');
     if (sample->stall_ns)

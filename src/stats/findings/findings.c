@@ -112,7 +112,7 @@ void findings_gather(struct report *report)
     find_waits(report, true);
     find_flush_outliers(report);
     find_slow_device(report);
-    if (amplification_factor(written) >= NOTABLE_AMPLIFICATION &&
+    if (written->has_data && amplification_factor(written) >= NOTABLE_AMPLIFICATION &&
         written->disk_bytes >= NOTABLE_DISK_BYTES)
         vec_push(&report->findings, (struct finding){FINDING_AMPLIFICATION});
     if (!trace_is_complete(report->scope.model))

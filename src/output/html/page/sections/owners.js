@@ -99,8 +99,8 @@ function showCallTypes() {
 
 function showAmplification() {
     const written = data.summary.amplification;
-    const asked = `Writing ${formatSize(written.asked_bytes)} put ${
-        formatSize(written.disk_bytes)} on the disks. `;
+    const asked = `Calls wrote ${formatSize(written.asked_bytes)}, and the disks ${
+        formatSize(written.disk_bytes)}. `;
     /** @type {[string, number][]} */
     const parts = [
         ['data', written.data_bytes],
