@@ -34,7 +34,8 @@ int rpc_end(u64 *context)
     const struct rpc_task *rpc = (const struct rpc_task *)context[0];
     u64 unsent_ns = context[1];
     u64 total_ns = context[3];
-    struct ring *ring = rpc && total_ns >= SLOW_RPC_NS ? this_ring() : NULL;
+    struct ring *ring =
+        rpc && total_ns >= SLOW_RPC_NS && total_ns >= shared.limits.bio_ns ? this_ring() : NULL;
     struct event *event = ring ? event_begin(ring, EVENT_RPC, 0) : NULL;
 
     if (!event)

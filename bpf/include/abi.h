@@ -264,6 +264,7 @@ struct probe_shared {
     uint64_t lists_cut;         /* a request's bios or a batch of aio calls outran a loop's bound */
     uint64_t user_stacks_dropped;
     uint64_t bios_untracked; /* `watch` found no room for their times */
+    uint64_t resume_rounds;  /* while `watch` looks out for the resume of a dm device */
     struct fact_limits limits;
     uint64_t limit_ticks; /* `limits.call_ns`, in ticks */
     int32_t offsets[OFFSET_COUNT];

@@ -1,10 +1,14 @@
-/* Who has frozen a filesystem. No tracepoint says so, but a freeze sleeps, for RCU if no more. */
+/*
+ * Who has frozen a filesystem or suspended a dm device. No tracepoint says so, but each sleeps, for
+ * RCU if no more, and a resume wakes a worker.
+ */
 #pragma once
 
 #include "bpf/watch/saved_call.h"
 
 enum {
-    FREEZER_SLOTS = 16
+    FREEZER_SLOTS = 16,
+    RESUME_ROUNDS = 600, /* for which wake-ups are looked at after a suspend */
 };
 
 struct freezer {
@@ -14,13 +18,34 @@ struct freezer {
 
 TABLE(freezers, BPF_MAP_TYPE_ARRAY, struct freezer, FREEZER_SLOTS);
 
-SUBPROGRAM int note_if_freezing(struct task_struct *task)
+static __always_inline bool is_in_ioctl(struct task_struct *task)
 {
     const struct syscall_spec *spec = saved_syscall(task);
+
+    return spec && spec->form == FORM_IOCTL;
+}
+
+/* It is sent many times for one ioctl. */
+SUBPROGRAM int note_if_suspending(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    if (!is_in_ioctl(task) || !is_in_dm_suspend())
+        return 0;
+    make_known(task);
+    if (send_dm_request())
+        shared.resume_rounds = RESUME_ROUNDS;
+    return 0;
+}
+
+/* `task` is the running thread. */
+SUBPROGRAM int note_if_freezing(struct task_struct *task)
+{
     u64 args[ARG_SLOTS] = {0};
 
-    if (!spec || spec->form != FORM_IOCTL)
+    if (!is_in_ioctl(task))
         return 0;
+    note_if_suspending();
     syscall_arguments(user_registers(task), is_32_bit_call(task), args);
     if (ioctl_call_type((u32)args[1]) != CALL_FIFREEZE)
         return 0;
@@ -49,6 +74,8 @@ __noinline u32 freezer_holding(u64 lock)
 /* Or the next freeze, which may be dm's, would be put on the same thread. */
 SUBPROGRAM int forget_thawed(void)
 {
+    if (shared.resume_rounds)
+        shared.resume_rounds--;
     for (u32 i = 0; i < FREEZER_SLOTS; i++) {
         struct freezer *freezer = entry_in(&freezers, i);
 

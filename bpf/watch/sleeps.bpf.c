@@ -290,6 +290,8 @@ int watch_wake(u64 *context)
 
     if (!turn || !sleeper)
         return 0;
+    if (shared.resume_rounds)
+        note_if_suspending();
 
     u32 tick = (u32)bpf_jiffies64();
     u32 ticks = long_turn(turn, thread, tick);

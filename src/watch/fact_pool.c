@@ -23,7 +23,7 @@ uint64_t fact_key(const struct fact *fact)
 
 static size_t bytes_of(const struct fact *fact)
 {
-    return sizeof(*fact) + (fact->stack ? strlen(fact->stack) : 0);
+    return sizeof(*fact) + (fact->text ? strlen(fact->text) : 0);
 }
 
 /* Keeps those that have a span. */
@@ -37,7 +37,7 @@ static void close_ranks(struct fact_pool *pool, facts *list)
             continue;
         }
         pool->bytes -= bytes_of(fact);
-        free(fact->stack);
+        free(fact->text);
     }
     list->count = kept;
 }
@@ -170,7 +170,7 @@ static bool read_sleep(struct fact_pool *pool, struct fact *fact, const struct e
     fact->form = HOLDS_SLEEP;
     fact->span.from_ns -= MIN(event->time_ns, sleep->wait.asleep_ns + sleep->wait.runnable_ns);
     fact->is_pending = sleep->wait.flags & WAIT_UNFINISHED;
-    fact->stack = map_remove(&pool->next_stacks, event->thread);
+    fact->text = map_remove(&pool->next_stacks, event->thread);
     return true;
 }
 
@@ -191,15 +191,36 @@ static bool read_bio(struct fact *fact, const struct event *event)
     return true;
 }
 
+/* Only the first of those that one ioctl gives. */
+static bool read_dm_request(struct fact_pool *pool, struct fact *fact, const struct event *event)
+{
+    struct blob name = event->device.name;
+    const uint64_t parts[] = {event->kind, event->thread, event->device.device,
+                              XXH3_64bits(name.data, name.size)};
+    uint64_t request = XXH3_64bits(parts, sizeof(parts));
+
+    if (request == pool->last_dm_request)
+        return false;
+    pool->last_dm_request = request;
+    fact->form = HOLDS_EVENT;
+    fact->event = *event;
+    fact->event.device.name.data = fact->text = xstrndup(name.size ? name.data : "", name.size);
+    return true;
+}
+
 static bool read_fact(struct fact_pool *pool, struct fact *fact, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_FACT:
         return event->text.id == FACT_SLEEP ? read_sleep(pool, fact, event)
                                             : event->text.id == FACT_BIO && read_bio(fact, event);
+    case EVENT_DM_SUSPEND:
+    case EVENT_DM_RESUME:
+        return read_dm_request(pool, fact, event);
     case EVENT_BLOCK_LOAD:
         fact->span.from_ns = fact->span.to_ns -= MIN(event->time_ns, event->load.ago_ns);
         /* fall through */
+    case EVENT_RPC:
     case EVENT_JOURNAL_WORK:
     case EVENT_JOURNAL_COMMIT:
         fact->form = HOLDS_EVENT;

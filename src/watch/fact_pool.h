@@ -9,7 +9,7 @@
 enum fact_form {
     HOLDS_SLEEP,
     HOLDS_BIO,
-    HOLDS_EVENT, /* totals and journal events, which the model takes as they are */
+    HOLDS_EVENT, /* totals, and others that the model takes as they are */
 };
 
 /* Its times are the trace's. */
@@ -19,7 +19,7 @@ struct fact {
     uint16_t cpu;
     uint8_t form; /* enum fact_form */
     bool is_pending;
-    char *stack; /* of a sleep, or NULL */
+    char *text; /* the stack of a sleep, or the name of a dm device; or NULL */
     union {
         struct sleep_fact sleep;
         struct bio_fact bio;
@@ -38,6 +38,7 @@ struct fact_pool {
 
     /* The pool's own */
     size_t bytes;
+    uint64_t last_dm_request;
     struct map next_stacks; /* by thread */
 };
 

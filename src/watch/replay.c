@@ -162,9 +162,9 @@ static void tell_exit(struct model *model, uint32_t thread, uint64_t request)
 
 static void tell_wait(struct model *model, const struct fact *fact)
 {
-    if (fact->stack)
+    if (fact->text)
         tell_event(model, (struct event){0, fact->thread, EVENT_WAIT_STACK,
-                                         .text.text = {fact->stack, strlen(fact->stack)}});
+                                         .text.text = {fact->text, strlen(fact->text)}});
     tell_event(model, (struct event){0, fact->thread, EVENT_WAIT, .wait = fact->sleep.wait});
 }
 

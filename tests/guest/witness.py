@@ -15,6 +15,8 @@ from lab.workload import MS
 MIN_NS = 50 * MS
 ROUND_S = 1.3
 LEAST_NAMED = 0.9
+# Each holds of any wait of its kind, whatever more can be said.
+BROAD_REASONS = {"device.io", "queue.scheduler", "sleep.nfs"}
 
 
 def culprit_of(row):
@@ -24,6 +26,9 @@ def culprit_of(row):
 
 def is_as_good(stall, call):
     """Two reasons may have had the same share of a call."""
+    if stall["reason"] == call["reason"] == "stacking.suspended" and not call["culprit"]["pid"]:
+        # `watch` was there before the recording, and may have seen who did it.
+        return stall["culprit"]["name"] in (call["culprit"]["name"], "dmsetup")
     shares = Counter()
     for segment in call["segments"]:
         shares[segment["reason"]] += segment["total_ns"]
@@ -42,8 +47,10 @@ def mark(call, stalls):
         return "missed", None
     if is_as_good(stall, call):
         return "named", stall
-    is_true = stall["reason"] == call["reason"] or stall["cause"] == "unknown"
-    return "vague" if is_true and not stall["culprit"] else "wrong", stall
+    is_broader = stall["cause"] == call["cause"] and stall["reason"] in BROAD_REASONS
+    is_true = stall["reason"] == call["reason"] or is_broader or stall["cause"] == "unknown"
+    blames_another = stall["culprit"] and culprit_of(stall) != culprit_of(call)
+    return "vague" if is_true and not blames_another else "wrong", stall
 
 
 def describe(row):

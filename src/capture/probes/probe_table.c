@@ -10,6 +10,8 @@
 #include "bpf/storage_direct.packed.h"
 #include "bpf/system.packed.h"
 #include "bpf/system_direct.packed.h"
+#include "bpf/watch.packed.h"
+#include "bpf/watch_direct.packed.h"
 #include "capture/probes/system_probes.h"
 
 #define NO_CALLS "calls are not listed or explained"
@@ -133,5 +135,11 @@ const struct probe_object probe_objects[] = {
     {"rpc", &rpc_bpf, rpc_specs, "sunrpc", "rpc_stats_latency"},
     {"system", &system_bpf, system_specs, .direct_bytes = &system_direct_bpf},
     {"stacks", &stacks_bpf, stack_specs}, /* last, as its programs build on the others' notes */
+    {0},
+};
+
+const struct probe_object watch_objects[] = {
+    {"watch", &watch_bpf, watch_specs, .direct_bytes = &watch_direct_bpf},
+    {"rpc", &rpc_bpf, rpc_specs, "sunrpc", "rpc_stats_latency"},
     {0},
 };

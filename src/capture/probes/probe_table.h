@@ -25,3 +25,4 @@ extern const struct probe_object probe_objects[];
 
 /* The same for `watch`. */
 extern const struct probe_object watch_objects[];
+extern const struct probe_spec watch_specs[];

@@ -1,5 +1,3 @@
-#include "bpf/watch.packed.h"
-#include "bpf/watch_direct.packed.h"
 #include "capture/probes/probe_table.h"
 
 #define NO_LOCKS "waits for locks are mostly unknown, and have no holder"
@@ -9,7 +7,7 @@
 #define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
 
 /* Ends are attached before beginnings, so that nothing seems to hang for want of its end. */
-static const struct probe_spec watch_specs[] = {
+const struct probe_spec watch_specs[] = {
     {"watch_complete", EVENT_FACT},
     {"watch_bio_complete", EVENT_FACT},
     {"watch_issue", EVENT_FACT},
@@ -36,10 +34,5 @@ static const struct probe_spec watch_specs[] = {
     {"jbd2_commit", EVENT_FACT, "a journal's first commit is explained less", "jbd2"},
     {"xfs_last_work", EVENT_FACT, NO_JOURNAL_OWNERS, "xfs"},
     {"xfs_rolling_work", EVENT_FACT, NO_JOURNAL_OWNERS, "xfs"},
-    {0},
-};
-
-const struct probe_object watch_objects[] = {
-    {"watch", &watch_bpf, watch_specs, .direct_bytes = &watch_direct_bpf},
     {0},
 };
