@@ -266,7 +266,8 @@ struct probe_shared {
     uint64_t bios_untracked; /* `watch` found no room for their times */
     uint64_t resume_rounds;  /* while `watch` looks out for the resume of a dm device */
     struct fact_limits limits;
-    uint64_t limit_ticks; /* `limits.call_ns`, in ticks */
+    uint64_t limit_ticks;      /* `limits.call_ns`, in ticks */
+    uint64_t least_held_bytes; /* for a process to be listed as holding memory */
     int32_t offsets[OFFSET_COUNT];
     struct route routes[MAX_ROUTES];
     struct device_slot devices[DEVICE_SLOTS];

@@ -206,7 +206,17 @@ struct thread_info {
 struct sched_entity {
     u64 sum_exec_runtime;
 };
+struct percpu_counter {
+    int64_t count;
+};
+struct mm_rss_stat {
+    atomic64_t count[4];
+};
+struct mm_struct___atomic {
+    struct mm_rss_stat rss_stat; /* through 6.1 */
+};
 struct mm_struct {
+    struct percpu_counter rss_stat[4];
     unsigned long arg_start;
     unsigned long start_code;
     unsigned long start_stack;

@@ -5,4 +5,5 @@
 #include "bpf/storage/calls.bpf.c"
 #include "bpf/storage/fs.bpf.c"
 #include "bpf/storage/io_uring.bpf.c"
+#include "bpf/storage/memory.bpf.c"
 #include "bpf/storage/waits.bpf.c"

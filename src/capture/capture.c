@@ -14,6 +14,7 @@
 #include "capture/drain/probe_clock.h"
 #include "capture/drain/translate.h"
 #include "capture/machine/announce.h"
+#include "capture/machine/free_memory.h"
 #include "capture/machine/scope.h"
 #include "capture/machine/settings.h"
 #include "capture/probes/config.h"
@@ -170,6 +171,17 @@ static int rest_ms(const struct capture *capture)
     return ring_reader_is_held_back(reader) ? 1 : 0;
 }
 
+static void list_memory_holders(struct capture *capture)
+{
+    enum {
+        LISTED_DIVISOR = 64
+    };
+
+    capture->probes.shared->least_held_bytes = memory_if_short() / LISTED_DIVISOR;
+    if (capture->probes.shared->least_held_bytes)
+        probes_iterate(&capture->probes, "snapshot_memory");
+}
+
 static int wait_and_collect(struct capture *capture, struct error *error)
 {
     struct pollfd watched[] = {
@@ -187,6 +199,7 @@ static int wait_and_collect(struct capture *capture, struct error *error)
         capture->audit_due_ns = now_ns + AUDIT_INTERVAL_NS;
         probes_iterate(&capture->probes, "snapshot_sleepers");
         probes_iterate(&capture->probes, "stack_sleepers");
+        list_memory_holders(capture);
         losses_note_others(&capture->losses, &capture->notes, now_ns, &capture->probes,
                            capture->reader);
     }

@@ -35,6 +35,7 @@ capture_dep = declare_dependency(
       'machine/containers.c',
       'machine/diskless.c',
       'machine/dm_targets.c',
+      'machine/free_memory.c',
       'machine/mounts.c',
       'machine/scope.c',
       'machine/settings.c',

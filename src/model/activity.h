@@ -194,6 +194,13 @@ struct call {
     struct list_node open;
 };
 
+/* The largest process when the machine was last seen short of memory. */
+struct memory_holder {
+    const struct process *process; /* NULL before that */
+    uint64_t bytes;
+    uint64_t time_ns;
+};
+
 /* A slow call to an NFS server. */
 struct rpc {
     struct span span;

@@ -145,6 +145,9 @@ static void apply_thread_event(struct model *model, const struct event *event)
     case EVENT_DM_RESUME:
         on_dm_control(model, event);
         break;
+    case EVENT_MEMORY_HELD:
+        on_memory_held(model, event->counters.ios);
+        break;
     case EVENT_WAIT:
         on_wait(model, &event->wait);
         break;

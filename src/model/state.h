@@ -116,6 +116,7 @@ struct model {
     struct ended_bios housekeeping_bios;
     struct load_log writeback;
     struct global_sync global_sync;
+    struct memory_holder memory_holder;
     struct read_pages *read_pages; /* NULL until the first read into the page cache */
     DEQUE(struct rpc) rpcs;
     struct map procedures; /* their names, by hash */

@@ -89,23 +89,25 @@ def test_direct_reclaim(guest, storage, tracer):
     guest.defer(f"swapoff {swap}")
     reserve = "/proc/sys/vm/min_free_kbytes"
     guest.defer(f"echo {int(guest.run(f'cat {reserve}'))} >{reserve}")
-    hog = ["name hog", "touch size=96m", "say ready", "sleep ms=600000"]
+    hold = ["name hog", "touch size=96m", "say ready", "sleep ms=600000"]
     read = ["name victim", file, "read", "say ready"]
     start = guest.flag()
     with tracer.recording("-d", folder, "-d", swap, "--comm", "victim") as trace:
         control = guest.workload(*read, "read size=1m", "evict")
-        guest.start_workload(*hog)
+        hog = guest.start_workload(*hold)
         job = guest.start_workload(*read, f"await {start}", "touch size=48m")
         storage.tune_scsi(delay=5)
         # Filling the machine would take long, so nearly all that is free is put in reserve.
         free_kb = int(guest.run("grep MemFree /proc/meminfo").split()[1])
-        guest.run(f"echo {free_kb - 4096} >{reserve}; : >{start}")
+        guest.run(f"echo {free_kb - 4096} >{reserve}; sleep 1.2; : >{start}")
         victim = guest.finish_workload(job)
         guest.run(f"echo 8192 >{reserve}")
     storage.tune_scsi(delay=0)
 
     assert_healthy(trace, control)
-    assert trace.slowest_call(victim.pid)["reason"] == "memory.reclaim"
+    call = trace.slowest_call(victim.pid)
+    assert call["reason"] == "memory.reclaim", call
+    assert_culprit(call, pid=hog.pid)
 
 
 def test_stable_pages_and_mmap_lock(guest, storage, tracer):

@@ -548,6 +548,32 @@ TEST(a_holder_that_never_slept_is_told_with_its_call)
     }
 }
 
+TEST(reclaim_is_put_down_to_the_largest_process_of_a_recent_list)
+{
+    for (int is_stale = 0; is_stale <= 1; is_stale++) {
+        struct story *story = story_begin();
+
+        tell_named(story, BYSTANDER, "bystander");
+        TELL(story, BYSTANDER, MEMORY_HELD, .counters.ios = 900 * MIB);
+        story->now_ns += MS(1000);
+        TELL(story, APP, MEMORY_HELD, .counters.ios = 100 * MIB);
+        TELL(story, RIVAL, MEMORY_HELD, .counters.ios = 800 * MIB);
+        TELL(story, BYSTANDER, MEMORY_HELD, .counters.ios = 200 * MIB);
+        story->now_ns += is_stale ? MS(5000) : MS(500);
+        tell_entered(story, APP, CALL_PREAD, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        story->now_ns += MS(100);
+        tell_woken(story, APP, since_ns, "reclaim_throttle;try_to_free_pages",
+                   (struct wait_event){0});
+        tell_returned(story, APP);
+        assert_blamed(story, "memory.reclaim", is_stale ? NULL : "process rival");
+        assert_int_equal(says(story, "held the most memory, 800 MiB"), !is_stale);
+        story_free(story);
+    }
+}
+
 TEST(rarer_sleeps_are_named_or_give_their_waker)
 {
     static const char *const cases[][3] = {
@@ -821,6 +847,7 @@ int main(void)
         cmocka_unit_test(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded),
         cmocka_unit_test(only_who_had_a_lock_is_said_to_have_held_it),
         cmocka_unit_test(a_holder_that_never_slept_is_told_with_its_call),
+        cmocka_unit_test(reclaim_is_put_down_to_the_largest_process_of_a_recent_list),
         cmocka_unit_test(rarer_sleeps_are_named_or_give_their_waker),
         cmocka_unit_test(every_sizeable_wait_is_followed),
         cmocka_unit_test(cpu_is_no_more_than_the_kernel_measured),

@@ -76,6 +76,7 @@ static const struct probe_spec storage_specs[] = {
     {"adopt_sleepers", EVENT_WAIT, "calls that hung before tracing began are not listed",
      .needs = "call_exit"},
     {"snapshot_sleepers", EVENT_WAIT, NO_SNAPSHOTS},
+    {"snapshot_memory", EVENT_MEMORY_HELD, "waits for memory do not name who holds it"},
 
     {"dirty_folio", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_page"},
     {"dirty_page", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_folio"},

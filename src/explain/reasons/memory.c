@@ -5,6 +5,7 @@
 #include "explain/reasons/families.h"
 #include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/holds.h"
 #include "model/settings.h"
 
 /* Pages of a deleted file are dropped unseen, so an idle process's count only while written. */
@@ -197,12 +198,38 @@ static const struct reason memory_max = {
     .advice = (const struct advice[]){{NULL, "Raise memory.max[ in {culprit}]."}, {0}},
 };
 
+static void blame_memory_holder(const struct model *model, struct cause *cause)
+{
+    const struct memory_holder *holder = memory_holder_during(model, cause->hull);
+
+    if (!holder)
+        return;
+    cause->culprit = (struct culprit){.process = holder->process};
+    cause->requester = holder->process;
+    cause->load.load.write_bytes = holder->bytes;
+}
+
+static bool by_memory_holder(const struct model *model, const struct cause *cause)
+{
+    return cause->requester && by_stranger(model, cause);
+}
+
+#define HOLDER_CLAUSE "[; {requester} held the most memory, {bytes}]"
+
+/* Documentation/admin-guide/cgroup-v2.rst, "Memory Interface Files" */
+#define HOLDER_ADVICE \
+    "Give {culprit} a cgroup with memory.high, or protect the victim's with memory.min."
+
+static const struct advice reclaim_advice[] = {{by_memory_holder, HOLDER_ADVICE}, {0}};
+
 static const struct reason memory_reclaim = {
     .id = "memory.reclaim",
     .stage = STAGE_MEMORY,
     .text = "direct reclaim",
-    .sentence = "in direct reclaim, because the machine was short of memory",
+    .sentence = "in direct reclaim, because the machine was short of memory" HOLDER_CLAUSE,
     .frames = "try_to_free_pages throttle_direct_reclaim",
+    .blame = blame_memory_holder,
+    .advice = reclaim_advice,
 };
 
 /* A stack holds only so many frames, and those that say why it reclaims are the outer ones. */
@@ -220,17 +247,20 @@ static const struct reason memory_compaction = {
     .id = "memory.compaction",
     .stage = STAGE_MEMORY,
     .text = "memory compaction",
-    .sentence = "in memory compaction",
+    .sentence = "in memory compaction" HOLDER_CLAUSE,
+    .blame = blame_memory_holder,
     .frames = "try_to_compact_pages",
 };
 
-/* Without a limit of its own, the machine is short, and the read's culprit stands. */
+/* Without a limit of its own or a holder of the machine's memory, the read's culprit stands. */
 static void blame_memory_limit(const struct model *model, struct cause *cause)
 {
     struct cgroup_limit limit = memory_limit(model, cause->thread->process);
 
     if (limit.cgroup)
         cause->culprit = (struct culprit){.cgroup = limit.cgroup};
+    else
+        blame_memory_holder(model, cause);
     cause->limit = limit.name;
 }
 
@@ -242,6 +272,7 @@ static bool by_limit(const struct model *model UNUSED, const struct cause *cause
 /* Documentation/admin-guide/cgroup-v2.rst, "Usage Guidelines" */
 static const struct advice paging_advice[] = {
     {by_limit, "If {culprit} is at its {limit}, raise that: what it uses does not fit."},
+    {by_memory_holder, HOLDER_ADVICE},
     {0},
 };
 
@@ -250,7 +281,7 @@ static const struct reason memory_refault = {
     .stage = STAGE_MEMORY,
     .text = "reading back cache that was evicted while in use",
     .sentence = "for[ {device} to return] pages that had been evicted from the cache while in use"
-                "[, under {limit} in {culprit}]",
+                "[, under {limit} in {culprit}]" HOLDER_CLAUSE,
     .follow = FOLLOW_LOG,
     .blame = blame_memory_limit,
     .advice = paging_advice,
@@ -260,8 +291,8 @@ static const struct reason memory_swap_in = {
     .id = "memory.swap_in",
     .stage = STAGE_MEMORY,
     .text = "reading its memory back from swap",
-    .sentence =
-        "for its memory to be read back from swap[ on {device}][, under {limit} in {culprit}]",
+    .sentence = "for its memory to be read back from swap[ on {device}][, under {limit} in "
+                "{culprit}]" HOLDER_CLAUSE,
     .follow = FOLLOW_LOG,
     .blame = blame_memory_limit,
     .advice = paging_advice,

@@ -171,6 +171,7 @@ static bool keeps_earlier(struct sieve *sieve, uint64_t position, const struct e
         return gap_end_ns(event) > sieve->needs->from_ns;
     case EVENT_DM_SUSPEND:
     case EVENT_DM_RESUME:
+    case EVENT_MEMORY_HELD:
     case EVENT_IPC_ENTER:
     case EVENT_IPC_EXIT:
         return true;

@@ -1,6 +1,10 @@
 #include "model/evidence/holds.h"
 
+#include "base/units.h"
 #include "model/state.h"
+
+/* The holders of memory are listed once in this time. */
+#define ROUND_NS NS_PER_S
 
 bool hold_explains(const struct hold *hold, struct span wait, bool is_unfinished)
 {
@@ -70,4 +74,23 @@ void on_dm_control(struct model *model, const struct event *event)
         begin(hold, model->subject.thread->process, model->now_ns);
     if (event->kind == EVENT_DM_RESUME)
         hold->span.to_ns = model->now_ns;
+}
+
+const struct memory_holder *memory_holder_during(const struct model *model, struct span wait)
+{
+    const struct memory_holder *holder = &model->memory_holder;
+
+    return holder->process && holder->time_ns + 2 * ROUND_NS >= wait.from_ns ? holder : NULL;
+}
+
+void on_memory_held(struct model *model, uint64_t bytes)
+{
+    struct memory_holder *holder = &model->memory_holder;
+
+    if (bytes <= holder->bytes && model->now_ns - holder->time_ns < ROUND_NS / 2)
+        return;
+    if (holder->process)
+        entity_unpin(holder->process);
+    *holder = (struct memory_holder){model->subject.thread->process, bytes, model->now_ns};
+    entity_pin(holder->process);
 }
