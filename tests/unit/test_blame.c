@@ -300,6 +300,28 @@ TEST(a_flush_that_is_as_slow_with_little_to_write_is_the_devices)
     story_free(story);
 }
 
+TEST(a_few_small_writes_beside_a_flush_do_not_explain_it)
+{
+    for (int count = 4; count <= 40; count += 36) {
+        struct story *story = story_begin();
+        struct block_event flush = flush_of(1, DISK);
+
+        tell_entered(story, APP, CALL_FDATASYNC, DATABASE);
+        tell_queued(story, APP, flush);
+        tell_flush_issued(story, flush);
+
+        uint64_t since_ns = story->now_ns;
+
+        for (int i = 0; i < count; i++)
+            tell_served(story, RIVAL, write_of(2, 4096, 24), MS(40) / (unsigned)count);
+        tell_flush_completed(story, flush);
+        tell_woken(story, APP, since_ns, NULL, IO_WAIT);
+        tell_returned(story, APP);
+        assert_blamed(story, "flush.cache", count == 4 ? "device sda" : "process rival");
+        story_free(story);
+    }
+}
+
 /* The application's read waits in the queue while `submitter` writes what `dirtier` dirtied. */
 static void tell_read_behind_writeback(struct story *story, uint32_t dirtier, uint32_t submitter)
 {
@@ -839,6 +861,7 @@ int main(void)
         cmocka_unit_test(a_flush_belongs_to_whoever_filled_the_cache),
         cmocka_unit_test(advice_follows_the_settings_and_the_culprit),
         cmocka_unit_test(a_flush_that_is_as_slow_with_little_to_write_is_the_devices),
+        cmocka_unit_test(a_few_small_writes_beside_a_flush_do_not_explain_it),
         cmocka_unit_test(no_limit_is_advised_for_what_a_commit_writes),
         cmocka_unit_test(writeback_that_a_sync_forces_is_told),
         cmocka_unit_test(a_page_that_is_read_again_under_a_limit_is_a_refault),

@@ -381,7 +381,7 @@ void blame_for_flush(const struct model *model UNUSED, struct cause *cause)
 
     const struct owner_load *rival = find_rival(cause, &census, OUTWEIGHS);
 
-    if (rival)
+    if (rival && weight(&rival->load) >= HEAVY_BYTES)
         blame_owner(cause, rival, LOAD_RIVAL);
 }
 
