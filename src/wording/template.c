@@ -197,7 +197,7 @@ static void say_service(struct sentence *out, const struct cause *cause)
     }
     if (bio_is_housekeeping(bio->root) && bio->content != CONTENT_JOURNAL && bio->op != OP_FLUSH &&
         cause->basis == BASIS_TIMING)
-        append(out->text, " that the layer above made for itself");
+        append(out->text, " that a layer above had added");
     /* Where its commands were traced, they tell more. */
     if (bio->requeues && !bio->commands[BIO_COMMAND_DATA])
         append(out->text, ", with %s", phrase_count(bio->requeues, "retry", "retries").text);
@@ -209,14 +209,14 @@ static void say_company(struct sentence *out, const struct cause *cause)
     switch (cause->load_role) {
     case LOAD_NONE:
         if (!cause->unfinished && cause->reason->stage != STAGE_FLUSH)
-            append(out->text, "while it finished nothing else");
+            append(out->text, "while the device finished nothing else");
         break;
     case LOAD_OWN:
-        append(out->text, "while it was busy with the application's own I/O");
+        append(out->text, "while the device was busy with the application's own I/O");
         break;
     case LOAD_RIVAL:
     case LOAD_FORCED:
-        append(out->text, "while it was busy with ");
+        append(out->text, "while the device was busy with ");
         say_culprits_load(out, cause);
         break;
     case LOAD_CACHED:

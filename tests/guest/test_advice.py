@@ -85,6 +85,7 @@ def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler
         assert after.slowest().total_ns < before.slowest().total_ns / 4
 
 
+@pytest.mark.long
 def test_a_lower_io_priority_is_named_and_raised(guest, storage, tracer):
     disk = one_slot_disk(storage)
     read = workload("name victim", f"open {disk} direct", "read at=8k count=1")
@@ -223,6 +224,7 @@ def test_an_xfs_log_that_a_neighbour_fills(guest, storage, tracer):
     assert "Move unpacker" in trace.report()["findings"][0]["advice"]
 
 
+@pytest.mark.long
 def test_a_neighbours_sync_and_its_fsync(guest, storage, tracer):
     disk = one_slot_disk(storage)
     storage.tune_scsi(delay=0)

@@ -53,6 +53,7 @@ def test_calls_are_stored_if_they_sleep_or_give_work(guest, storage, tracer):
     assert min(own.result for own in submitter.calls) == 0
 
 
+@pytest.mark.long
 def test_quick_calls_are_counted(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     guest.run(f"ln -s 1 {folder}/link")

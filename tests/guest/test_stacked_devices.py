@@ -94,6 +94,7 @@ def test_bios_that_dm_holds_back(guest, storage, tracer):
     assert_stall(trace, pathless, "stacking.no_path", kind="device", name=multipath.name)
 
 
+@pytest.mark.long
 def test_who_suspended_a_device(guest, storage, tracer):
     early, mounted = (storage.dm(f"linear {storage.ram_disk()} 0", 32) for _ in range(2))
     crypt = storage.dm_crypt(storage.null_blk())

@@ -105,7 +105,7 @@ TEST(a_chain_goes_through_a_proxy_to_the_disk)
     assert_string_equal(seen_of(story, CLIENT)->verdict.text,
                         "It waited 100.0 ms on a pipe for proxy (300), and through it for rival "
                         "(200), which, in fsync of /data/db, waited 100.0 ms for sda to serve a "
-                        "write of 4 KiB, while it finished nothing else.");
+                        "write of 4 KiB, while the device finished nothing else.");
     story_free(story);
 }
 
