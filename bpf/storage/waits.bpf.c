@@ -65,8 +65,9 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
     if (ring->notes.call.phase == PHASE_NONE && (flags & WAIT_IO) && state->selected &&
         state->named && !config.devices_chosen && is_in_fault(task))
         enter_fault(ring, task, 0);
-    if (ring->notes.call.phase == PHASE_NONE &&
-        (flags & (WAIT_MEMSTALL | WAIT_IO)) == WAIT_MEMSTALL && state->selected && state->named &&
+    /* A stall in I/O is a refault, unless the thread is reclaiming and so writing to swap. */
+    if (ring->notes.call.phase == PHASE_NONE && (flags & WAIT_MEMSTALL) &&
+        (!(flags & WAIT_IO) || (task->flags & PF_MEMALLOC)) && state->selected && state->named &&
         is_user_thread(task))
         enter_reclaim(ring, task);
     state->call = ring->notes.call;

@@ -57,7 +57,9 @@ def test_calls_are_stored_if_they_sleep_or_give_work(guest, storage, tracer):
 def test_quick_calls_are_counted(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     guest.run(f"ln -s 1 {folder}/link")
-    steps = [f"call readlink {folder}/link"] * 50 + [f"call statfs {folder}"] * 7
+    steps = (
+        [f"call readlink {folder}/link"] * 50 + [f"call statfs {folder}"] * 7 + [f"look {folder}"]
+    )
     trace, _ = tracer.record(steps, "-d", folder)
 
     rows = {row["call"]: (row["made"], row["stored"]) for row in trace.report()["metadata_calls"]}

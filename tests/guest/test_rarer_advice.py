@@ -90,15 +90,18 @@ def test_who_froze_a_queue(guest, storage, tracer):
 
 def test_a_commit_that_a_neighbours_limit_holds(guest, storage, tracer):
     disk, other = storage.ram_disk(), storage.ram_disk()
-    folder = storage.filesystem("ext4", disk, "nodelalloc")
-    elsewhere = storage.filesystem("ext4", other, "nodelalloc")
+    folder = storage.filesystem("ext4", disk, "nodioread_nolock")
+    elsewhere = storage.filesystem("ext4", other, "nodioread_nolock")
     batch = storage.cgroup("batch")
     for device in (disk, other):
         guest.write(f"{batch}/io.max", f"{storage.number(device)} wbps={MIB}")
 
     def beside(place, name):
-        guest.workload("name backup", f"cgroup {batch}", f"open {place}/dump", "write size=1m")
-        return guest.workload(f"open {folder}/{name}", "write", "fsync")
+        dump = [f"open {place}/dump", "write size=2m", "say ready", "fsync"]
+        backup = guest.start_workload("name backup", f"cgroup {batch}", *dump)
+        run = guest.workload(f"open {folder}/{name}", "sleep ms=300", "write", "fsync")
+        backup.wait()
+        return run
 
     with tracer.recording("-d", disk) as trace:
         victim = beside(folder, "a")
