@@ -164,7 +164,7 @@ static void add_note(struct export_outcome *outcome, uint64_t count, const char 
 {
     if (count)
         text_add_item(outcome->note, sizeof(outcome->note), "; ",
-                      phrase_count(count, singular, plural).text);
+                      format_counted(count, singular, plural).text);
 }
 
 static void tell_what_is_left_out(const struct fio_exporter *fio, struct export_outcome *outcome)

@@ -143,7 +143,7 @@ static void say_timeouts(struct phrase *words, const struct driver_command *comm
 {
     append(words->text, "hit %s",
            command->timeouts == 1 ? "a timeout"
-                                  : phrase_count(command->timeouts, "timeout", "timeouts").text);
+                                  : format_counted(command->timeouts, "timeout", "timeouts").text);
     for (uint32_t i = 0; command->timeouts == 1 && i < command->attempt_count; i++) {
         const struct attempt *attempt = &command->attempts[i];
 
@@ -157,7 +157,7 @@ static void say_timeouts(struct phrase *words, const struct driver_command *comm
         append(words->text, ", and failed");
     else if (command->retries)
         append(words->text, ", and needed %s",
-               phrase_count(command->retries, "retry", "retries").text);
+               format_counted(command->retries, "retry", "retries").text);
 }
 
 struct phrase phrase_trouble(struct command_trouble trouble)
@@ -165,7 +165,7 @@ struct phrase phrase_trouble(struct command_trouble trouble)
     const struct driver_command *command = trouble.command;
     const struct attempt *last = last_attempt(command);
     struct short_text name = command_type_name(command_type_of(command));
-    struct phrase retries = phrase_count(MAX(command->retries, 1), "retry", "retries");
+    struct counted_text retries = format_counted(MAX(command->retries, 1), "retry", "retries");
     struct phrase words = {""};
 
     append(words.text, "the %s%scommand ", name.text, name.text[0] ? " " : "");

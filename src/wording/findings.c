@@ -49,11 +49,11 @@ static void say_waits(struct sentence *out, const struct report *report,
     append(out->text, "%s", waits->several_victims ? victim->comm : phrase_process(victim).text);
     if (finding->kind == FINDING_STUCK_CALLS) {
         append(out->text, " was still stuck in %s at the end,",
-               phrase_count(waits->calls, "call", "calls").text);
+               format_counted(waits->calls, "call", "calls").text);
     } else {
         append(out->text, " spent %s%s%s, in %s,", waits->threads > 1 ? "up to " : "",
                format_duration(waits->thread_ns).text, waits->threads > 1 ? " per thread" : "",
-               phrase_count(waits->calls, "call", "calls").text);
+               format_counted(waits->calls, "call", "calls").text);
     }
     say_who_held_it(out, finding);
     if (waits->unhindered_ns)
@@ -70,7 +70,7 @@ static void say_waits(struct sentence *out, const struct report *report,
 static void say_failed_calls(struct sentence *out, const struct failed_calls *failed)
 {
     append(out->text, "%s%s failed because of the storage. The first was %s by %s, with %s.",
-           out->text[0] ? " " : "", phrase_count(failed->count, "call", "calls").text,
+           out->text[0] ? " " : "", format_counted(failed->count, "call", "calls").text,
            name_of(&call_type_names, failed->first_type),
            phrase_process(failed->first_process).text, error_name(failed->first_result).text);
 }
@@ -85,11 +85,11 @@ static void say_commands(struct sentence *out, const struct command_mishaps *mis
     struct block_range range = command_range(first);
 
     append(out->text, "%s %s. The first was %s on %s",
-           phrase_count(mishaps->count, "command", "commands").text, what,
+           format_counted(mishaps->count, "command", "commands").text, what,
            name.text[0] ? name.text : "one", first->device->name);
     if (range.is_known)
         append(out->text, ", for %s at LBA %" PRIu64,
-               phrase_count(range.blocks, "block", "blocks").text, range.lba);
+               format_counted(range.blocks, "block", "blocks").text, range.lba);
     append(out->text, ".");
 }
 
@@ -105,7 +105,7 @@ static void say_stuck_ios(struct sentence *out, const struct device_stats *devic
     const struct mishap *pending = &device->pending;
 
     append(out->text, "%s had not finished on %s when the trace ended. The oldest,",
-           phrase_count(pending->count, "I/O", "I/Os").text, device->device->name);
+           format_counted(pending->count, "I/O", "I/Os").text, device->device->name);
     say_io(out, pending);
     append(out->text, ", had waited %s and ", format_duration(pending->age_ns).text);
     if (pending->throttle)
@@ -118,7 +118,7 @@ static void say_stuck_ios(struct sentence *out, const struct device_stats *devic
 static void say_failed_ios(struct sentence *out, const struct device_stats *device)
 {
     append(out->text, "%s failed on %s. The first was",
-           phrase_count(device->failed.count, "I/O", "I/Os").text, device->device->name);
+           format_counted(device->failed.count, "I/O", "I/Os").text, device->device->name);
     say_io(out, &device->failed);
     append(out->text, ", with %s.", error_name(device->failed.error).text);
 }

@@ -48,15 +48,6 @@ struct phrase phrase_cgroup(const struct cgroup *cgroup)
     return phrase;
 }
 
-struct phrase phrase_count(uint64_t count, const char *singular, const char *plural)
-{
-    struct phrase phrase;
-
-    snprintf(phrase.text, sizeof(phrase.text), "%s %s", format_count(count).text,
-             count == 1 ? singular : plural);
-    return phrase;
-}
-
 struct phrase phrase_loss(enum loss_reason reason, uint64_t count, const char *what)
 {
     static const char *const causes[] = {
@@ -72,7 +63,7 @@ struct phrase phrase_loss(enum loss_reason reason, uint64_t count, const char *w
                  what);
     else
         snprintf(phrase.text, sizeof(phrase.text), "%s %s%s%s%s",
-                 count ? phrase_count(count, "event was", "events were").text : "events were",
+                 count ? format_counted(count, "event was", "events were").text : "events were",
                  reason < ARRAY_SIZE(causes) ? causes[reason] : "lost", *what ? " (" : "", what,
                  *what ? ")" : "");
     return phrase;

@@ -18,9 +18,6 @@ struct phrase phrase_thread(const struct thread *thread);
 /* Its path, with a container's or a pod's name. Empty for NULL, and for one without a path. */
 struct phrase phrase_cgroup(const struct cgroup *cgroup);
 
-/* "1 call", "1,024 calls" */
-struct phrase phrase_count(uint64_t count, const char *singular, const char *plural);
-
 /* What was lost and why, then what to do about it. `what` may be empty. */
 struct phrase phrase_loss(enum loss_reason reason, uint64_t count, const char *what);
 const char *loss_remedy(enum loss_reason reason);

@@ -38,8 +38,8 @@ static void say_load(struct sentence *out, const struct owner_load *owner)
 
     if (!bytes || 2 * load->flushes > load->ios) {
         append(out->text, "%s",
-               load->flushes ? phrase_count(load->flushes, "cache flush", "cache flushes").text
-                             : phrase_count(load->ios, "request", "requests").text);
+               load->flushes ? format_counted(load->flushes, "cache flush", "cache flushes").text
+                             : format_counted(load->ios, "request", "requests").text);
         return;
     }
     if (load->write_bytes * 10 >= bytes * 9)
@@ -53,7 +53,7 @@ static void say_load(struct sentence *out, const struct owner_load *owner)
         append(out->text, " %s %s", kind[0] == 'r' ? "from" : "to", owner->path);
     if (load->flushes)
         append(out->text, " and %s",
-               phrase_count(load->flushes, "cache flush", "cache flushes").text);
+               format_counted(load->flushes, "cache flush", "cache flushes").text);
 }
 
 static void say_culprits_load(struct sentence *out, const struct cause *cause)
@@ -200,7 +200,7 @@ static void say_service(struct sentence *out, const struct cause *cause)
         append(out->text, " that a layer above had added");
     /* Where its commands were traced, they tell more. */
     if (bio->requeues && !bio->commands[BIO_COMMAND_DATA])
-        append(out->text, ", with %s", phrase_count(bio->requeues, "retry", "retries").text);
+        append(out->text, ", with %s", format_counted(bio->requeues, "retry", "retries").text);
 }
 
 /* What else the device had to do. */

@@ -45,7 +45,7 @@ static void print_text(const struct view *view, struct profile_rows *rows,
     contrasts_print(out, &contrasts);
     print_heading(out, "%s in %s; the tail is the calls from p99 of their kind up",
                   format_duration(rows->total_ns).text,
-                  phrase_count(by_cause->calls, "call", "calls").text);
+                  format_counted(by_cause->calls, "call", "calls").text);
     table_init(&table, out, FORMAT_TEXT, columns.items, columns.count);
     profile_print_rows(&table, rows, settings->top ? settings->top : TOP_IN_TEXT);
     gains_print(out, &estimates);

@@ -45,9 +45,9 @@ static void print_list(const struct view *view, const struct answer *answer)
 
     if (has_peer_waits(answer))
         print_line(out, "The slowest of %s on storage, and of the waits for other processes:",
-                   phrase_count(answer->seen, "call", "calls").text);
+                   format_counted(answer->seen, "call", "calls").text);
     else if (answer->count == answer->seen)
-        print_line(out, "%s, slowest first:", phrase_count(answer->seen, "call", "calls").text);
+        print_line(out, "%s, slowest first:", format_counted(answer->seen, "call", "calls").text);
     else if (answer->count == 1)
         print_line(out, "The slowest of %s calls:", format_count(answer->seen).text);
     else
@@ -72,7 +72,7 @@ static void print_ios_instead(const struct view *view, struct slow_ios *ios)
     if (!count)
         return;
     print_line(context->out, "The slowest of %s, split into time in the queue and on the device:",
-               phrase_count(ios->seen, "I/O", "I/Os").text);
+               format_counted(ios->seen, "I/O", "I/Os").text);
     write_char(context->out, '\n');
     ranking_sort(&ios->ranking);
     slow_ios_print(context->out, ios);
@@ -98,7 +98,7 @@ static int print_answer(const struct view *view, struct slowest *slowest, struct
         print_ios_instead(view, ios);
     else if (!answer.count)
         log_line(context->log, LOG_NOTE, "of %s, none took %s or longer",
-                 phrase_count(answer.seen, "call", "calls").text,
+                 format_counted(answer.seen, "call", "calls").text,
                  format_duration(settings->min_ns).text);
     if (!as_text) {
         print_rows(context, &answer);

@@ -244,7 +244,7 @@ static void print_warnings(const struct view *view)
                  loss_remedy(LOSS_DAMAGE));
     if (audit->unmatched)
         log_line(log, LOG_NOTE, "the trace lacks the end of %s, marked as lost",
-                 phrase_count(audit->unmatched, "call or I/O", "calls or I/Os").text);
+                 format_counted(audit->unmatched, "call or I/O", "calls or I/Os").text);
 }
 
 static void warn_of_no_calls(const struct view *view)

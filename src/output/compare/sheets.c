@@ -152,8 +152,8 @@ struct trace_caption trace_caption(const struct digest *digest)
     struct trace_caption caption = {""};
 
     append(caption.text, "%s, %s, %s%s", format_duration(digest->duration_ns).text,
-           phrase_count(digest->call_count, "call", "calls").text,
-           phrase_count(digest->io_count, "I/O", "I/Os").text,
+           format_counted(digest->call_count, "call", "calls").text,
+           format_counted(digest->io_count, "I/O", "I/Os").text,
            digest->complete ? "" : "; not whole");
     return caption;
 }

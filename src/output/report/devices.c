@@ -118,15 +118,15 @@ static void print_queueing(const struct page *page, const struct device_stats *d
     if (device->unplugs) {
         begin_fact(out, "Plugs");
         print_line(out, "%s, %s (%s on sleep), %.1f requests each",
-                   phrase_count(device->plugs, "plug", "plugs").text,
-                   phrase_count(device->unplugs, "unplug", "unplugs").text,
+                   format_counted(device->plugs, "plug", "plugs").text,
+                   format_counted(device->unplugs, "unplug", "unplugs").text,
                    format_count(device->unplugs_on_sleep).text,
                    ratio(device->unplugged_requests, device->unplugs));
     }
     if (total.turned_away) {
         begin_fact(out, "Busy");
         print_line(out, "%s that would not wait came back with EAGAIN, to be sent again",
-                   phrase_count(total.turned_away, "bio", "bios").text);
+                   format_counted(total.turned_away, "bio", "bios").text);
     }
     if (total.requeues) {
         begin_fact(out, "Requeues");

@@ -25,7 +25,7 @@ void section_trace_text(const struct page *page)
         strftime(date, sizeof(date), "%F %T %Z", &local))
         print(out, " from %s", date);
     write_char(out, '\n');
-    print(out, "%s in %s format, %s lost", phrase_count(audit->events, "event", "events").text,
+    print(out, "%s in %s format, %s lost", format_counted(audit->events, "event", "events").text,
           info->format, audit->lost_total ? format_count(audit->lost_total).text : "none");
     if (report->duration_ns != audit->duration_ns)
         print(out, "; this covers %s to %s", format_moment(info, report->start_ns).text,

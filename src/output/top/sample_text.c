@@ -211,7 +211,7 @@ static void print_stuck_bios(struct writer *out, const struct stuck_bios *stuck)
 
     print_styled(out, STYLE_BAD, "%7s ", format_latency(stuck->oldest_age_ns).text);
     print(out, "%s holds %s; the oldest is %s", stuck->device->name,
-          phrase_count(stuck->count, "bio", "bios").text, place);
+          format_counted(stuck->count, "bio", "bios").text, place);
 }
 
 static const sample_rows *rows_of(const struct sample *sample, enum panel panel)
@@ -304,7 +304,7 @@ void sample_print_title(struct writer *out, const struct trace_info *info,
     print(out, "  over %s", format_duration(sample->to_ns - sample->from_ns).text);
     if (sample->lost)
         print_styled(out, STYLE_WARNING, "  %s lost so far",
-                     phrase_count(sample->lost, "event", "events").text);
+                     format_counted(sample->lost, "event", "events").text);
     if (trace_has_host(info))
         print(out, "  on %s", info->host);
     write_char(out, '\n');

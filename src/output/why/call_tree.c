@@ -136,7 +136,7 @@ static void walk_request(struct tree *tree, struct branch branch, const struct b
            bio->merge_ns != NO_TIME ? ", merged" : "");
     if (bio->requeues)
         append(tree->line.label, ", requeued %s",
-               phrase_count(bio->requeues, "time", "times").text);
+               format_counted(bio->requeues, "time", "times").text);
     end_line(tree);
     walk_commands(tree, branch, bio->commands[BIO_COMMAND_DATA], false);
 }
@@ -229,11 +229,11 @@ static void fold_bios(struct tree *tree, struct branch branch, struct bio *const
         slowest_ns = MAX(slowest_ns, bio_took_ns(tree, bios[i]));
         failed += bios[i]->error != 0;
     }
-    append(tree->line.label, "%s, %s, %s%s", phrase_count(count, "more bio", "more bios").text,
+    append(tree->line.label, "%s, %s, %s%s", format_counted(count, "more bio", "more bios").text,
            format_size(bytes).text, count > 1 ? "the slowest " : "",
            format_duration(slowest_ns).text);
     if (failed)
-        add_trouble(tree, phrase_count(failed, "failed", "failed").text);
+        add_trouble(tree, format_counted(failed, "failed", "failed").text);
     end_line(tree);
 }
 
@@ -368,7 +368,7 @@ static void walk_ranges(struct tree *tree, struct bio *const *bios, size_t count
     free(chosen);
     if (hidden) {
         begin_line(tree, branch_below(top, false), (struct tree_span){NO_TIME});
-        append(tree->line.label, "and %s", phrase_count(hidden, "more bio", "more bios").text);
+        append(tree->line.label, "and %s", format_counted(hidden, "more bio", "more bios").text);
         end_line(tree);
     }
 }
