@@ -1,5 +1,6 @@
 /* NVMe commands, admin ones included, on every transport. */
 #include "bpf/include/cdb.h"
+#include "bpf/include/fold.h"
 #include "bpf/include/thread.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -55,8 +56,15 @@ int nvme_setup(u64 *context)
 
     u32 number = number_of(request);
     struct ring *ring = ring_for(number);
-    struct event *event =
-        ring ? event_begin(ring, EVENT_NVME_SETUP, acting_thread(ring, context)) : NULL;
+
+    if (!ring)
+        return 0;
+
+    u32 thread = acting_thread(ring, context);
+
+    hint_at_next(ring, command_hint(ring, address_of(request)));
+
+    struct event *event = event_begin(ring, EVENT_NVME_SETUP, thread);
 
     if (!event)
         return 0;
@@ -81,6 +89,24 @@ int nvme_setup(u64 *context)
     return 0;
 }
 
+static __always_inline bool fold_completion(struct ring *ring, u64 request, u32 number)
+{
+    u64 hint = ONCE(*command_hint(ring, request));
+    struct event *record = hinted_record(ring, hint);
+
+    if (!record_is(record, EVENT_NVME_SETUP) || record->nvme.request != request ||
+        record->nvme.device != number)
+        return false;
+
+    u32 step_ns = step_begin(ring, hint, record, 0);
+
+    if (!step_ns)
+        return false;
+    record->folded_nvme.complete_ns = step_ns;
+    step_commit(ring, record, EVENT_FOLDED_NVME);
+    return true;
+}
+
 /* This comes before a retry or a failover too. */
 SEC("tp_btf/nvme_complete_rq")
 int nvme_complete(u64 *context)
@@ -92,14 +118,24 @@ int nvme_complete(u64 *context)
 
     u32 number = number_of(request);
     struct ring *ring = ring_for(number);
-    struct event *event = ring ? event_begin(ring, EVENT_NVME_COMPLETE, 0) : NULL;
+
+    if (!ring)
+        return 0;
+
+    uint16_t status = PROBE(state_of(request), status);
+    uint8_t retries = PROBE(state_of(request), retries);
+
+    if (config.folds && !status && !retries && fold_completion(ring, address_of(request), number))
+        return 0;
+
+    struct event *event = event_begin(ring, EVENT_NVME_COMPLETE, 0);
 
     if (!event)
         return 0;
     event->nvme.request = (u64)request;
     event->nvme.device = number;
-    event->nvme.status = PROBE(state_of(request), status);
-    event->nvme.retries = PROBE(state_of(request), retries);
+    event->nvme.status = status;
+    event->nvme.retries = retries;
     event_commit(event, EVENT_NVME_COMPLETE);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* SCSI commands, from the mid-layer to the low-level driver and back. */
 #include "bpf/include/cdb.h"
+#include "bpf/include/fold.h"
 #include "bpf/include/thread.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -60,7 +61,7 @@ enum {
 
 static __always_inline u64 request_of(const struct scsi_cmnd *command)
 {
-    return (u64)command - bpf_core_type_size(struct request);
+    return address_of(command) - bpf_core_type_size(struct request);
 }
 
 static __always_inline u32 number_of(const struct scsi_device *device)
@@ -82,13 +83,90 @@ static __always_inline void describe_address(struct scsi_event *event,
     event->state = device->sdev_state;
 }
 
+/* For a CDB of two words at most, after the entry of a command to a disk that is running. */
+static __always_inline bool fold_cdb(struct ring *ring, u64 request, const u64 *words, u32 length)
+{
+    u64 hint = ONCE(*command_hint(ring, request));
+    struct event *record = hinted_record(ring, hint);
+    struct folded_scsi_entry *steps = &record->folded_scsi_entry;
+
+    if (!record_is(record, EVENT_SCSI_ENTRY) || steps->request != request ||
+        !(steps->flags & COMMAND_NO_ADDRESS) || length > 2 * sizeof(*words))
+        return false;
+
+    u32 step_ns = step_begin(ring, hint, record, 0);
+
+    if (!step_ns)
+        return false;
+    steps->cdb_ns = step_ns;
+    steps->first_word = cdb_word(words, 0, length);
+    steps->second_word = cdb_word(words, 1, length);
+    steps->length = length;
+    step_commit(ring, record, EVENT_FOLDED_SCSI_ENTRY);
+    return true;
+}
+
+/* For a command that went well, on a device that is as it was at the dispatch. */
+static __always_inline bool fold_done(struct ring *ring, const struct scsi_cmnd *command,
+                                      u32 number)
+{
+    u64 hint = ONCE(*command_hint(ring, request_of(command)));
+    struct event *record = hinted_record(ring, hint);
+    const struct scsi_event *dispatch = &record->scsi;
+
+    if (!record_is(record, EVENT_SCSI_DISPATCH) || dispatch->request != request_of(command) ||
+        dispatch->device != number || dispatch->state != command->device->sdev_state ||
+        dispatch->lun > UINT32_MAX || dispatch->channel > UINT8_MAX)
+        return false;
+
+    u32 step_ns = step_begin(ring, hint, record, 0);
+
+    if (!step_ns)
+        return false;
+    record->folded_scsi_dispatch.channel = dispatch->channel;
+    barrier(); /* the next lies where the channel was */
+    record->folded_scsi_dispatch.complete_ns = 0;
+    record->folded_scsi_dispatch.done_ns = step_ns;
+    step_commit(ring, record, EVENT_FOLDED_SCSI_DISPATCH);
+    return true;
+}
+
+static __always_inline bool fold_completion(struct ring *ring, u64 request, u32 number,
+                                            u32 good_bytes)
+{
+    u64 hint = ONCE(*command_hint(ring, request));
+    struct event *record = hinted_record(ring, hint);
+    struct folded_scsi_dispatch *steps = &record->folded_scsi_dispatch;
+
+    if (!record_is(record, EVENT_FOLDED_SCSI_DISPATCH) || steps->request != request ||
+        steps->device != number || steps->bytes != good_bytes || steps->complete_ns)
+        return false;
+
+    u32 step_ns = step_begin(ring, hint, record, steps->done_ns);
+
+    if (!step_ns)
+        return false;
+    steps->complete_ns = step_ns;
+    fold_unlock(ring);
+    return true;
+}
+
+static __always_inline u32 residue_of(const struct scsi_cmnd *command)
+{
+    if (bpf_core_field_exists(command->resid_len))
+        return command->resid_len;
+    return ((const struct scsi_cmnd___with_request *)command)->req.resid_len;
+}
+
 static __always_inline void send_command_cdb(struct ring *ring, const struct scsi_cmnd *command)
 {
     u64 copy[CDB_WORDS];
 
     if (bpf_core_field_exists(command->cmnd)) {
-        send_cdb(ring, EVENT_SCSI_CDB, request_of(command), (const u64 *)command->cmnd,
-                 command->cmd_len);
+        const u64 *words = (const u64 *)command->cmnd;
+
+        if (!config.folds || !fold_cdb(ring, request_of(command), words, command->cmd_len))
+            send_cdb(ring, EVENT_SCSI_CDB, request_of(command), words, command->cmd_len);
         return;
     }
     bpf_probe_read_kernel(copy, sizeof(copy),
@@ -97,8 +175,8 @@ static __always_inline void send_command_cdb(struct ring *ring, const struct scs
 }
 
 /*
- * Returns NULL if the device is not traced, or the ring is full. Some verifiers take any argument
- * of a module's tracepoint to be possibly NULL.
+ * Returns NULL if the device is not traced, the ring is full or the step could be folded. Some
+ * verifiers take any argument of a module's tracepoint to be possibly NULL.
  */
 static __always_inline struct scsi_event *begin_step(const u64 *context, enum event_kind kind,
                                                      const struct scsi_cmnd *command)
@@ -112,12 +190,20 @@ static __always_inline struct scsi_event *begin_step(const u64 *context, enum ev
 
     if (!ring)
         return NULL;
+    if (config.folds && kind == EVENT_SCSI_DONE && !command->result && !residue_of(command) &&
+        fold_done(ring, command, number))
+        return NULL;
+    if (config.folds && kind == EVENT_SCSI_COMPLETE && !command->result &&
+        fold_completion(ring, request_of(command), number, (u32)context[1]))
+        return NULL;
 
     u32 thread = kind == EVENT_SCSI_DISPATCH ? acting_thread(ring, context) : 0;
 
     if (kind == EVENT_SCSI_DISPATCH || kind == EVENT_SCSI_TIMEOUT ||
         (kind == EVENT_SCSI_DONE && command->result))
         send_command_cdb(ring, command);
+    if (kind == EVENT_SCSI_DISPATCH)
+        hint_at_next(ring, command_hint(ring, request_of(command)));
 
     struct event *event = event_begin(ring, kind, thread);
 
@@ -227,7 +313,7 @@ int scsi_entry(u64 *context)
     step.device =
         number ? number : scsi_device_number(step.host, step.channel, step.target, step.lun);
 
-    struct ring *ring = ring_for(step.device);
+    struct ring *ring = number ? this_ring() : ring_for(step.device);
 
     if (!ring)
         return 0;
@@ -236,7 +322,11 @@ int scsi_entry(u64 *context)
     if ((step.flags & COMMAND_PASSTHROUGH) && step.state != SCSI_STATE_RUNNING)
         send_unsent_cdb(ring, address_of(request));
 
-    struct event *event = event_begin(ring, EVENT_SCSI_ENTRY, acting_thread(ring, context));
+    u32 thread = acting_thread(ring, context);
+
+    hint_at_next(ring, command_hint(ring, address_of(request)));
+
+    struct event *event = event_begin(ring, EVENT_SCSI_ENTRY, thread);
 
     if (event) {
         event->scsi = step;
@@ -294,10 +384,7 @@ int scsi_done(u64 *context)
     if (!step)
         return 0;
     describe_result(step, command);
-    if (bpf_core_field_exists(command->resid_len))
-        step->residue = command->resid_len;
-    else
-        step->residue = ((const struct scsi_cmnd___with_request *)command)->req.resid_len;
+    step->residue = residue_of(command);
     step->flags |= COMMAND_HAS_BYTES;
     return end_step(step, EVENT_SCSI_DONE);
 }

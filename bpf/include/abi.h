@@ -19,6 +19,9 @@
  *
  * A probe commits a record by writing its kind, tail_slots and RING_COMMITTED as one word, in
  * the place of `cpu`. The reader clears that bit in every slot before it gives the slot back.
+ *
+ * Until the next fence a probe may still add a step to a record (fold.h). It sets `is_folding` and
+ * then looks at `head`, and the reader does the reverse, so at least one of them sees the other.
  */
 enum {
     RING_COMMITTED = 0x8000,
@@ -41,13 +44,14 @@ _Static_assert((int)CALL_TYPE_COUNT <= (int)RING_MAX_CALL_TYPES, "and quiet call
 
 /* Where a thread stands towards a call. */
 struct open_call {
-    uint8_t phase;  /* enum call_phase, in thread.h */
-    uint8_t flags;  /* enum call_flag */
-    uint8_t type;   /* enum call_type */
-    bool on_device; /* its file is a block device */
-    bool path_due;  /* its path was not in memory at its entry */
-    bool is_quiet;  /* deferred, and where it leads has not been looked at */
-    uint64_t since; /* a deferred call's start, or the thread's count of faults */
+    uint8_t phase;   /* enum call_phase, in thread.h */
+    uint8_t flags;   /* enum call_flag */
+    uint8_t type;    /* enum call_type */
+    bool on_device;  /* its file is a block device */
+    bool path_due;   /* its path was not in memory at its entry */
+    bool is_quiet;   /* deferred, and where it leads has not been looked at */
+    uint16_t unused; /* with no padding, the compiler writes it a word at a time */
+    uint64_t since;  /* a deferred call's start, or the thread's count of faults */
 };
 
 /* What the kernel had counted for a thread when it entered its system call. */
@@ -94,8 +98,22 @@ struct cpu_notes {
     struct task_event hog;
 };
 
+enum {
+    THREAD_HINTS = 64,
+    OBJECT_HINT_BITS = 8,
+};
+
+/* Where the records are that may take steps. Each is a word that is loaded once. */
+struct fold_hints {
+    uint64_t calls[THREAD_HINTS];
+    uint64_t syscalls[THREAD_HINTS];
+    uint64_t bios[1 << OBJECT_HINT_BITS];
+    uint64_t commands[1 << OBJECT_HINT_BITS];
+};
+
 struct ring {
     uint64_t head; /* its lower half and `tail` count slots, and wrap */
+    uint32_t is_folding;
     _Alignas(64) uint32_t tail;
     uint32_t bell;                       /* the position at which the ring is a quarter full */
     _Alignas(64) uint64_t first_drop_ns; /* since the reader last zeroed it */
@@ -103,6 +121,7 @@ struct ring {
     uint64_t dropped[RING_MAX_KINDS];
     uint64_t quiet_calls[RING_MAX_CALL_TYPES];
     struct cpu_notes notes;
+    struct fold_hints hints;
     _Alignas(64) struct event slots[];
 };
 
@@ -146,6 +165,7 @@ struct probe_config {
     uint32_t actions;
     uint32_t page_bytes;
     uint64_t stacks_over_ns; /* zero without user stacks */
+    bool folds;
 
     /* What differs between kernels and has no relocation */
     bool direct_reads; /* bpf_rdonly_cast() is there */
@@ -245,6 +265,7 @@ enum {
     ROUTE_CACHE_SLOTS = 256,
     NAME_STAMP_SLOTS = 65536,
     AIO_USER_SLOTS = 4096,
+    FOLLOWED_SLOTS = 65536,
 };
 
 /* Of disks, partitions and filesystems alike. */
@@ -276,6 +297,7 @@ struct probe_shared {
     uint64_t route_cache[ROUTE_CACHE_SLOTS];
     uint64_t name_stamps[NAME_STAMP_SLOTS];
     bool aio_users[AIO_USER_SLOTS];
+    bool followed[FOLLOWED_SLOTS];
 
     char discard[256]; /* a string is measured by copying it, and the stack is too small */
     char symbol[128];  /* the answer of name_symbol */

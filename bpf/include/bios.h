@@ -18,12 +18,28 @@ static __always_inline int32_t status_error(u32 status)
     return -(int32_t)error;
 }
 
+static __always_inline u32 stable_flags(u32 flags)
+{
+    return (flags >> REQ_FIRST_STABLE_FLAG) & STABLE_FLAGS;
+}
+
+/* A read or a write of some bytes. */
+static __always_inline bool is_transfer(u32 flags, u32 bytes)
+{
+    return bytes && !(flags & REQ_OP_BITS & ~REQ_OP_WRITE);
+}
+
+static __always_inline u32 transfer_op(u32 flags)
+{
+    return OP_READ + (flags & REQ_OP_WRITE);
+}
+
 static __always_inline void describe_operation(struct block_event *block, u32 flags, u32 bytes)
 {
-    u32 ours = (flags >> REQ_FIRST_STABLE_FLAG) & STABLE_FLAGS;
+    u32 ours = stable_flags(flags);
 
-    if (__builtin_expect(bytes && !(flags & REQ_OP_BITS & ~REQ_OP_WRITE), true)) {
-        block->op = OP_READ + (flags & REQ_OP_WRITE);
+    if (__builtin_expect(is_transfer(flags, bytes), true)) {
+        block->op = transfer_op(flags);
         block->flags = ours;
         return;
     }

@@ -45,8 +45,7 @@ static __always_inline const struct file *file_of_fd(const struct task_struct *t
     const struct fdtable *table = POINTER_IN(task, files)->fdt;
 
     /* Reading through NULL gives a NULL that has a type, and so can be read through in turn. */
-    return read_file_pointer(fd < table->max_fds ? address_of(FOLLOW(table, fd)) + fd * sizeof(u64)
-                                                 : 0);
+    return read_file_pointer(fd < table->max_fds ? address_of(table->fd) + fd * sizeof(u64) : 0);
 }
 
 /* Returns the inode that holds the file's data if calls on it are recorded, or NULL. */
@@ -124,6 +123,9 @@ __noinline u64 iovec_total(u64 vectors, u32 count, u32 narrow)
  */
 static __always_inline bool send_enter(struct ring *ring, u32 thread, const struct call_event *call)
 {
+    if (!call->request)
+        hint_at_next(ring, call_hint(ring, thread));
+
     struct event *event = event_begin(ring, EVENT_CALL_ENTER, thread);
 
     if (!event) {
@@ -154,10 +156,38 @@ static __always_inline struct call_start call_start_of(const struct task_struct 
     return (struct call_start){syscall, switch_count(task), task->se.sum_exec_runtime};
 }
 
+/* For a call that did all that it was asked to, and all of whose waits have been sent. */
+static __always_inline bool fold_syscall_exit(struct ring *ring, const struct task_struct *task,
+                                              int64_t result)
+{
+    u64 hint = ONCE(*call_hint(ring, (u32)task->pid));
+    struct event *record = hinted_record(ring, hint);
+    struct folded_call *steps = &record->folded_call;
+
+    if (!call_takes_steps(record, (u32)task->pid) || result != steps->bytes ||
+        !fold_lock(ring, hint))
+        return false;
+
+    /* Until the lock was taken, a preemption could have added a wait. */
+    u64 now = bpf_ktime_get_ns();
+    u32 step_ns = step_until(now, record, steps->leave_ns + steps->asleep_ns + steps->runnable_ns);
+
+    if (!step_ns || switch_count(task) != ONCE(ring->notes.start.switches)) {
+        fold_unlock(ring);
+        return false;
+    }
+    steps->exit_ns = step_ns;
+    step_commit(ring, record, EVENT_FOLDED_CALL);
+    return true;
+}
+
 /* The scheduler's own count says whether the call's waits are all that it spent off the CPU. */
 static __always_inline void send_syscall_exit(struct ring *ring, const struct task_struct *task,
                                               int64_t result, u64 file)
 {
+    if (config.folds && !file && fold_syscall_exit(ring, task, result))
+        return;
+
     struct event *event = event_begin(ring, EVENT_CALL_EXIT, (u32)task->pid);
 
     if (!event)

@@ -229,6 +229,7 @@ struct thread_struct {
     } uw; /* arm64 */
 };
 struct cfs_bandwidth {
+    long long hierarchical_quota;
     u64 throttled_time;
 };
 struct task_group {
@@ -804,6 +805,10 @@ static __always_inline bool on_own_stack(const void *context, struct task_struct
  */
 static __always_inline bool in_interrupt(const void *context, struct task_struct *task)
 {
-    return !on_own_stack(context, task) ||
-           (is_user_thread(task) && syscall_number(user_registers(task)) < 0);
+    if (!task->pid || context < task->stack)
+        return true;
+
+    const struct pt_regs *regs = user_registers(task);
+
+    return context > (const void *)regs || (is_user_thread(task) && syscall_number(regs) < 0);
 }

@@ -116,12 +116,22 @@ static __always_inline struct event *event_begin_with_tail(struct ring *ring, en
     return event;
 }
 
-/* The exchange orders the record's stores before the mark, which the reader loads with acquire. */
+/* Orders earlier stores before this one. x86 does so itself, which spares a locked instruction. */
+static __always_inline void store_release(u32 *word, u32 value)
+{
+#if defined(__TARGET_ARCH_x86)
+    barrier();
+    ONCE(*word) = value;
+#else
+    __sync_lock_test_and_set(word, value);
+#endif
+}
+
+/* The reader loads the mark with acquire. */
 static __always_inline void event_commit_with_tail(struct event *event, enum event_kind kind,
                                                    u32 tail_slots)
 {
-    __sync_lock_test_and_set((u32 *)((char *)event + RING_MARK_OFFSET),
-                             ring_mark(kind, tail_slots));
+    store_release((u32 *)((char *)event + RING_MARK_OFFSET), ring_mark(kind, tail_slots));
 }
 
 static __always_inline struct event *event_begin(struct ring *ring, enum event_kind kind,

@@ -77,6 +77,23 @@ static __always_inline struct thread_state *find_state(struct task_struct *task)
     return POINTER_IN(task, bpf_storage) ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
+static __always_inline bool *followed_flag(u32 thread)
+{
+    return &shared.followed[thread & (FOLLOWED_SLOTS - 1)];
+}
+
+/* For a thread that is selected or named. After an exec it has the id of its process. */
+static __always_inline void follow_thread(const struct task_struct *task)
+{
+    *followed_flag((u32)task->pid) = *followed_flag((u32)task->tgid) = true;
+}
+
+/* NULL too for most of the threads that are neither selected nor named, at a tenth of the cost. */
+static __always_inline struct thread_state *find_followed_state(struct task_struct *task)
+{
+    return *followed_flag((u32)task->pid) ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+}
+
 /* This may allocate, so it must not run under the scheduler's locks. */
 static __always_inline struct thread_state *make_state(struct task_struct *task)
 {
@@ -294,6 +311,8 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
     /* Any process may be the one that a chosen one waits for. */
     if (layer_is_on(LAYER_IPC) && !state->chosen)
         state->selected = visible_id(leader_of(address)) != config.recorder_pid;
+    if (state->selected)
+        follow_thread(task);
     state->named = false;
     state->times_learned = state->title_stamp = 0;
     state->comm[0] = comm_word(task, 0);
@@ -303,8 +322,10 @@ static __always_inline void refresh_state(struct task_struct *task, struct threa
 
 static __always_inline void name_thread(struct task_struct *task, struct thread_state *state)
 {
-    if (!state->named)
-        state->named = send_task_name(address_of(task), state->chosen ? TASK_SELECTED : 0);
+    if (state->named)
+        return;
+    follow_thread(task);
+    state->named = send_task_name(address_of(task), state->chosen ? TASK_SELECTED : 0);
 }
 
 /* Brings this CPU's notes up to date with the running thread, and returns its verdict. */
@@ -345,9 +366,14 @@ static __always_inline bool is_unchanged(const struct ring *ring, const struct t
 }
 
 /* False too if the notes are about another thread. It does not look for a rename. */
+static __always_inline bool is_noted_as_named(const struct ring *ring, u32 thread)
+{
+    return ONCE(ring->notes.verdict) / VERDICT_NAMED == (u64)thread * 2 + 1;
+}
+
 static __always_inline bool is_named(const struct ring *ring, const struct task_struct *task)
 {
-    return ONCE(ring->notes.verdict) / VERDICT_NAMED == (u64)(u32)task->pid * 2 + 1;
+    return is_noted_as_named(ring, (u32)task->pid);
 }
 
 static __always_inline u32 current_verdict(struct ring *ring, const struct task_struct *task)

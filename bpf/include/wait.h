@@ -1,7 +1,54 @@
 /* Ending a wait, which waits.bpf.c begins. */
 #pragma once
 
+#include "bpf/include/fold.h"
 #include "bpf/include/thread.h"
+
+/* The entry of the thread's system call, if the hint leads to it and it has had no exit. */
+static __always_inline bool call_takes_steps(const struct event *record, u32 thread)
+{
+    if (record->thread != thread)
+        return false;
+    if (record_is(record, EVENT_FOLDED_CALL))
+        return !record->folded_call.exit_ns;
+    return record_is(record, EVENT_CALL_ENTER) &&
+           !(record->call.request | record->call.late_ns | record->call.bytes >> 32);
+}
+
+/* For a wait that ends `now`, and of which nothing is known but its times and its waker. */
+static __always_inline bool fold_wait(struct ring *ring, u32 thread,
+                                      const struct thread_state *state, u64 now)
+{
+    const struct wait_event *wait = &state->wait;
+
+    if (!config.folds || (wait->file | wait->offset | (wait->occupant | wait->holder | wait->hint)))
+        return false;
+
+    u64 hint = ONCE(*call_hint(ring, thread));
+    struct event *record = hinted_record(ring, hint);
+    struct folded_call *steps = &record->folded_call;
+
+    if (!call_takes_steps(record, thread) || steps->leave_ns || !fold_lock(ring, hint))
+        return false;
+
+    /* From here on, times count from the call's entry. */
+    u64 end_ns = now - record->time_ns;
+    u64 off_ns = state->off_ns - record->time_ns;
+    u64 wake_ns = wait->flags & WAIT_PREEMPTED ? off_ns : state->wake_ns - record->time_ns;
+
+    if (end_ns > FOLD_SPAN_NS || wake_ns > end_ns || off_ns > wake_ns || !off_ns) {
+        fold_unlock(ring);
+        return false;
+    }
+    steps->leave_ns = off_ns;
+    steps->asleep_ns = wake_ns - off_ns;
+    steps->runnable_ns = end_ns - wake_ns;
+    steps->waker = wait->waker;
+    steps->waker_cpu = wait->waker_cpu;
+    steps->wait_flags = wait->flags;
+    step_commit(ring, record, EVENT_FOLDED_CALL);
+    return true;
+}
 
 /* Sends the wait as it stands at the event's own time. `woken_ns` is zero if it still sleeps. */
 static __always_inline bool send_wait(struct ring *ring, u32 thread,

@@ -4,6 +4,7 @@
 #include "bpf/include/bios.h"
 #include "bpf/include/cdb.h"
 #include "bpf/include/disks.h"
+#include "bpf/include/fold_request.h"
 #include "bpf/include/introduce.h"
 
 enum {
@@ -49,7 +50,16 @@ static __always_inline struct event *begin_bio_event(const u64 *context, enum ev
 {
     struct ring *ring = this_ring();
     u32 device = disk_of_bio(ring, bio);
-    struct event *event = device ? event_begin(ring, kind, passing_thread(ring, context)) : NULL;
+
+    if (!device)
+        return NULL;
+
+    u32 thread = passing_thread(ring, context);
+
+    if (kind == EVENT_BLOCK_GET_REQUEST)
+        hint_at_next(ring, bio_hint(ring, address_of(bio)));
+
+    struct event *event = event_begin(ring, kind, thread);
 
     if (event)
         describe_bio(&event->block, bio, device);
@@ -157,16 +167,21 @@ __noinline int send_passthrough_cdb(u64 request)
     return 0;
 }
 
+/* NULL too if the event could be folded. */
 static __always_inline struct event *begin_request_event(const u64 *context, enum event_kind kind)
 {
     const struct request *request = (const struct request *)context[0];
     const struct bio *bio = ONCE(request->bio); /* before any branch: see POINTER_IN */
     const struct bio *last = kind == EVENT_BLOCK_ISSUE ? ONCE(request->biotail) : NULL;
-    u32 priority = kind == EVENT_BLOCK_INSERT ? ONCE(bio->bi_ioprio) : 0;
+    u32 priority = kind == EVENT_BLOCK_INSERT ? ONCE(bio->bi_ioprio) >> PRIORITY_CLASS_SHIFT : 0;
     struct ring *ring = this_ring();
     u32 device = disk_of_queue(ring, request->q);
 
     if (!device)
+        return NULL;
+    if (config.folds &&
+        (kind == EVENT_BLOCK_INSERT || (kind == EVENT_BLOCK_ISSUE && bio == last)) &&
+        fold_request_step(ring, kind, request, address_of(bio), device, priority))
         return NULL;
     if (kind == EVENT_BLOCK_ISSUE &&
         (bio ? bio != last : (request->cmd_flags & REQ_OP_BITS) == REQ_OP_FLUSH))
@@ -176,13 +191,18 @@ static __always_inline struct event *begin_request_event(const u64 *context, enu
         send_passthrough_cdb(address_of(request));
     }
 
-    struct event *event = event_begin(ring, kind, passing_thread(ring, context));
+    u32 thread = passing_thread(ring, context);
+
+    if (kind == EVENT_BLOCK_ISSUE)
+        hint_at_next(ring, bio_hint(ring, address_of(bio)));
+
+    struct event *event = event_begin(ring, kind, thread);
 
     if (event) {
         describe_request(&event->block, request, device);
         event->block.bio = (u64)bio;
         if (kind == EVENT_BLOCK_INSERT)
-            event->block.priority = priority >> PRIORITY_CLASS_SHIFT;
+            event->block.priority = priority;
     }
     return event;
 }
@@ -346,14 +366,20 @@ static __always_inline void recognise_spent_write(struct block_event *block, con
 UNPREEMPTED(block_rq_complete, block_complete)
 {
     const struct request *request = (const struct request *)context[0];
+    u64 bio = address_of(ONCE(request->bio)); /* before any branch: see POINTER_IN */
     struct ring *ring = this_ring();
     u32 device = disk_of_queue(ring, request->q);
 
+    if (!device)
+        return 0;
     /* Interrupts are threads here. Once named, their waits for a CPU are recorded. */
-    if (kernel_is_realtime() && device && (bpf_get_current_task_btf()->flags & PF_KTHREAD))
+    if (kernel_is_realtime() && (bpf_get_current_task_btf()->flags & PF_KTHREAD))
         acting_thread(ring, context);
+    if (config.folds && !(uint8_t)context[1] &&
+        fold_completion(ring, request, bio, device, (u32)context[2]))
+        return 0;
 
-    struct event *event = device ? event_begin(ring, EVENT_BLOCK_COMPLETE, 0) : NULL;
+    struct event *event = event_begin(ring, EVENT_BLOCK_COMPLETE, 0);
 
     if (!event)
         return 0;
@@ -370,7 +396,7 @@ UNPREEMPTED(block_rq_complete, block_complete)
         block->flags |= BLOCK_MORE;
     /* A request that its driver rejects has had no issue to name its bio. */
     if (!bytes || (uint8_t)context[1])
-        block->bio = (u64)POINTER_IN(request, bio);
+        block->bio = bio;
     block->bytes = bytes;
     if ((uint8_t)context[1])
         block->error =

@@ -39,6 +39,8 @@ int inherit_selection(u64 *context)
     if (state) {
         state->lineage = lineage;
         state->selected = is_worker && inherited->selected;
+        if (state->selected)
+            follow_thread(child);
     }
     return 0;
 }

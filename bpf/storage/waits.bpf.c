@@ -43,15 +43,10 @@ static __always_inline u64 notable_ns(const struct thread_state *state)
     return is_newcomer(state) ? NEWCOMER_NS : NOTABLE_NS;
 }
 
-static __always_inline void switch_out(struct ring *ring, struct task_struct *task, bool preempted,
-                                       u64 now)
+/* Leaving the CPU may be the first sign of a call. Returns whether it serves one for io_uring. */
+static __always_inline bool notice_work(struct ring *ring, struct task_struct *task,
+                                        struct thread_state *state, u32 flags)
 {
-    struct thread_state *state = find_state(task);
-
-    if (!state || (task->__state & TASK_STATE_DEAD))
-        return;
-
-    u32 flags = preempted || !task->__state ? WAIT_PREEMPTED : sleep_flags(task);
     u64 request = state->selected ? io_worker_request(task) : 0;
 
     if (request) {
@@ -70,11 +65,26 @@ static __always_inline void switch_out(struct ring *ring, struct task_struct *ta
         (!(flags & WAIT_IO) || (task->flags & PF_MEMALLOC)) && state->selected && state->named &&
         is_user_thread(task))
         enter_reclaim(ring, task);
+    return request;
+}
+
+static __always_inline void switch_out(struct ring *ring, struct task_struct *task, bool preempted,
+                                       u64 now)
+{
+    struct thread_state *state = find_followed_state(task);
+
+    if (!state || (task->__state & TASK_STATE_DEAD))
+        return;
+
+    u32 flags = preempted || !task->__state ? WAIT_PREEMPTED : sleep_flags(task);
+    bool serves_request =
+        ring->notes.call.phase != PHASE_SYSCALL && notice_work(ring, task, state, flags);
+
     state->call = ring->notes.call;
     state->start = ring->notes.start;
 
     /* Any thread that has used the storage may hold what a call waits for. So may any peer. */
-    if (state->call.phase >= PHASE_SYSCALL || request ||
+    if (state->call.phase >= PHASE_SYSCALL || serves_request ||
         (layer_is_on(LAYER_IPC) && state->selected) ||
         (state->call.phase == PHASE_DEFERRED && (state->named || (flags & WAIT_UNINTERRUPTIBLE))) ||
         (state->named && ((task->flags & PF_KTHREAD) || (flags & WAIT_UNINTERRUPTIBLE)))) {
@@ -123,10 +133,12 @@ static __always_inline u32 name_occupant(struct cpu_notes *notes, u64 from_ns, u
 
 static __always_inline void switch_in(struct ring *ring, struct task_struct *task, u64 now)
 {
-    struct thread_state *state = find_state(task);
+    struct thread_state *state = find_followed_state(task);
 
-    if (!state)
+    if (!state) {
+        ring->notes.call = (struct open_call){0};
         return;
+    }
     ring->notes.call = state->call;
     ring->notes.start = state->start;
     if (!state->off_ns) {
@@ -146,7 +158,8 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
     }
     if (is_in_call(task, state) || now > state->off_ns + notable_ns(state) ||
         (layer_is_on(LAYER_IPC) && state->in_ipc))
-        ring->notes.start.switches += send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
+        ring->notes.start.switches += fold_wait(ring, (u32)task->pid, state, now) ||
+                                      send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
     forget_wait(state);
 }
 
@@ -167,7 +180,6 @@ int wait_switch(u64 *context)
     note_slice(notes, previous, now);
     end_finished_fault(previous, &notes->call);
     switch_out(ring, previous, (bool)context[0], now);
-    notes->call = (struct open_call){0};
     notes->running = (u32)next->pid;
     switch_in(ring, next, now);
     return 0;
@@ -195,7 +207,7 @@ SEC("tp_btf/sched_waking")
 int wait_wake(u64 *context)
 {
     struct task_struct *task = (struct task_struct *)context[0];
-    struct thread_state *state = find_state(task);
+    struct thread_state *state = find_followed_state(task);
 
     if (!state || !(state->named || state->selected))
         return 0;

@@ -22,6 +22,7 @@
 #include "capture/probes/loader.h"
 #include "capture/probes/ring_plan.h"
 #include "capture/stacks/stack_worker.h"
+#include "event/unfold.h"
 
 enum {
     BATCH_EVENTS = 1024,
@@ -233,6 +234,8 @@ static int release(struct capture *capture, struct event_batch *batch)
         note && (limit_ns <= capture_watermark_ns(&capture->source) || capture->stopped);
 
     translate(&capture->translator, capture->batch, count, capture->tail);
+    for (size_t i = 0; capture->stopped && i < count; i++)
+        event_cut_steps(&capture->batch[i], capture->end_ns);
     if (count) {
         capture->released_ns = capture->batch[count - 1].time_ns;
         if (capture->batch[count - 1].kind == EVENT_USER_STACK)
@@ -387,6 +390,7 @@ static void describe_trace(struct capture *capture)
     snprintf(info->kernel, sizeof(info->kernel), "%s", system.release);
     info->layers = capture->config.layers;
     info->actions = capture->config.actions;
+    info->is_folded = capture->config.folds;
     info->cpus = capture->probes.cpus;
     info->devices_chosen = capture->config.devices_chosen;
     info->tasks_chosen = capture->config.tasks_chosen;

@@ -15,6 +15,7 @@ struct capture_options {
     uint32_t actions;        /* ACTION_BITs */
     size_t ring_bytes;       /* for each CPU, rounded up to a power of two; zero for the default */
     uint64_t stacks_over_ns; /* calls this slow get a user stack; zero for none */
+    bool may_fold;           /* the events go to one file and nowhere else: see event/folded.h */
 
     /* For the probes of `watch`, which send facts in place of events; or NULL. */
     const struct fact_limits *limits;

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "event/driver.h"
+#include "event/folded.h"
 #include "event/system.h"
 #include "event/vocabulary.h"
 
@@ -284,6 +285,12 @@ struct event {
         struct ipc_event ipc;
         struct memory_event memory;
         struct mark_event mark;
+        struct folded_request folded_request;
+        struct folded_call folded_call;
+        struct folded_syscall folded_syscall;
+        struct folded_scsi_entry folded_scsi_entry;
+        struct folded_scsi_dispatch folded_scsi_dispatch;
+        struct folded_nvme folded_nvme;
     };
 };
 

@@ -7,6 +7,7 @@ event_sources = files(
   'protocols/scsi_results.c',
   'schema.c',
   'syscall_numbers.c',
+  'unfold.c',
   'vocabulary.c',
 )
 

@@ -20,6 +20,7 @@ struct trace_info {
     bool devices_chosen; /* recorded with -d: see DEVICE_CHOSEN */
     bool tasks_chosen;   /* recorded for some processes: see TASK_SELECTED */
     bool links_inferred; /* tokens were made by matching sectors, not read from the kernel */
+    bool is_folded;      /* it may have the kinds of folded.h, and is fit only to be stored */
     uint64_t from_ns;    /* an excerpt's window, outside which it has only evidence; or zeros */
     uint64_t to_ns;
 };

@@ -44,6 +44,15 @@ static inline bool completion_counts(const struct event *event)
            !(event->block.flags & (BLOCK_MORE | BLOCK_EMPTY));
 }
 
+static inline void tally_add_folded_completion(struct tally *tally, const struct event *event)
+{
+    if (event->folded_request.complete_ns) {
+        tally->kinds[EVENT_BLOCK_COMPLETE]++;
+        tally_op(tally, event)->completed.count++;
+        tally_op(tally, event)->completed.bytes += event->folded_request.bytes;
+    }
+}
+
 static inline void tally_add(struct tally *tally, const struct event *event)
 {
     tally->kinds[event->kind]++;
@@ -70,6 +79,38 @@ static inline void tally_add(struct tally *tally, const struct event *event)
     case EVENT_LOST:
         if (event->lost.reason < LOSS_REASON_COUNT)
             tally->lost[event->lost.reason] += event->lost.count;
+        break;
+    case EVENT_FOLDED_REQUEST:
+        tally->kinds[EVENT_BLOCK_GET_REQUEST]++;
+        tally->kinds[EVENT_BLOCK_INSERT] += event->folded_request.insert_ns != 0;
+        tally->kinds[EVENT_BLOCK_ISSUE] += event->folded_request.issue_ns != 0;
+        tally_add_folded_completion(tally, event);
+        break;
+    case EVENT_FOLDED_ISSUE:
+        tally->kinds[EVENT_BLOCK_ISSUE]++;
+        tally_add_folded_completion(tally, event);
+        break;
+    case EVENT_FOLDED_CALL:
+        tally->kinds[EVENT_CALL_ENTER]++;
+        tally->kinds[EVENT_WAIT] += event->folded_call.leave_ns != 0;
+        tally->kinds[EVENT_CALL_EXIT] += event->folded_call.exit_ns != 0;
+        break;
+    case EVENT_FOLDED_SYSCALL:
+        tally->kinds[EVENT_SYSCALL_ENTER]++;
+        tally->kinds[EVENT_SYSCALL_EXIT] += event->folded_syscall.exit_ns != 0;
+        break;
+    case EVENT_FOLDED_SCSI_ENTRY:
+        tally->kinds[EVENT_SCSI_ENTRY]++;
+        tally->kinds[EVENT_SCSI_CDB] += event->folded_scsi_entry.cdb_ns != 0;
+        break;
+    case EVENT_FOLDED_SCSI_DISPATCH:
+        tally->kinds[EVENT_SCSI_DISPATCH]++;
+        tally->kinds[EVENT_SCSI_DONE] += event->folded_scsi_dispatch.done_ns != 0;
+        tally->kinds[EVENT_SCSI_COMPLETE] += event->folded_scsi_dispatch.complete_ns != 0;
+        break;
+    case EVENT_FOLDED_NVME:
+        tally->kinds[EVENT_NVME_SETUP]++;
+        tally->kinds[EVENT_NVME_COMPLETE] += event->folded_nvme.complete_ns != 0;
         break;
     default:
         break;

@@ -14,6 +14,7 @@ store_dep = declare_dependency(
       'file/reader.c',
       'file/scanner.c',
       'file/spool.c',
+      'file/unfolder.c',
       'file/writer.c',
       'format/columns.c',
       'format/decoder.c',

@@ -29,7 +29,7 @@ static void append_frame(byte_list *file, struct frame_header header, const uint
 
     struct frame *frame = frame_new(&header, packed);
 
-    frame_seal(frame, header.events_before);
+    frame_seal(frame, header.events_before, header.major == FORMAT_MAJOR);
     append(file, &frame->header, frame_bytes(frame));
     free(frame);
     free(packed);

@@ -19,6 +19,7 @@ unit_tests = {
   'driver': [story_dep],
   'explain': [story_dep],
   'flight': [traces_dep, numbered_files_dep],
+  'fold': [traces_dep, stats_dep],
   'grid': [stats_dep],
   'model': [story_dep],
   'names': [story_dep],

@@ -259,6 +259,31 @@ TEST(a_writer_that_never_commits_is_counted)
     free(rings);
 }
 
+TEST(a_record_that_is_taking_a_step_is_not_read)
+{
+    void *rings = zeroed_rings();
+    struct ring_reader *reader = ring_reader_new(rings, STRIDE, CPUS, SLOTS);
+    struct parallel_writer writer = {.ring = ring_reader_ring(reader, 1)};
+    char tail[RING_MAX_TAIL_BYTES];
+    struct event event;
+    uint64_t seed = 1;
+
+    assert_true(write_record(&writer, 1, &seed));
+    writer.ring->is_folding = 1;
+    ring_reader_fence(reader, UINT64_MAX);
+    assert_int_equal(ring_reader_take(reader, UINT64_MAX, &event, 1, tail), 0);
+    assert_true(ring_reader_is_held_back(reader));
+    assert_int_equal(ring_reader_watermark(reader), 0);
+
+    writer.ring->slots[0].words[5] = 77;
+    writer.ring->is_folding = 0;
+    ring_reader_fence(reader, UINT64_MAX);
+    assert_int_equal(ring_reader_take(reader, UINT64_MAX, &event, 1, tail), 1);
+    assert_int_equal(event.words[5], 77);
+    ring_reader_free(reader);
+    free(rings);
+}
+
 static const char *name_low_address(void *context UNUSED, uint64_t address)
 {
     return address == 0x1000 ? "known" : NULL;
@@ -291,6 +316,7 @@ int main(void)
         cmocka_unit_test(nested_writers_come_out_once_and_in_order),
         cmocka_unit_test(parallel_writers_come_out_whole_once_and_in_order),
         cmocka_unit_test(a_writer_that_never_commits_is_counted),
+        cmocka_unit_test(a_record_that_is_taking_a_step_is_not_read),
         cmocka_unit_test(addresses_become_tokens_and_names),
     };
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "event/unfold.h"
 #include "store/file/container.h"
 #include "store/file/reader.h"
 #include "store/format/encoder.h"
@@ -40,7 +41,7 @@ static uint64_t random_number(uint64_t *seed)
     }
 }
 
-static void set_random_field(struct event *event, const struct field *field, uint64_t *seed)
+void set_random_field(struct event *event, const struct field *field, uint64_t *seed)
 {
     static const char text[] = "/var/lib/\xff\xfe/a name longer than any char array;schedule\0end";
     char *member = (char *)event + field->offset;
@@ -61,7 +62,7 @@ static uint64_t latest_ns(const event_list *events)
 void add_random_events(event_list *events, size_t count, uint64_t seed)
 {
     for (size_t i = 0; i < count; i++) {
-        struct event event = {.kind = (uint8_t)(1 + i % (EVENT_KIND_COUNT - 1))};
+        struct event event = {.kind = (uint8_t)(1 + i % (FIRST_FOLDED_KIND - 1))};
 
         event.time_ns = latest_ns(events) + random_number(&seed) % (1ULL << 40);
         event.thread = (uint32_t)random_number(&seed);
@@ -189,9 +190,12 @@ byte_list trace_of(const event_list *events, size_t chunk_events)
     struct encoder *encoder = encoder_new(CHUNK_DEFAULT_BYTES);
     int fd = file_holding("", 0);
     struct container container;
+    struct trace_info info = sample_info;
     struct error error;
 
-    assert_int_equal(container_open(&container, fd, &sample_info, &error), 0);
+    vec_for_each (event, events)
+        info.is_folded |= event_is_folded(event);
+    assert_int_equal(container_open(&container, fd, &info, &error), 0);
     for (size_t done = 0; done < events->count;) {
         struct event_batch rest = {events->items + done, MIN(chunk_events, events->count - done)};
 

@@ -12,7 +12,9 @@ typedef VEC(uint8_t) byte_list;
 
 extern const struct trace_info sample_info;
 
-/* Every kind in turn, with values of every width that repeat often enough to be predicted. */
+void set_random_field(struct event *event, const struct field *field, uint64_t *seed);
+
+/* Every plain kind in turn, with values of every width that repeat often enough to be predicted. */
 void add_random_events(event_list *events, size_t count, uint64_t seed);
 
 /* Random 4 KiB direct reads by several threads, seven events each, with jitter in every time. */

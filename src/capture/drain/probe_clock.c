@@ -32,3 +32,19 @@ struct probe_clock probe_clock_find(void)
 
     return (struct probe_clock){seconds * (int64_t)NS_PER_S + strtoll(next, NULL, 10)};
 }
+
+/* A reading takes a fraction of the time between two probes. */
+bool probe_clock_is_fine(void)
+{
+    const unsigned readings = 256;
+    uint64_t before_ns = 0;
+    unsigned repeats = 0;
+
+    for (unsigned i = 0; i < readings; i++) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+        repeats += now_ns == before_ns;
+        before_ns = now_ns;
+    }
+    return repeats < readings / 2;
+}

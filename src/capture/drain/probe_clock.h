@@ -1,6 +1,7 @@
 /* The probes read the machine's monotonic clock, which a time namespace shifts for a process. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/units.h"
@@ -10,6 +11,9 @@ struct probe_clock {
 };
 
 struct probe_clock probe_clock_find(void);
+
+/* Whether probes that follow each other read different times, so that time alone orders them. */
+bool probe_clock_is_fine(void);
 
 static inline uint64_t probe_clock_ns(struct probe_clock clock)
 {

@@ -12,6 +12,7 @@ enum {
 };
 
 enum {
+    FOLD_LOOKS = 2000, /* a probe that is not interrupted is done long before */
     SETTLE_NAPS = 200,
     SETTLE_NAP_US = 5000,
 };
@@ -88,6 +89,15 @@ static uint64_t next_time(const struct ring_reader *reader, const struct ring_cu
     return is_committed(record) ? record->time_ns : 0;
 }
 
+/* After a fence, whether a probe that passed it in time may still be adding a step to a record. */
+static bool stays_folding(const struct ring *ring)
+{
+    for (int look = 0; look < FOLD_LOOKS; look++)
+        if (!__atomic_load_n(&ring->is_folding, __ATOMIC_SEQ_CST))
+            return false;
+    return true;
+}
+
 void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
 {
     reader->released_ns = ring_reader_watermark(reader);
@@ -98,8 +108,12 @@ void ring_reader_fence(struct ring_reader *reader, uint64_t now_ns)
 
         cursor->fenced =
             (uint32_t)__atomic_fetch_add(&cursor->ring->head, RING_FENCE, __ATOMIC_SEQ_CST);
-        if (cursor->next != cursor->fenced)
-            heap_push(&reader->heap, (struct heap_entry){next_time(reader, cursor), cpu, cursor});
+        if (cursor->next == cursor->fenced)
+            continue;
+
+        uint64_t next_ns = stays_folding(cursor->ring) ? 0 : next_time(reader, cursor);
+
+        heap_push(&reader->heap, (struct heap_entry){next_ns, cpu, cursor});
     }
 }
 
@@ -219,7 +233,7 @@ static bool is_settled(const struct ring_reader *reader, const struct ring_curso
             return false;
         position += 1U + record->tail_slots;
     }
-    return true;
+    return !stays_folding(cursor->ring);
 }
 
 uint64_t ring_reader_settle(const struct ring_reader *reader)

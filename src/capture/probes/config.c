@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/drain/probe_clock.h"
 #include "capture/probes/cgroup_choice.h"
 #include "capture/probes/syscalls.h"
 
@@ -161,6 +162,7 @@ int config_build(struct probe_config *config, const struct capture_options *opti
         .layers = options->layers,
         .actions = options->actions,
         .stacks_over_ns = options->stacks_over_ns,
+        .folds = options->may_fold && probe_clock_is_fine(),
         .devices_chosen = options->device_count > 0,
     };
     config_describe_kernel(config, features);

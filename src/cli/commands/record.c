@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -32,6 +33,18 @@ static bool writes_to_stdout(const struct record_settings *settings)
 static bool makes_many_files(const struct record_settings *settings)
 {
     return settings->flight.ring_bytes || settings->keep;
+}
+
+/*
+ * A folded event's steps are given out only when later events have been read. So the last would be
+ * lost where a file is cut off, and held up where a pipe is read as it is written.
+ */
+static bool writes_one_whole_file(const struct record_settings *settings)
+{
+    struct stat found;
+
+    return !makes_many_files(settings) && !settings->max_bytes && !writes_to_stdout(settings) &&
+           (stat(settings->path, &found) < 0 || S_ISREG(found.st_mode));
 }
 
 /* What is wrong with the options that bound a recording, or NULL. */
@@ -171,7 +184,9 @@ static int run_record(struct context *context)
     const struct record_settings *settings = context->settings;
     struct recording recording = {0};
     struct input input;
-    int status = input_open(&input, context, writes_to_stdout(settings));
+    int status = writes_one_whole_file(settings)
+                     ? input_open_folded(&input, context)
+                     : input_open(&input, context, writes_to_stdout(settings));
 
     for (size_t i = 0; !status && i < settings->notes.count; i++)
         capture_add_notice(input.source, settings->notes.items[i]);

@@ -14,7 +14,7 @@
 #include "output/format/terminal.h"
 #include "store/file/reader.h"
 
-static int open_live(struct input *input, bool stdout_is_data)
+static int open_live(struct input *input, bool stdout_is_data, bool may_fold)
 {
     const struct invocation *invocation = input->context->invocation;
     struct child_options child = {invocation->command, .user = invocation->user,
@@ -27,6 +27,7 @@ static int open_live(struct input *input, bool stdout_is_data)
         .stacks_over_ns = invocation->stacks && !invocation->stacks_over_ns
                               ? DEFAULT_STACKS_OVER_NS
                               : invocation->stacks_over_ns,
+        .may_fold = may_fold,
         .devices = invocation->devices.items,
         .device_count = invocation->devices.count,
         CHOSEN_TASKS(invocation),
@@ -87,7 +88,13 @@ int input_open(struct input *input, struct context *context, bool stdout_is_data
     const word_list *files = &context->invocation->files;
 
     *input = (struct input){.context = context, .live = !files->count};
-    return input->live ? open_live(input, stdout_is_data) : open_files(input, files);
+    return input->live ? open_live(input, stdout_is_data, false) : open_files(input, files);
+}
+
+int input_open_folded(struct input *input, struct context *context)
+{
+    *input = (struct input){.context = context, .live = true};
+    return open_live(input, false, true);
 }
 
 void note_whole_filesystem(struct writer *log, const char *name, const char *mount_point)

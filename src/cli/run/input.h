@@ -21,6 +21,9 @@ struct input {
  */
 int input_open(struct input *input, struct context *context, bool stdout_is_data);
 
+/* Starts a live trace whose events may be folded, and so can only be counted and stored. */
+int input_open_folded(struct input *input, struct context *context);
+
 /* When tracing live: says so, starts the clock of -w, and lets COMMAND run. */
 int input_start(struct input *input, bool show_progress);
 

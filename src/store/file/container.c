@@ -12,7 +12,7 @@ static int put_frame(struct container *container, struct frame *frame, struct er
 {
     if (frame->header.type != FRAME_CHUNK)
         frame->header.first_ns = frame->header.last_ns = container->last_ns;
-    frame_seal(frame, container->events);
+    frame_seal(frame, container->events, container->is_folded);
     container->bytes += frame_bytes(frame);
     container->events += frame->header.event_count;
     container->last_ns = frame->header.last_ns;
@@ -33,6 +33,7 @@ int container_open(struct container *container, int fd, const struct trace_info 
     *container = (struct container){
         .description = description_frame(info),
         .bytes = TRACE_SIGNATURE_BYTES,
+        .is_folded = info->is_folded,
     };
 
     int result = spool_open(fd, &container->spool, error);

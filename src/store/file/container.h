@@ -12,6 +12,7 @@ struct container {
     uint64_t described_at;
     uint64_t events;
     uint64_t last_ns;
+    bool is_folded;
 };
 
 /* Borrows `fd`. Close the container also after a failure. */

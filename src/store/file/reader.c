@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "store/file/scanner.h"
+#include "store/file/unfolder.h"
 #include "store/format/decoder.h"
 
 enum {
@@ -31,6 +32,7 @@ struct trace_reader {
     VEC(uint8_t) unpacked;
     struct decoder *decoder;
     uint64_t description_checksum;
+    uint8_t major;
     uint64_t events_passed; /* given, or reported as lost */
     uint64_t time_ns;       /* of the latest event given */
     struct event loss;
@@ -83,7 +85,7 @@ static int end_damaged(struct trace_reader *reader, struct event_batch *batch, c
 
 static bool follows_in_order(const struct trace_reader *reader, const struct frame_header *header)
 {
-    return header->major == FORMAT_MAJOR && header->event_count <= FRAME_MAX_EVENTS &&
+    return header->major == reader->major && header->event_count <= FRAME_MAX_EVENTS &&
            header->events_before >= reader->events_passed &&
            header->events_before <= UINT64_MAX - header->event_count &&
            header->first_ns >= reader->time_ns && header->last_ns >= header->first_ns;
@@ -234,6 +236,7 @@ static int adopt_description(struct trace_reader *reader, struct error *error)
         reader->source.info = description->info;
         strcpy(reader->source.info.format, "iotrail");
         reader->description_checksum = reader->header.payload_checksum;
+        reader->major = MAX(reader->header.major, PLAIN_FORMAT_MAJOR);
         reader->decoder = decoder_new(description);
     } else {
         result = error_set(error, -EBADMSG,
@@ -287,6 +290,6 @@ int trace_reader_open(int fd, const void *start, size_t start_size, struct sourc
         reader->file_bytes = (uint64_t)status.st_size;
         reader->source.progress = reader_progress;
     }
-    *source = &reader->source;
+    *source = reader->major == FORMAT_MAJOR ? unfolder_open(&reader->source) : &reader->source;
     return 0;
 }

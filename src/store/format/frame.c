@@ -17,13 +17,13 @@ struct frame *frame_new(const struct frame_header *header, const void *payload)
     return frame;
 }
 
-void frame_seal(struct frame *frame, uint64_t events_before)
+void frame_seal(struct frame *frame, uint64_t events_before, bool is_folded)
 {
     struct frame_header *header = &frame->header;
 
     memcpy(header->marker, FRAME_MARKER, sizeof(header->marker));
-    header->major = FORMAT_MAJOR;
-    header->minor = FORMAT_MINOR;
+    header->major = is_folded ? FORMAT_MAJOR : PLAIN_FORMAT_MAJOR;
+    header->minor = is_folded ? FORMAT_MINOR : PLAIN_FORMAT_MINOR;
     header->events_before = events_before;
     header->header_checksum = frame_header_checksum(header);
 }

@@ -12,8 +12,10 @@
 enum {
     TRACE_SIGNATURE_BYTES = 8,
     FRAME_MARKER_BYTES = 4,
-    FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 1,
+    FORMAT_MAJOR = 2, /* of a file with folded events, which earlier readers would leave out */
+    FORMAT_MINOR = 0,
+    PLAIN_FORMAT_MAJOR = 1, /* of any other */
+    PLAIN_FORMAT_MINOR = 1,
     FRAME_MAX_BYTES = 16 << 20, /* of a payload, stored or unpacked */
     FRAME_MAX_EVENTS = 1 << 20,
 };
@@ -53,7 +55,7 @@ struct frame {
 struct frame *frame_new(const struct frame_header *header, const void *payload);
 
 /* Completes the header, once the frame's place in a file is known. */
-void frame_seal(struct frame *frame, uint64_t events_before);
+void frame_seal(struct frame *frame, uint64_t events_before, bool is_folded);
 
 static inline size_t frame_bytes(const struct frame *frame)
 {

@@ -50,6 +50,7 @@ enum object_slot {
 #define NOWHERE(name)
 #define IN_PAGES .shift = 12
 #define SECTORS_IN_PAGES .shift = 3
+#define STEP(member) RULE(member, .coding = CODING_NOISY)
 #define BY_CALL {TABLE_REQUESTS, AT(call.request)}
 #define BY_BIO {TABLE_BIOS, AT(block.bio)}
 #define BY_REQUEST {TABLE_REQUESTS, AT(block.request)}
@@ -118,6 +119,44 @@ static const struct kind_rules kind_rules[EVENT_KIND_COUNT] = {
     [EVENT_SWITCH] = {RULE(sched.next, .coding = CODING_DICTIONARY)},
     [EVENT_WAKE] = {RULE(sched.target, .coding = CODING_DICTIONARY)},
     [EVENT_PAGE_FAULT] = {RULE(memory.address, FROM_THREAD(PAGE), IN_PAGES, TO_THREAD(PAGE))},
+
+    /* These keep what a plain event needs that was too late to be a step. */
+    [EVENT_FOLDED_REQUEST] = {
+        .recall = BY_BIO,
+        .keep = BY_REQUEST,
+        RULE(block.bio, FROM_THREAD(BIO)),
+        RULE(block.flags, TO_OBJECT(FLAGS)),
+        SAME_IO(TO_OBJECT),
+        STEP(folded_request.insert_ns),
+        STEP(folded_request.issue_ns),
+        STEP(folded_request.complete_ns),
+    },
+    [EVENT_FOLDED_ISSUE] = {
+        .recall = BY_BIO,
+        RULE(block.bio, FROM_THREAD(BIO)),
+        SAME_IO(NOWHERE),
+        STEP(folded_request.complete_ns),
+    },
+    [EVENT_FOLDED_CALL] = {
+        .keep = {TABLE_REQUESTS, AT(call.api)}, /* zero, as is the request of a system call */
+        RULE(call.file, FROM_THREAD(FILE), TO_THREAD(FILE)),
+        RULE(call.offset, FROM_THREAD(OFFSET), IN_PAGES, TO_THREAD(OFFSET)),
+        RULE(call.bytes, FROM_THREAD(BYTES), IN_PAGES, TO_THREAD(BYTES), TO_OBJECT(CALL_BYTES)),
+        STEP(folded_call.leave_ns),
+        STEP(folded_call.asleep_ns),
+        STEP(folded_call.runnable_ns),
+        STEP(folded_call.exit_ns),
+    },
+    [EVENT_FOLDED_SYSCALL] = {
+        RULE(syscall.syscall, .coding = CODING_PLAIN),
+        STEP(folded_syscall.exit_ns),
+    },
+    [EVENT_FOLDED_SCSI_ENTRY] = {STEP(folded_scsi_entry.cdb_ns)},
+    [EVENT_FOLDED_SCSI_DISPATCH] = {
+        STEP(folded_scsi_dispatch.done_ns),
+        STEP(folded_scsi_dispatch.complete_ns),
+    },
+    [EVENT_FOLDED_NVME] = {STEP(folded_nvme.complete_ns)},
 };
 // clang-format on
 
