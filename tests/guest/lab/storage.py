@@ -9,6 +9,14 @@ from .workload import MIB, SECTOR
 SCSI_DEBUG = "/sys/bus/pseudo/drivers/scsi_debug"
 NULL_BLK = "/sys/kernel/config/nullb"
 NVME_TARGET = "/sys/kernel/config/nvmet"
+NVME_TARGET_REMOVAL = f"""
+    for name in $(grep -lx self /sys/class/nvme/*/subsysnqn); do
+        echo 1 >"${{name%/*}}/delete_controller"
+    done
+    cd {NVME_TARGET}
+    rm ports/*/subsystems/self
+    rmdir ports/* subsystems/self/namespaces/1 subsystems/self
+"""
 
 MKFS = {
     "ext4": "mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_journal_init",
@@ -191,18 +199,36 @@ class Storage:
             """,
             30,
         )
-        self._guest.defer(
-            f"""
-            for name in $(grep -lx self /sys/class/nvme/*/subsysnqn); do
-                echo 1 >"${{name%/*}}/delete_controller"
-            done
-            cd {NVME_TARGET}
-            rm ports/*/subsystems/self
-            rmdir ports/* subsystems/self/namespaces/1 subsystems/self
-            """
-        )
+        self._guest.defer(NVME_TARGET_REMOVAL)
         head, *paths = map(Device, names.split())
         return head, paths
+
+    def nvme_loop(self, size_mb: int = 512) -> Device:
+        """The guest's own NVMe target, over tmpfs. Unlike QEMU's, it never waits for the host."""
+        self._guest.require_module("nvme-loop")
+        name = self._guest.run(
+            f"""
+            modprobe nvme-core multipath=N
+            modprobe nvme-loop
+            [ -d {NVME_TARGET} ] || mount -t configfs configfs /sys/kernel/config
+            truncate -s {size_mb}M /dev/shm/nvme.img
+            cd {NVME_TARGET}
+            mkdir ports/1 subsystems/self subsystems/self/namespaces/1
+            echo 1 >subsystems/self/attr_allow_any_host
+            echo -n /dev/shm/nvme.img >subsystems/self/namespaces/1/device_path
+            echo 1 >subsystems/self/namespaces/1/buffered_io
+            echo 1 >subsystems/self/namespaces/1/enable
+            echo loop >ports/1/addr_trtype
+            ln -s {NVME_TARGET}/subsystems/self ports/1/subsystems/
+            echo transport=loop,nqn=self >/dev/nvme-fabrics
+            cd "$(dirname "$(grep -lx self /sys/class/nvme/*/subsysnqn)")"
+            until set -- nvme*n1 && true <"/dev/$1"; do sleep 0.02; done
+            echo "$1"
+            """,
+            30,
+        )
+        self._guest.defer(f"{NVME_TARGET_REMOVAL}\nrm /dev/shm/nvme.img")
+        return Device(name.strip())
 
     def loop(self, size_mb: int = 512, folder: str = "/dev/shm", direct: bool = False) -> Device:
         """Has a write cache and no FUA."""
