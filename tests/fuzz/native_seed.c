@@ -1,4 +1,7 @@
-/* native_seed TRACE PACKED UNPACKED: stores a foreign trace in both forms that native.c takes. */
+/*
+ * native_seed [TRACE] PACKED UNPACKED: stores a foreign trace in both forms that native.c takes.
+ * Without one, PACKED is there already.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -45,13 +48,14 @@ static bool unpack_frame(const struct frame_header *header, FILE *packed, FILE *
 
 int main(int count, char **words)
 {
-    FILE *packed = count == 4 ? fopen(words[2], "w+") : NULL;
-    FILE *unpacked = packed ? fopen(words[3], "w") : NULL;
-    struct error error = {"usage: native_seed TRACE PACKED UNPACKED"};
+    bool stores = count == 4;
+    FILE *packed = stores || count == 3 ? fopen(words[count - 2], stores ? "w+" : "r") : NULL;
+    FILE *unpacked = packed ? fopen(words[count - 1], "w") : NULL;
+    struct error error = {"usage: native_seed [TRACE] PACKED UNPACKED"};
     struct frame_header header;
     bool done = true;
 
-    if (!unpacked || store(words[1], fileno(packed), &error) < 0) {
+    if (!unpacked || (stores && store(words[1], fileno(packed), &error) < 0)) {
         fprintf(stderr, "%s\n", error.text);
         return 1;
     }
