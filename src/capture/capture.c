@@ -22,7 +22,7 @@
 #include "capture/probes/loader.h"
 #include "capture/probes/ring_plan.h"
 #include "capture/stacks/stack_worker.h"
-#include "event/unfold.h"
+#include "event/fold/unfold.h"
 
 enum {
     BATCH_EVENTS = 1024,

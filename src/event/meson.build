@@ -1,13 +1,13 @@
 event_sources = files(
   'blktrace.c',
   'cgroup_names.c',
+  'fold/unfold.c',
   'protocols/codes.c',
   'protocols/nvme.c',
   'protocols/scsi_commands.c',
   'protocols/scsi_results.c',
   'schema.c',
   'syscall_numbers.c',
-  'unfold.c',
   'vocabulary.c',
 )
 

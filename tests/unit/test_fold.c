@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "event/unfold.h"
+#include "event/fold/unfold.h"
 #include "stats/tally.h"
 #include "store/format/frame.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "event/unfold.h"
+#include "event/fold/unfold.h"
 #include "store/file/container.h"
 #include "store/file/reader.h"
 #include "store/format/encoder.h"

@@ -4,7 +4,7 @@
 
 #include "base/heap.h"
 #include "base/memory.h"
-#include "event/unfold.h"
+#include "event/fold/unfold.h"
 
 enum {
     BATCH_EVENTS = 512,

@@ -1,4 +1,4 @@
-/* The plain events that a folded one stands for: see folded.h. */
+/* The plain events that a folded one stands for: see event/folded.h. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "event/unfold.h"
+#include "event/fold/unfold.h"
 
 #define SAME_PLACE(folded, plain, field)                                                        \
     _Static_assert(offsetof(struct event, folded.field) == offsetof(struct event, plain.field), \
