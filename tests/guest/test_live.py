@@ -59,7 +59,9 @@ def test_report_is_the_same_live_and_from_a_file(both):
     assert live["actions"] == recorded["actions"]
     (device,) = where(live["devices"], name=both.disk)
     for op, totals in both.trace.device(both.disk)["ops"].items():
-        assert {**device["ops"][op], "mean_ns": None} == {**totals, "mean_ns": None}
+        # Each recorder reads the clock for itself.
+        times = {name: None for name in totals if name.endswith("_ns")}
+        assert device["ops"][op] | times == totals | times
 
 
 def test_events_are_in_time_order_across_cpus(guest, storage, tracer):

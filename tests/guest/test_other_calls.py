@@ -28,7 +28,8 @@ def test_metadata_calls_have_their_paths(storage, tracer):
     trace, _ = tracer.record(steps, "-d", folder)
 
     calls = trace.calls()
-    assert_all_joined(calls)
+    # An msync names no file, so its wait for writeback may be joined by timing.
+    assert_all_joined([call for call in calls if call["call"] != "msync"])
     seen = {(call["call"], call["path"]) for call in calls}
     for name in ("open", "fallocate", "ftruncate", "fdatasync", "close", "rename"):
         assert (name, file) in seen

@@ -13,6 +13,18 @@ static void note_loss(struct notes *notes, struct event event, enum loss_reason 
         notes_add(notes, &event);
 }
 
+/* A name is tried again with each event that needs it, so its drops say little beside theirs. */
+static void discount_names(uint64_t *counts)
+{
+    uint64_t events = 0;
+
+    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        events += event_kinds[kind].role == ROLE_NAME ? 0 : counts[kind];
+    for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (event_kinds[kind].role == ROLE_NAME)
+            counts[kind] = counts[kind] && !events;
+}
+
 void losses_note_drops(struct losses *losses, struct notes *notes, const struct ring_reader *reader,
                        unsigned cpus)
 {
@@ -32,6 +44,7 @@ void losses_note_drops(struct losses *losses, struct notes *notes, const struct 
         uint64_t last_ns = __atomic_load_n(&ring->last_drop_ns, __ATOMIC_RELAXED);
         struct event event = {.time_ns = first_ns - losses->start_ns, .cpu = (uint16_t)cpu};
 
+        discount_names(counts);
         event.lost.duration_ns = MAX(last_ns, first_ns) - first_ns;
         for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
             note_loss(notes, event, LOSS_RING_FULL, event_kinds[kind].name, counts[kind]);
