@@ -31,7 +31,7 @@ def test_a_call_is_stuck_and_then_the_slowest(guest, storage, options, farewell)
     storage.dmsetup("suspend", disk)
     try:
         job = guest.start_workload("name victim", f"open {disk} direct", "write")
-        wait_for_screen(guest, rf"STUCK.*pwrite +victim \({job.pid}\) +stacking\?? +{disk.name}")
+        wait_for_screen(guest, rf"STUCK.*pwrite +victim \({job.pid}\) +stacking\? +dmsetup")
     finally:
         storage.dmsetup("resume", disk)
     wait_for_screen(guest, rf"^(?!.*STUCK).*SLOWEST[^\n]*\n +[\d.]+s pwrite +victim \({job.pid}\)")
