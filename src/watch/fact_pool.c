@@ -219,7 +219,7 @@ static bool read_fact(struct fact_pool *pool, struct fact *fact, const struct ev
         return read_dm_request(pool, fact, event);
     case EVENT_BLOCK_LOAD:
         fact->span.from_ns = fact->span.to_ns -= MIN(event->time_ns, event->load.ago_ns);
-        /* fall through */
+        __attribute__((fallthrough));
     case EVENT_RPC:
     case EVENT_JOURNAL_WORK:
     case EVENT_JOURNAL_COMMIT:
