@@ -294,7 +294,7 @@ TEST(labels_are_bounded_and_sums_stay_right)
     scene_free(scene);
 }
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(INSTRUMENTED) || defined(__SANITIZE_ADDRESS__)
 size_t allocated_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes");
 #else
 static size_t allocated_bytes(void)
