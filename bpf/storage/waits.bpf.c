@@ -111,7 +111,7 @@ static __always_inline void note_slice(struct cpu_notes *notes, struct task_stru
 
     if (is_recent && notes->hog.process == (u32)task->tgid) {
         notes->hog_ns += slice_ns;
-    } else if (is_recent && slice_ns < NOTABLE_NS * 4 && slice_ns * 4 < notes->hog_ns) {
+    } else if (is_recent && slice_ns < HOG_MEMORY_NS && slice_ns * 4 < notes->hog_ns) {
         return;
     } else {
         notes->hog_ns = slice_ns;
@@ -125,7 +125,10 @@ static __always_inline void note_slice(struct cpu_notes *notes, struct task_stru
 /* Zero where many threads shared the CPU: the last of them is no more to blame than the others. */
 static __always_inline u32 name_occupant(struct cpu_notes *notes, u64 from_ns, u64 now)
 {
-    if (notes->hog_seen_ns < from_ns + NOTABLE_NS / 2 || notes->hog_ns * HOG_SHARE < now - from_ns)
+    u64 kept_ns = notes->hog_seen_ns - from_ns;
+
+    if (notes->hog_seen_ns < from_ns + NOTABLE_NS / 2 ||
+        (kept_ns < notes->hog_ns ? kept_ns : notes->hog_ns) * HOG_SHARE < now - from_ns)
         return 0;
     send_description(notes->hog_thread, &notes->hog);
     return notes->hog_thread;

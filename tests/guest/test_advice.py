@@ -24,6 +24,7 @@ def sqlite_commits(guest, folder, cgroup, count):
     return int(output.split()[0]), mean(map(float, re.findall(r"real ([\d.]+)", output)))
 
 
+@pytest.mark.long
 def test_a_noisy_neighbour_is_named_and_capped(guest, storage, tracer):
     disk = storage.scsi_debug(128, max_queue=1)
     folder = storage.filesystem("ext4", disk)
@@ -69,6 +70,7 @@ def test_a_noisy_neighbour_is_named_and_capped(guest, storage, tracer):
     assert own["lost_ns"] <= summary["trace"]["duration_ns"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
 def test_ionice_is_advised_only_where_it_works(guest, storage, tracer, scheduler):
     disk = one_slot_disk(storage)
@@ -157,6 +159,7 @@ def test_io_max_and_writeback_throttling_are_both_seen_and_lifted(guest, storage
     assert typical_ns(capped, "fsync") < typical_ns(both, "fsync")
 
 
+@pytest.mark.long
 def test_a_cgroups_own_dirty_limit_is_named_and_raised(guest, storage, tracer):
     disk = adjustable_disk(storage, size_mb=128, max_queue=1)
     folder = storage.filesystem("ext4", disk)
@@ -205,6 +208,7 @@ def test_cpu_max_is_no_wait_behind_another_process(guest, storage, tracer):
     assert max(c.total_ns for c in free.named("pread")) < call["total_ns"] / 2
 
 
+@pytest.mark.long
 def test_an_xfs_log_that_a_neighbour_fills(guest, storage, tracer):
     disk = adjustable_disk(storage, size_mb=320, max_queue=1)
     folder = storage.filesystem("xfs", disk)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from checks import actions
 from lab import blktrace
 from lab.trace import where
@@ -50,6 +51,7 @@ def test_every_action_on_a_partitioned_scsi_disk(guest, storage, tracer):
     assert reported == Counter(event.action for event in capture.events)
 
 
+@pytest.mark.long
 def test_filesystem_on_nvme(guest, storage, tracer):
     disk = storage.nvme()
     folder = storage.filesystem("ext4", disk)

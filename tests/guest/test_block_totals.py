@@ -140,6 +140,7 @@ def test_sectors_beyond_two_tebibytes_survive_a_split(storage, tracer):
     assert sorted(io["sector"] for io in trace.ios()) == [start, start + 128]
 
 
+@pytest.mark.long
 def test_sixty_four_devices_and_four_operations(guest, tracer):
     disks = [Device(f"loop{number}") for number in range(100, 164)]
     guest.run(
@@ -162,6 +163,7 @@ def test_sixty_four_devices_and_four_operations(guest, tracer):
         assert seen[disk.name] == [count, 1, 1, 1], disk
 
 
+@pytest.mark.long
 def test_counts_do_not_depend_on_loaded_modules(guest, storage, tracer):
     guest.machine.boot()
     disk = storage.null_blk()

@@ -21,6 +21,7 @@ def queued(trace, device):
     return steps
 
 
+@pytest.mark.long
 def test_fio_replays_a_filesystems_io_in_order(guest, storage, tracer):
     original, scratch = storage.loop(64), storage.loop(64)
     folder = storage.filesystem("ext4", original)

@@ -122,6 +122,7 @@ def test_signals_make_snapshots_and_only_this_runs_oldest_go(guest, storage, tra
     assert [len(numbered(stem)[number].ios()) for number in (6, 7)] == [20, 30]
 
 
+@pytest.mark.long
 def test_rotated_files_are_bounded_and_each_has_its_names(guest, storage, tracer):
     disk = storage.null_blk()
     stem, stop = tracer.new_trace(), guest.flag()

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from checks import assert_culprit
 from lab.trace import where
 from lab.workload import MS
@@ -70,6 +71,7 @@ def test_raid1_flushes_are_counted_and_the_slow_member_named(guest, storage, tra
         assert f"{slow.name} was the slowest member of {array.name}" in call["verdict"]
 
 
+@pytest.mark.long
 def test_slow_reads_coincide_with_a_journals_flushes(guest, storage, tracer):
     disk = storage.scsi_debug(max_queue=1)
     folder = storage.filesystem("ext4", disk)
@@ -113,6 +115,7 @@ def unload_drivers(guest):
     )
 
 
+@pytest.mark.long
 def test_drivers_that_are_absent_are_named_and_picked_up_later(guest, storage, tracer):
     unload_drivers(guest)
     doctor = " ".join(guest.run("iotrail doctor").split())

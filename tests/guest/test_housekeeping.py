@@ -41,6 +41,7 @@ def finding_about(trace, victim):
     return trace.report("-p", victim.pid)["findings"][0]
 
 
+@pytest.mark.long
 def test_a_resync_and_discards_are_rivals(guest, storage, tracer):
     disk = busy_disk(storage, lbpu=1)
     first, second, spare = storage.partitions(disk, (1, 24), (25, 24), (56, 8))

@@ -23,6 +23,7 @@ def test_kernel_warning_fails_the_test(machine):
             guest.write("/dev/kmsg", "<4>WARNING: planted")
 
 
+@pytest.mark.long
 def test_hung_command_costs_only_its_own_test(machine):
     with pytest.raises(GuestError, match="hung"):
         with Guest(machine) as guest:

@@ -8,6 +8,7 @@ from lab.trace import where
 LRU_GEN = "/sys/kernel/mm/lru_gen/enabled"
 
 
+@pytest.mark.long
 def test_memory_limits(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk(irqmode=2, completion_nsec=1_000_000))
     swap = adjustable_disk(storage)
@@ -110,6 +111,7 @@ def test_direct_reclaim(guest, storage, tracer):
     assert_culprit(call, pid=hog.pid)
 
 
+@pytest.mark.long
 def test_stable_pages_and_mmap_lock(guest, storage, tracer):
     disk = adjustable_disk(storage)
     storage.tune_queue(disk, stable_writes=1)

@@ -123,7 +123,7 @@ def test_an_exit_counts_the_sleeps_whose_waits_were_dropped(guest, storage, trac
         "pin cpu=1", f"open {slow}", "read", "say ready", "read at=1m size=32k"
     )
     recorder.signal("STOP")
-    guest.workload("pin cpu=1", f"open {fast} direct", "read count=300 quiet", "sleep ms=900")
+    guest.workload("pin cpu=1", f"open {fast} direct", "read count=900 quiet", "sleep ms=900")
     recorder.signal("CONT")
     reader.wait()
     tracer.stop(recorder)

@@ -121,6 +121,7 @@ def test_fio_with_registered_files_and_buffers(guest, storage, tracer):
     assert all(call["path"] == str(disk) and len(call["ios"]) == 1 for call in calls)
 
 
+@pytest.mark.long
 def test_sqlite_commit_waits_for_the_journal(guest, storage, tracer):
     disk = storage.scsi_debug()
     folder = storage.filesystem("ext4", disk)

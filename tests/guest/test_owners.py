@@ -7,6 +7,9 @@ from lab.trace import total_bytes, where
 from lab.workload import KIB, MIB, SECTOR, Run, workload
 
 each_filesystem = pytest.mark.parametrize("kind", FILESYSTEMS)
+others_are_long = pytest.mark.parametrize(
+    "kind", ["ext4", *(pytest.param(kind, marks=pytest.mark.long) for kind in ("xfs", "btrfs"))]
+)
 
 
 def data_writes(trace, disk):
@@ -41,7 +44,7 @@ def test_writeback_is_charged_to_writers_that_have_exited(guest, storage, tracer
     assert not {io["submitter"]["comm"] for io in ios} & {"big", "small"}
 
 
-@each_filesystem
+@others_are_long
 def test_writers_of_one_file_own_their_ranges(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     file = storage.filesystem(kind, disk) + "/shared"
@@ -70,7 +73,7 @@ def test_page_changes_owner_once_it_has_been_written(guest, storage, tracer):
     assert owned_bytes(data_writes(trace, disk), "comm") == {"first": 16 * KIB, "second": 8 * KIB}
 
 
-@each_filesystem
+@others_are_long
 def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, disk) + "/var/lib/some/database"
@@ -95,7 +98,7 @@ def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
         assert all(piece["cgroup"].endswith("/tenant") for piece in pieces)
 
 
-@each_filesystem
+@others_are_long
 def test_buffered_write_is_linked_to_the_io_that_carried_it(storage, tracer, kind):
     folder = storage.filesystem(kind, storage.ram_disk())
     steps = [f"open {folder}/a", "write size=8k", f"open {folder}/b", "write size=16k", "syncfs"]
@@ -109,7 +112,7 @@ def test_buffered_write_is_linked_to_the_io_that_carried_it(storage, tracer, kin
         assert owned_bytes(carriers, "path").get(call["path"]) == call["bytes"]
 
 
-@each_filesystem
+@others_are_long
 def test_kinds(guest, storage, tracer, kind):
     disk = storage.ram_disk()
     folder = storage.filesystem(kind, disk)

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from lab.tracer import WITH_CAPABILITIES, iotrail
 from lab.workload import KIB, Run, workload
 
@@ -29,6 +30,7 @@ def test_two_capabilities_are_enough(guest, storage, tracer):
     assert report["amplification"]["journal_bytes"] > 0
 
 
+@pytest.mark.long
 def test_doctor_says_what_the_capabilities_lack(guest):
     output = guest.run(f"modprobe scsi_mod; {WITH_CAPABILITIES} iotrail doctor --json")
     checks = [json.loads(line) for line in output.splitlines()]

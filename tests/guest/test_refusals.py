@@ -62,6 +62,7 @@ def record(guest, storage, tracer, program, *options):
     return trace, said
 
 
+@pytest.mark.long
 def test_a_refused_program_costs_only_what_it_provides(guest, storage, tracer):
     refused = ["block_bio_complete", "block_queue", "call_exit"]
     program = spoil(guest, **{PLAIN: refused, DIRECT: refused})
@@ -84,6 +85,7 @@ def test_the_plainer_build_stands_in(guest, storage, tracer):
     assert "not traced" not in said
 
 
+@pytest.mark.long
 def test_doctor_gives_the_verifiers_reason_when_completions_are_refused(guest):
     program = spoil(guest, **{PLAIN: ["block_complete"], DIRECT: ["block_complete"]})
     result = guest.start(f"{program} doctor --verbose --json").wait(check=False)

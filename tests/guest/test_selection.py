@@ -37,6 +37,7 @@ def test_devices_by_path_name_number_and_mount_point(guest, storage, tracer):
     assert devices_of(trace.ios("-d", folder)) == {mounted.name}
 
 
+@pytest.mark.long
 def test_partitions_and_dm_are_told_apart(guest, storage, tracer):
     disk = storage.null_blk()
     first, second = storage.partitions(disk, (1, 64), (128, 64))

@@ -111,6 +111,7 @@ def test_cgroups_keep_their_counts_beneath_dm_crypt(guest, storage, tracer):
     assert by_cgroup == {"red": 30 * 4 * KIB, "blue": 50 * 4 * KIB}
 
 
+@pytest.mark.long
 def test_stack_built_after_tracing_began(guest, storage, tracer):
     guest.machine.boot()
     with tracer.recording() as trace:

@@ -17,8 +17,10 @@ def wait_for_screen(guest, pattern):
 
 @pytest.mark.parametrize(
     "options, farewell",
-    [("-i 0.5", "Tracing.*Totals.* 0 missed"), ("", "Tracing as 'iotrail watch' does")],
-    ids=["full", "light"],
+    [
+        pytest.param("-i 0.5", "Tracing.*Totals.* 0 missed", id="full", marks=pytest.mark.long),
+        pytest.param("", "Tracing as 'iotrail watch' does", id="light"),
+    ],
 )
 def test_a_call_is_stuck_and_then_the_slowest(guest, storage, options, farewell):
     disk = storage.dm(f"linear {storage.null_blk()} 0")

@@ -8,6 +8,7 @@ from lab.workload import KIB, workload
 CPU_SWITCH = "/sys/devices/system/cpu/cpu1/online"
 
 
+@pytest.mark.long
 def test_two_recorders_outlive_a_cpu_a_filesystem_and_a_device(guest, storage, tracer):
     steady = storage.null_blk()
     guest.run("modprobe loop; truncate -s 32M /dev/shm/doomed; losetup /dev/loop77 /dev/shm/doomed")

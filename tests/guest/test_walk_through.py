@@ -27,6 +27,7 @@ def cluster(guest, programs):
     archive.unlink()
 
 
+@pytest.mark.long
 def test_from_a_bad_p99_to_the_gain_of_one_setting(guest, storage, tracer, programs, cluster):
     disk = adjustable_disk(storage, size_mb=192, max_queue=1)
     data = storage.filesystem("ext4", disk)
