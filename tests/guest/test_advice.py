@@ -183,6 +183,7 @@ def test_a_cgroups_own_dirty_limit_is_named_and_raised(guest, storage, tracer):
     assert sum(c.total_ns for c in roomy.calls[1:]) < sum(c.total_ns for c in tight.calls[1:]) / 2
 
 
+@pytest.mark.long
 def test_cpu_max_is_no_wait_behind_another_process(guest, storage, tracer):
     if not guest.run("uname -r").startswith("6."):
         pytest.skip("from 6.18 cpu.max holds a thread only on its way back to user space")

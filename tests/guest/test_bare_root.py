@@ -36,6 +36,7 @@ def test_an_empty_chroot(guest, static_program):
     assert "hello" in guest.run(f"{inside} marks /a.data")
 
 
+@pytest.mark.long
 def test_an_initramfs_with_only_busybox(guest, storage, static_program):
     def inside(script):
         return f"exec env -i /usr/sbin/chroot /run/initramfs /busybox sh -ec '{script}'"

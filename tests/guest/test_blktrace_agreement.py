@@ -71,6 +71,7 @@ def test_filesystem_on_nvme(guest, storage, tracer):
     assert_same_events(trace, disk, capture)
 
 
+@pytest.mark.long
 def test_striped_device_without_requests(guest, storage, tracer):
     device = storage.dm(f"striped 2 128 {storage.null_blk()} 0 {storage.null_blk()} 0")
     with blktrace.capturing(guest, device) as capture:

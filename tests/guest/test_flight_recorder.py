@@ -33,6 +33,7 @@ def random_reads(disk, count):
     return [f"open {disk} direct", f"read count={count} random span=256m quiet"]
 
 
+@pytest.mark.long
 def test_snapshot_explains_one_stall_in_a_long_run_with_flat_memory(guest, storage, tracer):
     busy, disk = storage.null_blk(), adjustable_disk(storage)
     folder = storage.filesystem("ext4", disk)

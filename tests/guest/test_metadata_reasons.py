@@ -70,6 +70,7 @@ def test_quick_calls_are_counted(guest, storage, tracer):
     assert trace.excerpt("--op", "open").report()["metadata_calls"] == []
 
 
+@pytest.mark.long
 def test_cold_metadata_copy_up_and_a_neighbours_data(guest, storage, tracer):
     disk = adjustable_disk(storage, max_queue=1)
     folder = storage.filesystem("ext4", disk)

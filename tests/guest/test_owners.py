@@ -198,6 +198,7 @@ def test_mapped_pages_keep_their_owner_on_a_shared_cpu(guest, storage, tracer):
     assert owned_bytes(data_writes(trace, disk), "pid") == {run.pid: 16 * KIB}
 
 
+@pytest.mark.long
 def test_btrfs_snapshots_are_files_of_their_own(guest, storage, tracer):
     folder = storage.filesystem("btrfs", storage.ram_disk())
     guest.run(f"cd {folder}; btrfs subvolume create a; : >a/file; btrfs subvolume snapshot a b")

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from lab.tracer import iotrail
 from lab.workload import workload
 
@@ -115,7 +114,6 @@ def test_trace_holds_no_kernel_address_and_no_payload(guest, storage, tracer):
         assert "PAYLOAD" not in text and b"PAYLOAD".hex() not in text
 
 
-@pytest.mark.conformance
 def test_demo_explains_a_workload_and_cleans_up(guest):
     state = "modprobe loop; losetup --list; cat /proc/mounts; ls -A /tmp /dev/shm"
     before = guest.run(state)

@@ -126,6 +126,7 @@ def test_failed_bio_has_its_error(storage, tracer):
     assert [(io["op"], io["error"]) for io in trace.ios()] == [("write", -errno.EIO)]
 
 
+@pytest.mark.long
 def test_passthrough_is_neither_read_nor_write(guest, storage, tracer):
     disk = storage.scsi_debug()
     with tracer.recording("-d", disk) as trace:
@@ -139,6 +140,7 @@ def test_passthrough_is_neither_read_nor_write(guest, storage, tracer):
     assert (ops["read"]["completed"], ops["write"]["completed"]) == (0, 0)
 
 
+@pytest.mark.long
 def test_flags_are_shown(guest, storage, tracer):
     disk = storage.scsi_debug()
     assert guest.read(f"{disk.sysfs}/queue/fua") == "1"

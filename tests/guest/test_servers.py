@@ -81,6 +81,7 @@ def slow_network(guest, delay_ms=150):
         guest.run("tc qdisc del dev lo root")
 
 
+@pytest.mark.long
 def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tracer):
     disk = adjustable_disk(storage)
     folder = storage.filesystem("ext4", disk)

@@ -1,5 +1,6 @@
 """The machine's settings in a trace, against what was written to the kernel's files."""
 
+import pytest
 from lab.trace import Trace, where
 
 
@@ -7,6 +8,7 @@ def settings_of(trace):
     return {(row["of"], row["name"]): row for row in trace.report()["settings"]}
 
 
+@pytest.mark.long
 def test_settings_and_their_changes_reach_every_file(guest, storage, tracer):
     scsi = storage.scsi_debug()
     array = storage.md(1, [scsi, storage.ram_disk(64)])

@@ -86,6 +86,7 @@ def test_raid5_charges_parity_to_the_write_that_caused_it(guest, storage, tracer
     assert report["amplification"]["copy_bytes"] == WRITTEN // 2 + 4 * KIB
 
 
+@pytest.mark.long
 def test_cgroups_keep_their_counts_beneath_dm_crypt(guest, storage, tracer):
     disk = storage.null_blk()
     top = storage.dm_crypt(disk)

@@ -33,6 +33,7 @@ def test_two_recorders_outlive_a_cpu_a_filesystem_and_a_device(guest, storage, t
     assert_nothing_attached(guest)
 
 
+@pytest.mark.long
 def test_processes_that_share_a_pid_keep_their_own_data(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
     count = 30

@@ -72,7 +72,7 @@ def test_watch_reports_a_stall_while_it_lasts_and_serves_its_totals(guest, stora
     assert "so far" in lines[0] and "so far" not in lines[-1]
     assert all(f"pread {device}" in line and ": stacking." in line for line in lines)
     assert (during.total("stalls_pending"), after.total("stalls_pending")) == (1, 0)
-    assert after.total("stalls_total", cgroup="/tenant", culprit=device) == 1
+    assert after.total("stalls_total", cgroup="/tenant", culprit="dmsetup") == 1
     seconds = after.total("stall_seconds_total", cgroup="/tenant")
     assert seconds * 1000 * MS == pytest.approx(own.total_ns, rel=0.1)
     assert after.total("requests_total", op="read") >= 1

@@ -16,7 +16,7 @@ from .debian import Archive, output_of
 class Coverage(Enum):
     """What a kernel gets by default."""
 
-    ALL = "the whole suite"
+    ALL = "all but the long tests"
     CONFORMANCE = "the conformance set"
     REFUSAL = "refuses to trace, reads traces"
 
