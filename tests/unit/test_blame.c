@@ -747,6 +747,26 @@ TEST(running_totals_equal_a_sum_over_the_ios)
     }
 }
 
+static void keep_path(void *context, const struct owner_load *done)
+{
+    *(const char **)context = done->path;
+}
+
+TEST(a_file_names_no_more_than_twice_its_own_bytes)
+{
+    struct load_log log = {0};
+    const char *path = NULL;
+
+    load_log_add(&log, &(struct owner_load){.path = "/a", .load = {1, .write_bytes = 4096}}, 1, 0);
+    load_log_add(&log, &(struct owner_load){.load = {1, .write_bytes = 512}}, 2, 0);
+    load_log_visit_totals(&log, keep_path, (void *)&path);
+    assert_string_equal(path, "/a");
+    load_log_add(&log, &(struct owner_load){.load = {1, .write_bytes = 4096}}, 3, 0);
+    load_log_visit_totals(&log, keep_path, (void *)&path);
+    assert_null(path);
+    load_log_free(&log);
+}
+
 /* The story checks that each call's segments tile it. */
 TEST(segments_tile_any_mixture_of_sleeps_and_ios)
 {
@@ -877,6 +897,7 @@ int main(void)
         cmocka_unit_test(only_the_page_cache_shares_a_read),
         cmocka_unit_test(bios_are_kept_for_a_wait_on_a_peer_alone),
         cmocka_unit_test(running_totals_equal_a_sum_over_the_ios),
+        cmocka_unit_test(a_file_names_no_more_than_twice_its_own_bytes),
         cmocka_unit_test(segments_tile_any_mixture_of_sleeps_and_ios),
         cmocka_unit_test(the_short_path_agrees_with_the_full_walk),
         cmocka_unit_test(the_table_of_reasons_is_well_formed),

@@ -33,6 +33,7 @@ struct owner_log {
     struct load visited;     /* at the last load_log_visit_new() */
     uint64_t last_ns;
     uint64_t path_ns;
+    uint64_t path_bytes; /* of that file, less what has since gone to none */
     uint64_t lead_bytes; /* of the owner's way of writing over the others */
     unsigned lead_ios;   /* of its priority, likewise */
     DEQUE(struct reading) readings;
@@ -143,6 +144,22 @@ static void note_way_of_writing(struct owner_log *log, const struct owner_load *
     }
 }
 
+/* One page of a file must not lend its name to the journal's writes that follow. */
+static void note_path(struct owner_log *log, const struct owner_load *done, uint64_t now_ns)
+{
+    uint64_t bytes = done->load.read_bytes + done->load.write_bytes;
+
+    if (!done->path && bytes <= log->path_bytes && log->path_ns + IDLE_NS >= now_ns) {
+        log->path_bytes -= bytes;
+        return;
+    }
+    if (done->path != log->owner.path)
+        log->path_bytes = 0;
+    log->path_bytes = MIN(log->path_bytes + bytes, MOST_LEAD_BYTES);
+    log->owner.path = done->path;
+    log->path_ns = now_ns;
+}
+
 static void note_priority(struct owner_log *log, uint8_t priority)
 {
     if (priority == log->owner.priority)
@@ -160,10 +177,7 @@ void load_log_add(struct load_log *log, const struct owner_load *done, uint64_t 
     size_t count;
 
     owner->last_ns = now_ns;
-    if (done->path || owner->path_ns + IDLE_NS < now_ns) {
-        owner->owner.path = done->path;
-        owner->path_ns = now_ns;
-    }
+    note_path(owner, done, now_ns);
     if (!done->load.flushes)
         note_priority(owner, done->priority);
     note_way_of_writing(owner, done);
