@@ -173,7 +173,8 @@ static __always_inline void note_issue(struct stamp *stamp, const struct member_
 {
     stamp->device = step->device;
     stamp->flags |= BIO_IN_REQUEST;
-    if (!stamp->issue_ns) {
+    /* NVMe multipath takes a bio back from a path that failed, and later makes a new request. */
+    if (!stamp->issue_ns || step->admitted_ns > stamp->issue_ns) {
         stamp->issue_ns = step->now;
         stamp->admitted_ns = step->admitted_ns;
     }

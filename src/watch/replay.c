@@ -122,6 +122,43 @@ static int compare_moments(const void *a, const void *b)
     return (left->order > right->order) - (left->order < right->order);
 }
 
+static bool displaces(const struct event *newer, const struct event *older)
+{
+    const struct device_event *ours = &older->device;
+    const struct device_event *theirs = &newer->device;
+
+    return newer->time_ns > older->time_ns && theirs->other == ours->other &&
+           theirs->device != ours->device && theirs->start < ours->start + ours->sectors &&
+           ours->start < theirs->start + theirs->sectors;
+}
+
+static bool is_partition(const struct event *name)
+{
+    return name->kind == EVENT_DEVICE && name->device.other;
+}
+
+/* No name says that a partition has gone, but another may since have taken its place. */
+static void plan_names(struct replay *replay)
+{
+    const name_events *lists[] = {replay->request.names, replay->request.recent_names};
+    name_events partitions = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        vec_for_each (name, lists[i])
+            if (is_partition(*name))
+                vec_push(&partitions, *name);
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+        vec_for_each (name, lists[i]) {
+            uint64_t time_ns = i && (*name)->kind == EVENT_SETTING ? (*name)->time_ns : 0;
+
+            for (size_t other = 0; is_partition(*name) && other < partitions.count; other++)
+                time_ns = displaces(partitions.items[other], *name) ? NO_TIME : time_ns;
+            plan(replay, time_ns, STEP_NAME, *name);
+        }
+    }
+    vec_free(&partitions);
+}
+
 static void plan_all(struct replay *replay)
 {
     const struct replay_request *request = &replay->request;
@@ -129,8 +166,7 @@ static void plan_all(struct replay *replay)
 
     vec_reserve(&replay->bios, count);
     vec_reserve(&replay->calls, count);
-    vec_for_each (name, request->recent_names)
-        plan(replay, (*name)->kind == EVENT_SETTING ? (*name)->time_ns : 0, STEP_NAME, *name);
+    plan_names(replay);
     note_facts(replay, &request->pool->ended);
     note_facts(replay, &request->pool->pending);
     link_bios(replay);
@@ -241,8 +277,6 @@ struct retelling replay_run(const struct trace_info *info, const struct replay_r
 
     *replay = (struct replay){*request, {model}};
     model_observe(model, &(struct observer){replay, .call = pass_call_on});
-    vec_for_each (name, request->names)
-        tell(replay, &(struct moment_to_tell){0, *name, .step = STEP_NAME});
     plan_all(replay);
     vec_for_each (moment, &replay->moments)
         tell(replay, moment);

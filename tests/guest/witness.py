@@ -33,7 +33,10 @@ def is_as_good(stall, call):
     for segment in call["segments"]:
         shares[segment["reason"]] += segment["total_ns"]
     is_tied = shares[stall["reason"]] > 0.95 * shares[call["reason"]]
-    return (is_tied or stall["reason"] == call["reason"]) and culprit_of(stall) == culprit_of(call)
+    # A row that stands for several has the pids of the longest.
+    key = "name" if stall["pid"] != call["pid"] else None
+    culprits = [(row["culprit"] or {}).get(key) or culprit_of(row) for row in (stall, call)]
+    return (is_tied or stall["reason"] == call["reason"]) and culprits[0] == culprits[1]
 
 
 def mark(call, stalls):
