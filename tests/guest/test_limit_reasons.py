@@ -44,7 +44,8 @@ def test_memory_limits(guest, storage, tracer):
         job = guest.start_workload(f"cgroup {cgroups['swapped']}", f"return {start}")
         job.wait_for("ready")
         reclaim = f"echo 1M >{cgroups['swapped']}/memory.reclaim || true"
-        guest.run(f"{reclaim}; sleep 0.2; {reclaim}")
+        # A page leaves memory only at a pass after the one that wrote it out.
+        guest.run(f"for pass in 1 2 3 4; do {reclaim}; sleep 0.1; done")
         storage.tune_scsi(delay=100)
         guest.write(start, "")
         swapped = guest.finish_workload(job)
