@@ -11,7 +11,6 @@ enum {
     CHECK_NS =
         1000000, /* of waiting, after which it is checked whether the call is still the same */
     SAMPLED_SLEEPS = 8, /* are sent each time that a call's waits grow by `limits.call_ns` */
-    SPELL_GAP = 10,     /* times that limit without a sleep also ends a call */
     OCCUPANT_SHARE = 4, /* a thread is named for a wait of up to this many times its ticks */
 };
 

@@ -49,6 +49,10 @@ struct bio_fact {
     uint8_t flags;    /* enum bio_fact_flag */
 };
 
+enum {
+    SPELL_GAP = 10 /* times `call_ns` of the limits, without a sleep, ends a call */
+};
+
 /* How slow is slow. Capture sets these while the probes run. */
 struct fact_limits {
     uint64_t call_ns; /* a call's waits are sent once they add up to this */

@@ -1,5 +1,6 @@
 #include "watch/replay.h"
 
+#include "event/schema.h"
 #include "watch/replay_bios.h"
 
 /* A call's bios may have been queued this many times the limit before its first sleep. */
@@ -200,7 +201,7 @@ static void tell_wait(struct model *model, const struct fact *fact)
 {
     if (fact->text)
         tell_event(model, (struct event){0, fact->thread, EVENT_WAIT_STACK,
-                                         .text.text = {fact->text, strlen(fact->text)}});
+                                         .text.text = blob_of(fact->text)});
     tell_event(model, (struct event){0, fact->thread, EVENT_WAIT, .wait = fact->sleep.wait});
 }
 

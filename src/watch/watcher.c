@@ -16,7 +16,6 @@ enum {
     POOL_BYTES = 2 << 20,
     NAME_BYTES = 1 << 20,
     MAX_EPISODES = 4096,
-    QUIET_LIMITS = 10, /* as the probes' SPELL_GAP */
 };
 
 /* A call that has waited long enough, or a bio that may be one. */
@@ -157,9 +156,10 @@ static void explain_due(struct watcher *watcher, uint64_t from_ns)
     retelling_free(&retelling);
 }
 
-static void judge(const struct watcher *watcher, struct episode *episode, bool is_last)
+static void judge(const struct watcher *watcher, struct episode *episode)
 {
-    uint64_t quiet_ns = is_last ? 0 : QUIET_LIMITS * call_limit_for(watcher->options.min_ns);
+    bool is_last = watcher->is_stopping;
+    uint64_t quiet_ns = is_last ? 0 : SPELL_GAP * call_limit_for(watcher->options.min_ns);
     uint64_t silence_ns = MIN(MAX(episode->reported_ns, FIRST_REPORT_NS), LONGEST_SILENCE_NS);
 
     episode->is_over = !episode->is_asleep && episode->span.to_ns + quiet_ns <= watcher->now_ns;
@@ -202,14 +202,14 @@ static void settle_names(struct watcher *watcher)
     watcher->settling_until_ns = watcher->now_ns;
 }
 
-static void end_round(struct watcher *watcher, bool is_last)
+static void end_round(struct watcher *watcher)
 {
     uint64_t due_from_ns = NO_TIME;
 
     map_for_each (entry, &watcher->episodes) {
         struct episode *episode = entry->value;
 
-        judge(watcher, episode, is_last);
+        judge(watcher, episode);
         if (episode->is_due)
             due_from_ns = MIN(due_from_ns, episode->span.from_ns);
     }
@@ -246,7 +246,7 @@ void watcher_feed(struct watcher *watcher, const struct event_batch *batch)
         else if (event->kind == EVENT_LOST)
             watcher->lost += event->lost.count;
         else if (ends_round(event))
-            end_round(watcher, watcher->is_stopping);
+            end_round(watcher);
     }
 }
 

@@ -16,11 +16,16 @@ void stall_table_init(struct table *table, struct writer *out, enum table_format
     table_init(table, out, format, columns, ARRAY_SIZE(columns));
 }
 
+static enum completion completion_of(const struct stall *stall)
+{
+    return stall->is_pending ? COMPLETION_PENDING : COMPLETION_DONE;
+}
+
 static struct sentence verdict_of(const struct stall *stall)
 {
     struct call call = *stall->call;
 
-    call.completion = stall->is_pending ? COMPLETION_PENDING : COMPLETION_DONE;
+    call.completion = completion_of(stall);
     return call_verdict(&call, stall->explanation);
 }
 
@@ -45,8 +50,7 @@ void stall_table_write(struct table *table, const struct trace_info *info,
         cell_string(main->reason->id),
         cell_string(certainty_name(main->basis)),
         CULPRIT_CELLS(&main->culprit),
-        cell_string(
-            name_of(&completion_names, stall->is_pending ? COMPLETION_PENDING : COMPLETION_DONE)),
+        cell_string(name_of(&completion_names, completion_of(stall))),
         cell_number(CELL_UNSIGNED, stall->count),
         cell_string(verdict.text),
         cell_string(advice.text),

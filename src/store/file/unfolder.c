@@ -4,6 +4,7 @@
 
 #include "base/heap.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "event/fold/unfold.h"
 
 enum {
@@ -24,7 +25,7 @@ struct unfolder {
     struct source *folded;
     struct event_batch unread;
     struct heap waiting; /* of waiting_steps, by the next one's time and then by age */
-    VEC(struct waiting_steps *) spare;
+    struct pool spare;
     uint64_t serial;
     struct event batch[BATCH_EVENTS];
 };
@@ -39,20 +40,18 @@ static void take_step(struct unfolder *unfolder, struct event *out)
         return;
     }
     heap_drop_first(&unfolder->waiting);
-    vec_push(&unfolder->spare, steps);
+    pool_give(&unfolder->spare, steps);
 }
 
 static void take_folded(struct unfolder *unfolder, const struct event *folded, struct event *out)
 {
-    struct waiting_steps *steps = unfolder->spare.count
-                                      ? unfolder->spare.items[--unfolder->spare.count]
-                                      : xmalloc(sizeof(*steps));
+    struct waiting_steps *steps = pool_take(&unfolder->spare, sizeof(*steps));
 
     steps->next = steps->events + 1;
     steps->end = steps->events + event_unfold(folded, steps->events);
     *out = steps->events[0];
     if (steps->next == steps->end)
-        vec_push(&unfolder->spare, steps);
+        pool_give(&unfolder->spare, steps);
     else
         heap_push(&unfolder->waiting,
                   (struct heap_entry){steps->next->time_ns, unfolder->serial++, steps});
@@ -121,10 +120,8 @@ static void unfolder_close(struct source *source)
 
     vec_for_each (entry, &unfolder->waiting)
         free(entry->item);
-    vec_for_each (steps, &unfolder->spare)
-        free(*steps);
     vec_free(&unfolder->waiting);
-    vec_free(&unfolder->spare);
+    pool_free(&unfolder->spare);
     source_close(unfolder->folded);
     free(unfolder);
 }
