@@ -1,6 +1,6 @@
 /*
- * Who has frozen a filesystem or suspended a dm device. No tracepoint says so, but each sleeps, for
- * RCU if no more, and a resume wakes a worker.
+ * Who has frozen a filesystem or suspended a dm device. No tracepoint says so, but each leaves
+ * the CPU: it sleeps for RCU, or RCU's worker preempts it. A resume wakes a worker.
  */
 #pragma once
 

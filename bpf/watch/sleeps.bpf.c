@@ -223,9 +223,12 @@ static __always_inline void switch_out(struct task_struct *task, bool preempted,
 
         if (sleeper)
             begin_wait(sleeper, task, bpf_ktime_get_ns(), flags);
-        if (!(flags & WAIT_IO))
-            note_if_freezing(task);
+        if (flags & WAIT_IO)
+            return;
+    } else {
+        return;
     }
+    note_if_freezing(task);
 }
 
 static __always_inline void explain_runnable(struct sleeper *sleeper, const struct turn *turn,

@@ -12,6 +12,9 @@ from lab.workload import MS
 
 # Emulation makes everything dear, and would use up the default budget.
 UNHURRIED = ("--cpu-budget", "100%")
+# The kernel's workers usually preempt a thread of the first, and never one of the second. The
+# probes look harder after a suspend, so the one that does not sleep goes first.
+POLICIES = ("--idle 0", "--fifo 1")
 
 
 def stall_of(result, victim):
@@ -76,6 +79,24 @@ def test_watch_reports_a_stall_while_it_lasts_and_serves_its_totals(guest, stora
     seconds = after.total("stall_seconds_total", cgroup="/tenant")
     assert seconds * 1000 * MS == pytest.approx(own.total_ns, rel=0.1)
     assert after.total("requests_total", op="read") >= 1
+
+
+def test_watch_names_a_suspender_that_sleeps_and_one_that_is_preempted(guest, storage, tracer):
+    devices = {policy: storage.dm(f"linear {storage.null_blk()} 0") for policy in POLICIES}
+    job = tracer.start("watch", "--json", *UNHURRIED)
+    victims = []
+    for policy, device in devices.items():
+        dmsetup = f"read -r name <{device.sysfs}/dm/name; chrt {policy} dmsetup"
+        steps = [f"name victim{len(victims)}", f"open {device} direct", "say ready"]
+        reader = guest.start_workload(*steps, f"await {(start := guest.flag())}", "read")
+        guest.run(f"{dmsetup} suspend $name; : >{start}; sleep 0.4; {dmsetup} resume $name")
+        victims.append(guest.finish_workload(reader))
+    result = tracer.stop(job)
+
+    for victim in victims:
+        stall = stall_of(result, victim)
+        assert stall["reason"] == "stacking.suspended"
+        assert_culprit(stall, kind="process", name="dmsetup")
 
 
 def test_watch_saves_a_trace_and_is_not_held_by_the_disk_that_stalls(guest, storage, tracer):
