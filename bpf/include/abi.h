@@ -114,6 +114,7 @@ struct fold_hints {
 struct ring {
     uint64_t head; /* its lower half and `tail` count slots, and wrap */
     uint32_t is_folding;
+    uint64_t completions; /* of whole requests, whether or not there was room for them */
     _Alignas(64) uint32_t tail;
     uint32_t bell;                       /* the position at which the ring is a quarter full */
     _Alignas(64) uint64_t first_drop_ns; /* since the reader last zeroed it */
@@ -171,6 +172,7 @@ struct probe_config {
     bool direct_reads; /* bpf_rdonly_cast() is there */
     bool preemptible;  /* tracepoints run under SRCU */
     bool status_is_errno;
+    bool iomap_counts_late; /* a direct I/O's size grows after each bio's submission, not before */
     uint32_t flush_sequence_flag;
     uint32_t stamped_flag; /* a request without it has a stale start time; zero if none has */
     uint32_t swap_flag;

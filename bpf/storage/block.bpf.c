@@ -375,24 +375,31 @@ UNPREEMPTED(block_rq_complete, block_complete)
     /* Interrupts are threads here. Once named, their waits for a CPU are recorded. */
     if (kernel_is_realtime() && (bpf_get_current_task_btf()->flags & PF_KTHREAD))
         acting_thread(ring, context);
-    if (config.folds && !(uint8_t)context[1] &&
-        fold_completion(ring, request, bio, device, (u32)context[2]))
-        return 0;
 
+    u32 bytes = (u32)context[2];
+
+    if (config.folds && !(uint8_t)context[1] &&
+        fold_completion(ring, request, bio, device, bytes)) {
+        ring->completions++;
+        return 0;
+    }
+
+    /* Data in a flush sequence completes again after the flush; a flush command does not. */
+    bool is_partial =
+        bytes < request->__data_len || ((request->cmd_flags & REQ_OP_BITS) != REQ_OP_FLUSH &&
+                                        (request->rq_flags & config.flush_sequence_flag));
     struct event *event = event_begin(ring, EVENT_BLOCK_COMPLETE, 0);
 
+    ring->completions += !is_partial;
     if (!event)
         return 0;
 
     struct block_event *block = &event->block;
-    u32 bytes = (u32)context[2];
 
     describe_request(block, request, device);
     if (block->flags & BLOCK_EMPTY)
         recognise_spent_write(block, POINTER_IN(request, bio), request->__sector);
-    /* Data in a flush sequence completes again after the flush; a flush command does not. */
-    if (bytes < block->bytes ||
-        (block->op != OP_FLUSH && (request->rq_flags & config.flush_sequence_flag)))
+    if (is_partial)
         block->flags |= BLOCK_MORE;
     /* A request that its driver rejects has had no issue to name its bio. */
     if (!bytes || (uint8_t)context[1])

@@ -335,17 +335,21 @@ void capture_stop(struct source *source)
     rescan_if_due(capture, &ignored);
     probes_iterate(&capture->probes, "snapshot_sleepers");
     probes_iterate(&capture->probes, "stack_sleepers");
+    /* Before the end, so that the trace has all that they count. */
+    announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology,
+                      &capture->losses.audit);
 
     /* What happens while the probes come off one by one would be half seen, and is left out. */
     struct event end = {.time_ns = elapsed_ns(capture), .kind = EVENT_END};
 
-    announce_counters(&capture->notes, end.time_ns, &capture->topology);
     note_quiet_calls(capture, end.time_ns);
     settings_read_all(&capture->settings, end.time_ns);
     losses_note_others(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
                        capture->reader);
     losses_note_drops(&capture->losses, &capture->notes, capture->reader, capture->probes.cpus);
     losses_note_unseen(&capture->losses, &capture->notes, end.time_ns, &capture->probes);
+    losses_note_unrun(&capture->losses, &capture->notes, end.time_ns, &capture->probes,
+                      capture->reader);
     probes_detach(&capture->probes);
     losses_note_stranded(&capture->notes, end.time_ns, ring_reader_settle(capture->reader));
     ring_reader_fence(capture->reader, UINT64_MAX);
@@ -366,6 +370,7 @@ static void capture_close(struct source *source)
     features_close(capture->features);
     translator_free(&capture->translator);
     notes_free(&capture->notes);
+    disk_audit_free(&capture->losses.audit);
     settings_watch_free(&capture->settings);
     topology_free(&capture->topology);
     vec_free(&capture->chosen);
@@ -447,7 +452,8 @@ static int start(struct capture *capture, struct topology *topology, struct erro
         status = adopt_topology(capture, topology, error);
     if (status < 0)
         return status;
-    announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology);
+    announce_counters(&capture->notes, elapsed_ns(capture), &capture->topology,
+                      &capture->losses.audit);
     probes_iterate(probes, "adopt_sleepers");
     probes_iterate(probes, "dump_threads");
     capture->audit_due_ns = AUDIT_INTERVAL_NS / 4;

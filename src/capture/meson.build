@@ -24,6 +24,7 @@ capture_dep = declare_dependency(
     files(
       'capture.c',
       'diagnose.c',
+      'drain/disk_audit.c',
       'drain/losses.c',
       'drain/notes.c',
       'drain/probe_clock.c',

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/drain/disk_audit.h"
 #include "capture/drain/ring_reader.h"
 #include "capture/drain/translate.h"
 
@@ -310,6 +311,28 @@ TEST(addresses_become_tokens_and_names)
     translator_free(&translator);
 }
 
+TEST(only_completions_that_a_disk_surely_had_count_as_unseen)
+{
+    enum {
+        STEADY = 1,
+        REPLACED,
+        REMOVED,
+        ADDED
+    };
+    struct disk_audit audit = {0};
+
+    disk_audit_count(&audit, STEADY, 1000);
+    disk_audit_count(&audit, REPLACED, 500);
+    disk_audit_count(&audit, REMOVED, 70);
+    disk_audit_count(&audit, STEADY, 1100);
+    disk_audit_count(&audit, REPLACED, 20);
+    disk_audit_count(&audit, ADDED, 9000);
+    assert_int_equal(disk_audit_unseen(&audit, 97), 3);
+    assert_int_equal(disk_audit_unseen(&audit, 100), 0);
+    assert_int_equal(disk_audit_unseen(&audit, 130), 0);
+    disk_audit_free(&audit);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +341,7 @@ int main(void)
         cmocka_unit_test(a_writer_that_never_commits_is_counted),
         cmocka_unit_test(a_record_that_is_taking_a_step_is_not_read),
         cmocka_unit_test(addresses_become_tokens_and_names),
+        cmocka_unit_test(only_completions_that_a_disk_surely_had_count_as_unseen),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,6 +90,22 @@ void losses_note_unseen(struct losses *losses, struct notes *notes, uint64_t tim
     losses->cpus_lack_rings = true;
 }
 
+void losses_note_unrun(struct losses *losses, struct notes *notes, uint64_t time_ns,
+                       const struct probes *probes, const struct ring_reader *reader)
+{
+    const struct probe *probe = probes_find(probes, "block_complete");
+
+    if (!probe || probe->state != PROBE_ATTACHED || losses->cpus_lack_rings)
+        return;
+
+    uint64_t seen = probe->skips_reported;
+
+    for (unsigned cpu = 0; cpu < probes->cpus; cpu++)
+        seen += __atomic_load_n(&ring_reader_ring(reader, cpu)->completions, __ATOMIC_RELAXED);
+    note_loss(notes, (struct event){.time_ns = time_ns}, LOSS_PROBE_SKIPPED, probe->hook,
+              disk_audit_unseen(&losses->audit, seen));
+}
+
 void losses_note_stranded(struct notes *notes, uint64_t time_ns, uint64_t slots)
 {
     note_loss(notes, (struct event){.time_ns = time_ns}, LOSS_LATE, "held up at the end", slots);

@@ -10,9 +10,10 @@ static const struct {
 } stat_columns[] = {{OP_READ, 0}, {OP_WRITE, 4}, {OP_DISCARD, 11}, {OP_FLUSH, 15}};
 
 static void announce_disk_counters(struct notes *notes, uint64_t time_ns,
-                                   const struct block_device *disk)
+                                   const struct block_device *disk, struct disk_audit *audit)
 {
     uint64_t values[18] = {0};
+    uint64_t requests = 0;
     char text[512];
     char *next = text;
 
@@ -33,14 +34,18 @@ static void announce_disk_counters(struct notes *notes, uint64_t time_ns,
             event.counters.sectors = columns[2];
         }
         notes_add(notes, &event);
+        requests += columns[0];
     }
+    if (!(disk->flags & DEVICE_BIO_BASED))
+        disk_audit_count(audit, disk->number, requests);
 }
 
-void announce_counters(struct notes *notes, uint64_t time_ns, const struct topology *topology)
+void announce_counters(struct notes *notes, uint64_t time_ns, const struct topology *topology,
+                       struct disk_audit *audit)
 {
     vec_for_each (device, &topology->devices)
         if (device->uses)
-            announce_disk_counters(notes, time_ns, device);
+            announce_disk_counters(notes, time_ns, device, audit);
 }
 
 static bool same_numbers(const device_numbers *a, const device_numbers *b)
