@@ -464,11 +464,51 @@ static __always_inline u32 is_in_memstall(const struct task_struct *task)
     return bpf_core_field_exists(task->in_memstall) ? BPF_CORE_READ_BITFIELD(task, in_memstall) : 0;
 }
 
+/* From 6.18 cpu.max stops a thread only on its way back to user space, after its call's exit. */
+static __always_inline bool is_due_for_throttling(const struct task_struct *task)
+{
+    return bpf_core_field_exists(task->sched_throttle_work) &&
+           address_of(task->sched_throttle_work.next) != address_of(&task->sched_throttle_work) &&
+           task->se.cfs_rq->throttle_count;
+}
+
+/* The application counts that time as the call's, so the exit is put off until it runs again. */
+static __always_inline bool hold_exit(struct ring *ring, struct task_struct *task, int64_t result,
+                                      u64 file)
+{
+    struct thread_state *state = is_due_for_throttling(task) ? find_state(task) : NULL;
+
+    if (!state)
+        return false;
+    state->held_result = result;
+    state->held_file = file;
+    ring->notes.call = (struct open_call){.phase = PHASE_HELD};
+    return true;
+}
+
+static __always_inline void release_exit(struct ring *ring, const struct task_struct *task,
+                                         const struct thread_state *state)
+{
+    if (bpf_core_field_exists(task->sched_throttle_work) && ring->notes.call.phase == PHASE_HELD &&
+        !is_due_for_throttling(task)) {
+        ring->notes.call = (struct open_call){0};
+        send_syscall_exit(ring, task, state->held_result, state->held_file);
+    }
+}
+
+static __always_inline bool fault_is_over(const struct task_struct *task,
+                                          const struct open_call *call)
+{
+    /* The quota was renewed just in time, so the thread never left the CPU. */
+    if (bpf_core_field_exists(task->sched_throttle_work) && call->phase == PHASE_HELD)
+        return !task->throttled && !is_due_for_throttling(task);
+    return call->type == CALL_RECLAIM ? !is_in_memstall(task) : call->since != fault_count(task);
+}
+
 static __always_inline void end_finished_fault(const struct task_struct *task,
                                                struct open_call *call)
 {
-    if (call->phase == PHASE_FAULT &&
-        (call->type == CALL_RECLAIM ? !is_in_memstall(task) : call->since != fault_count(task))) {
+    if (call->phase >= PHASE_FAULT && fault_is_over(task, call)) {
         call->phase = PHASE_NONE;
         send_fault_exit((u32)task->pid);
     }

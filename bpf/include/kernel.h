@@ -203,7 +203,17 @@ struct thread_info {
     u32 status;
     u32 cpu;
 };
+struct swap_io_ctx { /* where it exists, it is the first argument of swap_read_folio() */
+    int unused;
+};
+struct callback_head {
+    struct callback_head *next;
+};
+struct cfs_rq {
+    int throttle_count;
+};
 struct sched_entity {
+    struct cfs_rq *cfs_rq;
     u64 sum_exec_runtime;
 };
 struct percpu_counter {
@@ -229,7 +239,6 @@ struct thread_struct {
     } uw; /* arm64 */
 };
 struct cfs_bandwidth {
-    long long hierarchical_quota;
     u64 throttled_time;
 };
 struct task_group {
@@ -256,6 +265,8 @@ struct task_struct {
     u64 start_time;
     struct sched_entity se;
     struct task_group *sched_task_group;
+    struct callback_head sched_throttle_work;
+    bool throttled;
     unsigned long nvcsw;
     unsigned long nivcsw;
     unsigned long min_flt;

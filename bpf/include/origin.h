@@ -180,8 +180,8 @@ SUBPROGRAM int locate_in_iomap(const struct bio *bio, const struct task_struct *
     u64 before = FOLLOW(dio, size) - bio->bi_iter.bi_size;
 
     locate_in_kiocb(FOLLOW(dio, iocb), source);
-    if (waiter == task && (int64_t)before >= 0) {
-        source->offset += before;
+    if (waiter == task && (config.iomap_counts_late || (int64_t)before >= 0)) {
+        source->offset += config.iomap_counts_late ? FOLLOW(dio, size) : before;
         return 0;
     }
     /* A throttle held it back, and `size` has moved on to the call's later bios. */

@@ -7,7 +7,6 @@ enum {
     STACK_SLOTS = 4,
 
     CPU_GROUP_LEVELS = 8,
-    NO_CPU_QUOTA = -1, /* on a group or any above it */
 
     CONTENTION_SPIN = 1 << 0,
     CONTENTION_READ_WRITE = 3 << 1,
@@ -41,8 +40,7 @@ static __always_inline u64 cpu_throttled_ns(const struct task_struct *task)
 
     const struct task_group *group = task->sched_task_group;
 
-    if (group->cfs_bandwidth.hierarchical_quota == NO_CPU_QUOTA)
-        return 0;
+    /* `hierarchical_quota` would be a short cut, but 6.1 does not keep it under cgroup v2. */
     for (int level = 0; level < CPU_GROUP_LEVELS && group; level++, group = group->parent)
         ns += group->cfs_bandwidth.throttled_time;
     return ns;

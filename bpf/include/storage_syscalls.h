@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/aio_abi.h>
+#include <linux/btrfs.h>
 #include <linux/fs.h>
 
 #include "bpf/include/dm_control.h"
@@ -11,6 +12,8 @@ enum {
     MAX_AIO_BATCH = 1024,
     AIO_GROUP = 32,
     ERROR_AGAIN = 11,
+    FCNTL_SETFL = 4, /* the last of those for descriptors and their flags */
+    FCNTL_DUPFD_CLOEXEC = 1030,
     IOCTL_SG_IO = 0x2285,
     IOCTL_NVME_TYPE = 'N',
 };
@@ -41,6 +44,13 @@ __noinline u32 ioctl_call_type(u32 request)
     case FICLONE:
     case FICLONERANGE:
     case FIDEDUPERANGE:
+    case BTRFS_IOC_SNAP_CREATE:
+    case BTRFS_IOC_SNAP_CREATE_V2:
+    case BTRFS_IOC_SUBVOL_CREATE:
+    case BTRFS_IOC_SUBVOL_CREATE_V2:
+    case BTRFS_IOC_SNAP_DESTROY:
+    case BTRFS_IOC_SNAP_DESTROY_V2:
+    case BTRFS_IOC_SYNC:
     case IOCTL_SG_IO:
         return CALL_IOCTL;
     default:
@@ -289,12 +299,23 @@ SUBPROGRAM int enter_file_call(struct ring *ring, const struct task_struct *task
     return 0;
 }
 
+/* Walking a tree takes several of these for each directory. */
+static __always_inline bool is_fcntl_for_descriptor(const struct pt_regs *regs, bool narrow)
+{
+    u64 args[ARG_SLOTS];
+
+    syscall_arguments(regs, narrow, args);
+    return (u32)args[1] <= FCNTL_SETFL || (u32)args[1] == FCNTL_DUPFD_CLOEXEC;
+}
+
 static __always_inline int enter_storage_call(struct task_struct *task, const u64 *context)
 {
     bool narrow = is_32_bit_call(task);
     const struct syscall_spec *spec = syscall_spec_of((long)context[1], narrow);
 
-    if (!spec || spec->form == FORM_IGNORED)
+    if (!spec || spec->form == FORM_IGNORED ||
+        (spec->call == CALL_FCNTL &&
+         is_fcntl_for_descriptor((const struct pt_regs *)context[0], narrow)))
         return 0;
 
     struct ring *ring = this_ring();
@@ -307,7 +328,7 @@ static __always_inline int enter_storage_call(struct task_struct *task, const u6
     notice_missed_switch(ring, task);
     end_finished_fault(task, &ring->notes.call);
     /* Any other call that seems open has had its exit's probe skipped. */
-    if (ring->notes.call.phase != PHASE_FAULT)
+    if (ring->notes.call.phase < PHASE_FAULT)
         ring->notes.call.phase = PHASE_NONE;
     ring->notes.start = call_start_of(task, (u32)context[1]);
     if (form == FORM_TRANSFER)
@@ -351,7 +372,11 @@ static __always_inline int exit_storage_call(struct ring *ring, struct task_stru
     struct open_call *open = &ring->notes.call;
     u64 opened = 0;
 
-    if (open->phase == PHASE_FAULT) {
+    if (open->phase == PHASE_DEFERRED && open->is_quiet) {
+        *open = (struct open_call){0};
+        return 0;
+    }
+    if (open->phase >= PHASE_FAULT) {
         send_fault_exit((u32)task->pid);
     } else if (open->type == CALL_EXECVE && open->phase == PHASE_SYSCALL) {
         /* Its path has gone with the old program, and its number may be another architecture's. */
@@ -368,6 +393,8 @@ static __always_inline int exit_storage_call(struct ring *ring, struct task_stru
             opened = name_fd((u32)result);
         if (opened)
             confirm_deferred_call(ring);
+        if (open->phase == PHASE_SYSCALL && hold_exit(ring, task, result, opened))
+            return 0;
         if (open->phase == PHASE_SYSCALL)
             send_syscall_exit(ring, task, result, opened);
     }

@@ -9,7 +9,8 @@ enum call_phase {
     PHASE_AIO_REAP,
     PHASE_SYSCALL, /* from here on, its waits are recorded */
     PHASE_AIO_SUBMIT,
-    PHASE_FAULT,
+    PHASE_FAULT, /* or a reclaim; from here on, no tracepoint tells of its end */
+    PHASE_HELD,  /* it has returned, but cpu.max keeps its thread from user space */
 };
 
 /* Which of the options a thread meets, itself or by descent. */
@@ -50,9 +51,12 @@ struct thread_state {
 
     u64 off_ns; /* zero unless its present wait is being timed */
     u64 wake_ns;
-    u64 throttled_ns;   /* cpu_throttled_ns() as it became runnable */
-    u64 unexplained_ns; /* asleep in this call since its last stack */
-    u64 lock;           /* the one that it contends for */
+    u64 throttled_ns;    /* cpu_throttled_ns() as it became runnable */
+    u64 unexplained_ns;  /* asleep in this call since its last stack */
+    u64 lock;            /* the one that it contends for */
+    u64 memory_work_ns;  /* when its reclaim or compaction began, or zero */
+    int64_t held_result; /* of a call that is held, as is the file that it opened */
+    u64 held_file;
     struct wait_event wait;
     struct stack_notes stacks;
 };

@@ -43,6 +43,13 @@ static __always_inline u64 notable_ns(const struct thread_state *state)
     return is_newcomer(state) ? NEWCOMER_NS : NOTABLE_NS;
 }
 
+/* A stall for memory is a call of its own, and PREEMPT_RT's spinlocks are no stalls. */
+static __always_inline bool may_stall_fault(const struct task_struct *task, u32 flags)
+{
+    return (flags & WAIT_IO) ||
+           (flags == WAIT_UNINTERRUPTIBLE && !(task->__state & TASK_STATE_RT_LOCK));
+}
+
 /* Leaving the CPU may be the first sign of a call. Returns whether it serves one for io_uring. */
 static __always_inline bool notice_work(struct ring *ring, struct task_struct *task,
                                         struct thread_state *state, u32 flags)
@@ -56,8 +63,8 @@ static __always_inline bool notice_work(struct ring *ring, struct task_struct *t
     }
     if (!(flags & WAIT_PREEMPTED))
         notice_quiet_sleep(ring);
-    /* It waits for a page that another fault, or readahead, is reading. */
-    if (ring->notes.call.phase == PHASE_NONE && (flags & WAIT_IO) && state->selected &&
+    /* It waits for a page that another is reading, or for a lock, a journal or a thaw. */
+    if (ring->notes.call.phase == PHASE_NONE && may_stall_fault(task, flags) && state->selected &&
         state->named && !config.devices_chosen && is_in_fault(task))
         enter_fault(ring, task, 0);
     /* A stall in I/O is a refault, unless the thread is reclaiming and so writing to swap. */
@@ -164,6 +171,7 @@ static __always_inline void switch_in(struct ring *ring, struct task_struct *tas
         ring->notes.start.switches += fold_wait(ring, (u32)task->pid, state, now) ||
                                       send_wait(ring, (u32)task->pid, state, state->wake_ns, 0);
     forget_wait(state);
+    release_exit(ring, task, state);
 }
 
 SEC("tp_btf/sched_switch")

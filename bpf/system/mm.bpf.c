@@ -119,7 +119,10 @@ int swap_out_page(u64 *context)
 SEC("fentry/swap_read_folio")
 int swap_in_folio(u64 *context)
 {
-    return send_swap(EVENT_SWAP_IN, address_of((void *)context[0]));
+    u64 first = address_of((void *)context[0]);
+    u64 second = address_of((void *)context[1]);
+
+    return send_swap(EVENT_SWAP_IN, bpf_core_type_exists(struct swap_io_ctx) ? second : first);
 }
 
 SEC("fentry/swap_readpage")

@@ -139,6 +139,12 @@ enum {
     TITLE_SIZE = 64,
 };
 
+/* A thread in a call has had to make room in memory, until this event. */
+struct memory_work_event {
+    uint64_t total_ns; /* with its waits */
+    uint8_t work;      /* enum memory_work */
+};
+
 /* A slow call to an NFS server, which ends at the event. */
 struct rpc_event {
     uint64_t total_ns;
@@ -148,6 +154,17 @@ struct rpc_event {
     uint32_t owner;  /* the process that began it */
     uint32_t caller; /* that one's thread, unless a worker ran it */
     char procedure[COMM_SIZE];
+};
+
+/* What TCP knows of the call that has just ended on this connection, and took that long. */
+struct rpc_wire_event {
+    uint64_t total_ns;
+    uint64_t least_trip_ns;   /* the connection's shortest recent round trip */
+    uint64_t latest_trip_ns;  /* which the server may have lengthened, by delaying its ACK */
+    uint64_t retransmit_ns;   /* from the sending of the request to TCP's last retransmission */
+    uint32_t receiving_us;    /* from the answer's first bytes to its last */
+    uint32_t received_ago_us; /* since those */
+    uint32_t connection;
 };
 
 struct task_event {
@@ -266,7 +283,9 @@ struct event {
         struct wait_event wait;
         struct user_stack_event user_stack;
         struct dirty_event dirty;
+        struct memory_work_event memory_work;
         struct rpc_event rpc;
+        struct rpc_wire_event rpc_wire;
         struct task_event task;
         struct file_event file;
         struct device_event device;

@@ -272,6 +272,13 @@ enum container_runtime {
     RUNTIME_CONTAINERD,
 };
 
+enum memory_work {
+    MEMORY_WORK_RECLAIM,
+    MEMORY_WORK_CGROUP_RECLAIM,
+    MEMORY_WORK_COMPACTION,
+    MEMORY_WORK_COUNT
+};
+
 enum loss_reason {
     LOSS_RING_FULL,
     LOSS_PROBE_SKIPPED, /* the kernel does not run a probe that interrupts or preempts itself */

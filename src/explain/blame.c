@@ -157,7 +157,7 @@ static const struct thread *walk_behind(const struct inquiry *inquiry, const str
             walk_thread(next, NULL, thread, segment->span);
         } else if (segment->bio) {
             walk_awaited_bio(next, segment->bio, segment->span, BASIS_IDENTITY, NULL);
-            writer = breakdown->thread;
+            writer = cause->reason->follow == FOLLOW_HOLDER ? cause->other : breakdown->thread;
         } else if (cause->reason->stage == STAGE_JOURNAL) {
             const struct thread *submitter =
                 walk_journal_writes(next, inquiry->file, segment->span);

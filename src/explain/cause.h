@@ -62,6 +62,7 @@ struct cause {
     const char *limit;               /* the cgroup's file, where the reason does not say; or NULL */
     const char *procedure;           /* of the call to a server, or NULL */
     const struct process *requester; /* whose sync, suspension or I/O was in the way; or NULL */
+    bool may_be_slow_alone;          /* the device beside a rival was never timed without one */
     uint8_t load_role;               /* enum load_role */
     struct owner_load load;          /* the culprit's; without a process, everyone's */
 

@@ -21,7 +21,7 @@ enum follow {
     FOLLOW_NOTHING,
     FOLLOW_HOLDER, /* the thread that had it, which is the culprit */
     FOLLOW_PEER,   /* the same, and from there on it is the peer's own business that is judged */
-    FOLLOW_COMMIT, /* the thread that commits; the culprit is whoever held that up */
+    FOLLOW_COMMIT, /* the thread that commits, or works for it; whoever held that up is blamed */
     FOLLOW_LOG,    /* the writes of a log that has no thread of its own */
     FOLLOW_SERVER, /* the thread that serves it, if that is on this machine; judged as a peer is */
     FOLLOW_WORKER, /* the waker did the work, and its segments replace the sleep */
@@ -49,6 +49,7 @@ struct reason {
     bool (*when)(const struct wait *wait); /* a further condition on the sleep, or NULL */
 
     enum follow follow;
+    bool is_per_file; /* a lock of which each file has its own */
 
     /* Finds the culprit, after any following, and may choose a finer reason of the same stage. */
     void (*blame)(const struct model *model, struct cause *cause);

@@ -5,17 +5,20 @@
 #include "model/bio_facts.h"
 
 static const struct reason *const *const families[] = {
-    cpu_reasons,      lock_reasons,     journal_reasons, memory_reasons, peer_reasons,
-    throttle_reasons, stacking_reasons, block_reasons,   server_reasons, unknown_reasons,
+    cpu_reasons,   lock_reasons,     journal_reasons,  memory_reasons,
+    peer_reasons,  throttle_reasons, stacking_reasons, queue_reasons,
+    block_reasons, server_reasons,   unknown_reasons,
 };
 
 /* The scheduler's and the locks' own functions, which only some kernels and tracers show. */
 #define PERCPU_FRAMES "percpu_rwsem_wait __percpu_down_read percpu_down_read percpu_down_write"
-#define SLEEPING_FRAMES                                                                       \
-    "__schedule schedule schedule_timeout io_schedule io_schedule_timeout rt_mutex_schedule " \
-    "schedule_preempt_disabled rwsem_down_read_slowpath rwsem_down_write_slowpath down_read " \
-    "down_write down_read_killable down_write_killable __mutex_lock __mutex_lock_slowpath "   \
-    "mutex_lock mutex_lock_killable rwbase_write_lock __rwbase_read_lock " PERCPU_FRAMES
+#define SLEEPING_FRAMES                                                                         \
+    "__schedule schedule schedule_timeout io_schedule io_schedule_timeout rt_mutex_schedule "   \
+    "schedule_preempt_disabled rwsem_down_read_slowpath rwsem_down_write_slowpath down_read "   \
+    "down_write down_read_killable down_write_killable __mutex_lock __mutex_lock_slowpath "     \
+    "mutex_lock mutex_lock_killable rwbase_write_lock __rwbase_read_lock "                      \
+    "rt_mutex_slowlock_block __rt_mutex_slowlock __rt_mutex_slowlock_locked rt_mutex_slowlock " \
+    "__mutex_lock_common " PERCPU_FRAMES
 
 _Static_assert((int)MATCH_COUNT <= STACK_MATCHES, "a stack remembers a row for each kind of match");
 

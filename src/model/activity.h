@@ -169,13 +169,17 @@ struct call {
     uint64_t start_ns;
     uint64_t noticed_ns; /* later than the start if it was not recorded until it touched storage */
     uint64_t end_ns;     /* the end of the trace for a pending call; NO_TIME for a lost one */
-    uint64_t submitted_ns;  /* io_uring and aio: when the submitting thread moved on */
-    struct thread *worker;  /* the io_uring worker that took it over, or NULL */
+    uint64_t submitted_ns; /* io_uring and aio: when the submitting thread moved on */
+    struct thread *worker; /* the io_uring worker that took it over, or NULL */
+    uint64_t taken_ns;     /* when that was first seen at work on it */
+    struct thread *ender;  /* a kernel worker that had to wait for a CPU to end it, or NULL */
+    uint64_t ender_ran_ns;
     VEC(struct bio *) bios; /* the topmost ones that it submitted, in order */
     uint64_t bios_dropped;  /* further ones, beyond the cap */
 
     /* With CALL_SWITCHES_COUNTED. If none is unseen, it was on a CPU whenever it has no wait. */
     uint32_t unseen_switches;
+    uint32_t memory_work_us[MEMORY_WORK_COUNT]; /* of its time on a CPU */
     uint64_t ran_ns; /* otherwise, its time on a CPU by the scheduler, to within a tick */
 
     /* Each may be NULL. Only slow calls have them, in a trace with user stacks. */
@@ -194,6 +198,13 @@ struct call {
     struct list_node open;
 };
 
+static inline bool call_did_memory_work(const struct call *call)
+{
+    return call->memory_work_us[MEMORY_WORK_RECLAIM] |
+           call->memory_work_us[MEMORY_WORK_CGROUP_RECLAIM] |
+           call->memory_work_us[MEMORY_WORK_COMPACTION];
+}
+
 /* The largest process when the machine was last seen short of memory. */
 struct memory_holder {
     const struct process *process; /* NULL before that */
@@ -204,12 +215,19 @@ struct memory_holder {
 /* A slow call to an NFS server. */
 struct rpc {
     struct span span;
+    uint64_t total_ns;           /* longer than that if it began before the trace */
     uint64_t sent_ns;            /* for the last time */
     const struct process *owner; /* these two may be NULL */
     const struct thread *caller; /* which ran it itself, and did not leave it to a worker */
     const char *procedure;       /* lasts as long as the model; NULL if not known */
     uint32_t connection;
     bool was_resent;
+
+    /* Between `sent_ns` and the end, these are the network's. All are empty if it is not known. */
+    struct span outward;   /* until the request had reached the server */
+    uint64_t homeward_ns;  /* the answer's first bytes on their way */
+    struct span receiving; /* the rest of it */
+    bool was_retransmitted;
 };
 
 /* A call that writes out everyone's dirty pages. */

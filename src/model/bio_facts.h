@@ -10,6 +10,9 @@
 /* How long after a completion on its CPU a wake-up is still taken to be caused by it. */
 #define WAKE_UP_NS (2 * NS_PER_MS)
 
+/* A shorter wait for a CPU by the thread that ends an I/O is left with the device. */
+#define STARVED_NS (2 * NS_PER_MS)
+
 static inline bool bio_wants_flush(const struct bio *bio)
 {
     return bio->op == OP_FLUSH || (bio->flags & BLOCK_PREFLUSH);

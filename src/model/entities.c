@@ -1,5 +1,12 @@
 #include "model/entities.h"
 
+#include <fnmatch.h>
+
+bool process_is_kthread(const struct process *process, const char *pattern)
+{
+    return process && (process->flags & TASK_KERNEL) && fnmatch(pattern, process->comm, 0) == 0;
+}
+
 bool thread_is_jbd2(const struct thread *thread)
 {
     return thread && strncmp(thread->comm, "jbd2/", strlen("jbd2/")) == 0;

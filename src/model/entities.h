@@ -52,6 +52,8 @@ struct device {
     uint64_t backing_inode;
     uint64_t backing_offset;
     bool has_filesystem;
+    bool is_scsi; /* a command has shown its host adapter */
+    uint32_t scsi_host;
     struct hold suspension;   /* the latest */
     struct device_load *load; /* NULL until it has had I/O */
 
@@ -216,6 +218,12 @@ struct thread {
 /* These accept NULL. A thread that has no name yet may be the kernel's, and is no user's. */
 bool thread_is_jbd2(const struct thread *thread);
 bool thread_is_user(const struct thread *thread);
+bool process_is_kthread(const struct process *process, const char *pattern); /* of its name */
+
+static inline bool devices_share_adapter(const struct device *one, const struct device *other)
+{
+    return one != other && one->is_scsi && other->is_scsi && one->scsi_host == other->scsi_host;
+}
 
 /* The partition of `disk` that holds `sector`, or `disk`. */
 const struct device *device_at_sector(const struct device *disk, uint64_t sector);

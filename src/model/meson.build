@@ -13,6 +13,7 @@ model_dep = declare_dependency(
       'evidence/device_load.c',
       'evidence/ended_bios.c',
       'evidence/evidence.c',
+      'evidence/gaps.c',
       'evidence/holds.c',
       'evidence/journal.c',
       'evidence/load_log.c',

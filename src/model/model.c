@@ -5,6 +5,7 @@
 #include "event/schema.h"
 #include "model/evidence/device_load.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/gaps.h"
 #include "model/evidence/holds.h"
 #include "model/evidence/journal.h"
 #include "model/evidence/rpcs.h"
@@ -26,18 +27,6 @@
 #include "model/peers.h"
 #include "model/settings.h"
 #include "model/state.h"
-
-static void on_lost(struct model *model, const struct event *event)
-{
-    model_count_loss(model, event->lost.reason, event->lost.what, event->lost.count);
-    if (event_is_gap(event))
-        evidence_note_gap(model, event->lost.duration_ns);
-    /* The skipped probe may have been the completion of any bio in flight. */
-    if (event->lost.reason == LOSS_PROBE_SKIPPED &&
-        memmem(event->lost.what.data, event->lost.what.size, "block_", strlen("block_")))
-        list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
-            bio->inferred = true;
-}
 
 static void apply_block_event(struct model *model, const struct event *event)
 {
@@ -148,8 +137,12 @@ static void apply_thread_event(struct model *model, const struct event *event)
     case EVENT_MEMORY_HELD:
         on_memory_held(model, event->counters.ios);
         break;
+    case EVENT_MEMORY_WORK:
+        on_memory_work(model, &event->memory_work);
+        break;
     case EVENT_WAIT:
         on_wait(model, &event->wait);
+        calls_note_late_worker(model, &event->wait, event->cpu);
         break;
     case EVENT_WAIT_STACK:
         on_wait_stack(model, event->text.text);
@@ -187,6 +180,9 @@ static void apply_event(struct model *model, const struct event *event)
         break;
     case EVENT_RPC:
         on_rpc(model, &event->rpc);
+        break;
+    case EVENT_RPC_WIRE:
+        on_rpc_wire(model, &event->rpc_wire);
         break;
     case EVENT_FILE:
         on_file(model, &event->file);

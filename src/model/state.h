@@ -123,7 +123,9 @@ struct model {
     size_t waits_kept;
     uint64_t waits_sweep_ns; /* not before this */
     DEQUE(struct span) gaps;
-    uint64_t gap_until_ns; /* zero before the first gap */
+    uint64_t gap_until_ns;    /* zero before the first gap */
+    uint64_t io_gap_until_ns; /* the same, of those that may lack an event of an I/O */
+    uint64_t completions_missed;
 };
 
 void model_count_loss(struct model *model, enum loss_reason reason, struct blob what,
@@ -160,6 +162,11 @@ static inline bool model_is_fed(const struct model *model, enum event_kind kind)
 static inline bool model_in_gap(const struct model *model)
 {
     return model->now_ns < model->gap_until_ns;
+}
+
+static inline bool model_in_io_gap(const struct model *model)
+{
+    return model->now_ns < model->io_gap_until_ns;
 }
 
 #define NOTIFY(model, callback, ...)                            \

@@ -200,7 +200,7 @@ static void take_stuck(struct sampler *sampler, struct sample *sample)
 
     sampler->sample = sample;
     stuck_visit(sampler->scope.model,
-                &(struct stuck_search){0, before_ns, sampler, on_stuck_call, on_stuck_bio});
+                &(struct stuck_search){before_ns, sampler, on_stuck_call, on_stuck_bio});
     vec_sort(&sample->stuck, compare_slowest_first);
 }
 

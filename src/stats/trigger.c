@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/map.h"
 #include "base/units.h"
 #include "event/schema.h"
 #include "select/stuck.h"
@@ -15,7 +16,8 @@ struct trigger {
     struct model *model;
     uint64_t recycled_ns;
     uint64_t now_ns;
-    uint64_t checked_ns; /* what began earlier and was still open has been fired for */
+    uint64_t checked_ns; /* the bios that began earlier and were still open have been fired for */
+    struct map stuck_calls; /* and so have these, by id: a doubted one may be confirmed later */
 };
 
 static PRINTF_LIKE(3) void fire(const struct trigger *trigger, uint64_t time_ns, const char *format,
@@ -53,6 +55,10 @@ static bool was_slow(const struct trigger *trigger, uint64_t start_ns, uint64_t 
 
 static void on_call(void *context, struct call *call)
 {
+    struct trigger *trigger = context;
+
+    if (trigger->stuck_calls.count)
+        map_remove(&trigger->stuck_calls, call->id);
     if (!(call->flags & CALL_ENDED_EARLIER) && was_slow(context, call->start_ns, call->end_ns))
         fire_for_call(context, call, call->end_ns, "took");
 }
@@ -83,6 +89,7 @@ void trigger_free(struct trigger *trigger)
     if (!trigger)
         return;
     model_free(trigger->model);
+    map_free(&trigger->stuck_calls);
     free(trigger);
 }
 
@@ -119,8 +126,11 @@ void trigger_feed(struct trigger *trigger, const struct event_batch *batch)
 
 static void on_stuck_call(void *context, struct call *call)
 {
-    const struct trigger *trigger = context;
+    struct trigger *trigger = context;
 
+    if (map_get(&trigger->stuck_calls, call->id))
+        return;
+    map_put(&trigger->stuck_calls, call->id, call);
     fire_for_call(trigger, call, trigger->now_ns, "had not ended after");
 }
 
@@ -128,7 +138,8 @@ static void on_stuck_bio(void *context, const struct bio *bio)
 {
     const struct trigger *trigger = context;
 
-    fire_for_bio(trigger, bio, trigger->now_ns, "had not ended after");
+    if (bio->queue_ns >= trigger->checked_ns)
+        fire_for_bio(trigger, bio, trigger->now_ns, "had not ended after");
 }
 
 void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
@@ -138,7 +149,7 @@ void trigger_check_open(struct trigger *trigger, uint64_t now_ns)
     if (!trigger->model || limit_ns <= trigger->checked_ns)
         return;
     trigger->now_ns = now_ns;
-    stuck_visit(trigger->model, &(struct stuck_search){trigger->checked_ns, limit_ns, trigger,
-                                                       on_stuck_call, on_stuck_bio});
+    stuck_visit(trigger->model,
+                &(struct stuck_search){limit_ns, trigger, on_stuck_call, on_stuck_bio});
     trigger->checked_ns = limit_ns;
 }

@@ -221,6 +221,7 @@ static bool read_fact(struct fact_pool *pool, struct fact *fact, const struct ev
         fact->span.from_ns = fact->span.to_ns -= MIN(event->time_ns, event->load.ago_ns);
         __attribute__((fallthrough));
     case EVENT_RPC:
+    case EVENT_RPC_WIRE:
     case EVENT_JOURNAL_WORK:
     case EVENT_JOURNAL_COMMIT:
         fact->form = HOLDS_EVENT;

@@ -99,12 +99,22 @@ static void say_limit(struct sentence *out, const struct cause *cause)
         append(out->text, "%s", cause->limit);
 }
 
+static bool is_in_convoy(const struct cause *cause)
+{
+    const struct cause *next = cause->next;
+
+    if (!next || next->reason != cause->reason || !next->culprit.process)
+        return false;
+    return !cause->reason->is_per_file || !cause->call_file || !next->call_file ||
+           cause->call_file == next->call_file;
+}
+
 /* In a convoy it is the first that counts. A holder that waits itself may pass the blame on. */
 static void say_holder(struct sentence *out, const struct cause *cause)
 {
     const struct thread *ahead = cause->other;
 
-    while (cause->next && cause->next->reason == cause->reason && cause->next->culprit.process)
+    while (is_in_convoy(cause))
         cause = cause->next;
     if (cause->other && cause->culprit.process && cause->other->process != cause->culprit.process)
         append(out->text, "%s, which was held up by ", phrase_thread(cause->other).text);

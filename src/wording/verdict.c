@@ -118,6 +118,9 @@ struct sentence cause_verdict(const struct model *model, const struct cause *cau
     append(out.text, ".");
     if (doubts[cause->basis])
         append(out.text, " That is likely, going by %s.", doubts[cause->basis]);
+    if (end->may_be_slow_alone)
+        append(out.text, " %s was never seen idle, so it may be as slow without that load.",
+               end->device->name);
     if (side_work_of(cause))
         append(out.text, " It was %s.", side_work_of(cause));
     return out;
@@ -142,7 +145,10 @@ struct phrase cause_note(const struct cause *cause)
     struct phrase note = phrase_culprit(&cause->culprit);
     struct blob function = stack_function(cause->stack);
 
-    if (cause->device && cause->device != cause->culprit.device)
+    if (cause->device && cause->culprit.device &&
+        devices_share_adapter(cause->device, cause->culprit.device))
+        append(note.text, ", beside %s", cause->device->name);
+    else if (cause->device && cause->device != cause->culprit.device)
         append(note.text, "%son %s", note.text[0] ? ", " : "", cause->device->name);
     else if (cause->load_role == LOAD_OWN && cause->culprit.device)
         append(note.text, ", under its own load");

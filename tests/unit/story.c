@@ -1,5 +1,6 @@
 #include "story.h"
 
+#include "base/text.h"
 #include "unit.h"
 
 static void keep_io(void *context, const struct io *io)
@@ -224,5 +225,39 @@ void tell_flush_issued(struct story *story, struct block_event bio)
 void tell_flush_completed(struct story *story, struct block_event bio)
 {
     TELL(story, 0, BLOCK_COMPLETE, .block = flush_request_on(bio.device));
+    tell_completed(story, bio);
+}
+
+const struct seen_call *last_call(const struct story *story)
+{
+    return &story->calls.items[story->calls.count - 1];
+}
+
+void assert_blamed(const struct story *story, const char *reason, const char *culprit)
+{
+    const struct cause *main = last_call(story)->explanation.main;
+    char found[64] = "";
+
+    assert_string_equal(main->reason->id, reason);
+    if (culprit_is_known(&main->culprit))
+        append(found, "%s %s", culprit_kind(&main->culprit), culprit_name(&main->culprit));
+    assert_string_equal(found, culprit ? culprit : "");
+}
+
+bool says(const struct story *story, const char *words)
+{
+    return strstr(last_call(story)->verdict.text, words);
+}
+
+bool advises(const struct story *story, const char *words)
+{
+    return strstr(cause_advice(last_call(story)->explanation.main).text, words);
+}
+
+void tell_served(struct story *story, uint32_t thread, struct block_event bio, uint64_t ns)
+{
+    tell_queued(story, thread, bio);
+    tell_issued(story, bio);
+    story->now_ns += ns;
     tell_completed(story, bio);
 }

@@ -6,6 +6,7 @@
 #include "wording/verdict.h"
 
 #define MS(count) ((count)*NS_PER_MS)
+#define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
 
 enum {
     DISK = DEVICE_NUMBER(8, 0),
@@ -14,6 +15,7 @@ enum {
 
     APP = 100,
     RIVAL = 200,
+    BYSTANDER = 300, /* not named at first */
     FLUSHER = 10,
     JBD2 = 11,
 
@@ -63,6 +65,7 @@ struct block_event write_of(uint64_t bio, uint64_t sector, uint32_t sectors);
 void tell_queued(struct story *story, uint32_t thread, struct block_event bio);
 void tell_issued(struct story *story, struct block_event bio);
 void tell_completed(struct story *story, struct block_event bio);
+void tell_served(struct story *story, uint32_t thread, struct block_event bio, uint64_t ns);
 
 void tell_entered(struct story *story, uint32_t thread, enum call_type type, uint64_t file);
 void tell_returned(struct story *story, uint32_t thread);
@@ -70,6 +73,12 @@ void tell_returned(struct story *story, uint32_t thread);
 /* The thread has been asleep from then until now. `stack` may be NULL. */
 void tell_woken(struct story *story, uint32_t thread, uint64_t since_ns, const char *stack,
                 struct wait_event wait);
+
+/* Of the call that ended last. `culprit` is a kind and a name, or NULL. */
+const struct seen_call *last_call(const struct story *story);
+void assert_blamed(const struct story *story, const char *reason, const char *culprit);
+bool says(const struct story *story, const char *words);
+bool advises(const struct story *story, const char *words);
 
 size_t chain_length(const struct explanation *explanation);
 

@@ -5,7 +5,6 @@
 #include "unit.h"
 #include "wording/command_words.h"
 
-#define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
 #define CDB(...) ((struct cdb){{__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})})
 #define WRITE_10(lba, blocks) CDB(0x2a, 0, 0, 0, 0, lba, 0, 0, blocks, 0)
 

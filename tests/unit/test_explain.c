@@ -1,8 +1,6 @@
 #include "story.h"
 #include "unit.h"
 
-#define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
-
 /* Of the application's call, which each story makes last for 100 ms or a little more. */
 static const struct explanation *assert_cause(struct story *story, enum stage cause,
                                               const char *culprit)

@@ -91,7 +91,7 @@ static struct block_event tell_sent_down(struct story *story, struct block_event
 }
 
 /* The first path gives the bio back twice: after its issue, and before any event of a request. */
-static void check_failover(enum block_op op)
+static void check_failover(enum block_op op, bool in_gap)
 {
     struct story *story = story_begin();
     struct block_event bio = write_of(1, 0, 8);
@@ -106,6 +106,8 @@ static void check_failover(enum block_op op)
         emptied.op = OP_FLUSH;
         emptied.flags = BLOCK_EMPTY;
     }
+    if (in_gap)
+        TELL(story, 0, LOST, .lost = {1, MS(50), LOSS_PROBE_SKIPPED, blob_of("nvme_setup_cmd")});
     TELL(story, APP, BLOCK_QUEUE, .block = bio);
     tell_issued(story, tell_sent_down(story, bio, FIRST_PATH));
     TELL(story, 0, BLOCK_COMPLETE, .block = emptied);
@@ -132,8 +134,10 @@ static void check_failover(enum block_op op)
 
 TEST(a_failover_is_a_retry_on_another_path)
 {
-    check_failover(OP_READ);
-    check_failover(OP_WRITE);
+    for (int in_gap = 0; in_gap <= 1; in_gap++) {
+        check_failover(OP_READ, in_gap);
+        check_failover(OP_WRITE, in_gap);
+    }
 }
 
 TEST(threads_that_have_gone_quiet_give_up_their_waits)
@@ -196,6 +200,21 @@ TEST(a_lost_completion_is_not_paired_with_a_later_one)
     story_free(story);
 }
 
+TEST(a_lost_completion_that_the_recorder_also_found_counts_once)
+{
+    struct story *story = story_begin();
+
+    for (int use = 0; use < 3; use++) {
+        tell_queued(story, APP, write_of(1, 64, 8));
+        tell_issued(story, write_of(1, 64, 8));
+    }
+    assert_int_equal(model_audit(story->model)->lost_total, 2);
+    TELL(story, 0, LOST, .lost = {3, 0, LOSS_PROBE_SKIPPED, blob_of("block_rq_complete")});
+    story_finish(story);
+    assert_int_equal(model_audit(story->model)->lost_total, 3);
+    story_free(story);
+}
+
 TEST(what_spans_a_gap_says_so_and_is_not_called_pending)
 {
     struct story *story = story_begin();
@@ -213,6 +232,35 @@ TEST(what_spans_a_gap_says_so_and_is_not_called_pending)
     assert_int_equal(story->calls.items[0].call->completion, COMPLETION_LOST);
     assert_int_equal(model_audit(story->model)->lost_total, 7);
     story_free(story);
+}
+
+TEST(a_skipped_probe_casts_doubt_on_an_io_only_if_it_could_have_told_of_one)
+{
+    static const struct {
+        const char *hook;
+        bool is_io_doubted;
+    } cases[] = {{"sys_exit", false}, {"sched_waking", false}, {"block_rq_issue", true}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_FSYNC, DATABASE);
+        tell_queued(story, APP, write_of(1, 64, 8));
+        TELL(story, 0, LOST, .lost = {1, MS(50), LOSS_PROBE_SKIPPED, blob_of("sys_enter")});
+        TELL(story, 0, LOST, .lost = {1, MS(50), LOSS_PROBE_SKIPPED, blob_of(cases[i].hook)});
+        tell_queued(story, APP, write_of(2, 128, 8));
+        for (uint64_t bio = 1; bio <= 2; bio++) {
+            tell_issued(story, write_of(bio, 64 * bio, 8));
+            tell_completed(story, write_of(bio, 64 * bio, 8));
+        }
+        tell_returned(story, APP);
+        story_finish(story);
+        assert_int_equal(story->ios.count, 2);
+        vec_for_each (seen, &story->ios)
+            assert_int_equal(seen->io.spans_gap, cases[i].is_io_doubted);
+        assert_true(story->calls.items[0].call->inferred);
+        story_free(story);
+    }
 }
 
 TEST(writeback_belongs_to_each_dirtier_down_to_the_lowest_disk)
@@ -440,7 +488,9 @@ int main(void)
         cmocka_unit_test(threads_that_have_gone_quiet_give_up_their_waits),
         cmocka_unit_test(a_write_in_a_flush_sequence_counts_once_and_ends_last),
         cmocka_unit_test(a_lost_completion_is_not_paired_with_a_later_one),
+        cmocka_unit_test(a_lost_completion_that_the_recorder_also_found_counts_once),
         cmocka_unit_test(what_spans_a_gap_says_so_and_is_not_called_pending),
+        cmocka_unit_test(a_skipped_probe_casts_doubt_on_an_io_only_if_it_could_have_told_of_one),
         cmocka_unit_test(writeback_belongs_to_each_dirtier_down_to_the_lowest_disk),
         cmocka_unit_test(a_containers_id_is_taken_from_its_cgroup),
         cmocka_unit_test(a_reused_thread_id_is_another_process),

@@ -8,8 +8,6 @@ enum {
     NFSD = 12,
 };
 
-#define IO_WAIT ((struct wait_event){.flags = WAIT_IO | WAIT_BY_INTERRUPT})
-
 static void assert_answer(struct story *story, const char *reason, const char *culprit)
 {
     const struct cause *main = story->calls.items[story->calls.count - 1].explanation.main;
@@ -322,6 +320,91 @@ TEST(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent)
     }
 }
 
+/* The request is sent at once and answered after `total_ns`, as is any that stands before it. */
+static struct story *tell_nfs_over(struct rpc_wire_event wire, uint32_t earlier_receiving_us)
+{
+    struct story *story = story_begin();
+
+    tell_nfs_mount(story);
+    story->now_ns += MS(10);
+    tell_entered(story, APP, CALL_PREAD, REMOTE_FILE);
+
+    uint64_t since_ns = story->now_ns;
+    uint64_t earlier_ns = wire.total_ns - wire.receiving_us * NS_PER_US - MS(1);
+
+    story->now_ns += earlier_ns;
+    TELL(story, 0, RPC, .rpc = {earlier_ns, 0, 1, wire.connection, RIVAL});
+    TELL(story, 0, RPC_WIRE,
+         .rpc_wire = {earlier_ns, .receiving_us = earlier_receiving_us, .connection = 1});
+    story->now_ns = since_ns + wire.total_ns;
+    TELL(story, 0, RPC, .rpc = {wire.total_ns, 0, 1, wire.connection, APP});
+    TELL(story, 0, RPC_WIRE, .rpc_wire = wire);
+    tell_woken(story, APP, since_ns, "rpc_wait_bit_killable", (struct wait_event){0});
+    tell_returned(story, APP);
+    return story;
+}
+
+TEST(only_what_tcp_shows_is_put_down_to_the_network)
+{
+    static const struct {
+        struct rpc_wire_event wire;
+        uint32_t earlier_receiving_us;
+        const char *reason;
+    } cases[] = {
+        {{MS(100), MS(90), MS(100), .connection = 1}, 0, "sleep.nfs_network"},
+        {{MS(100), MS(20), MS(60), .connection = 1}, 0, "sleep.nfs"},
+        /* The answer carried the ACK, so the latest round trip has the server's time in it. */
+        {{MS(30), MS(1), MS(30), .connection = 1}, 0, "sleep.nfs"},
+        {{MS(300), MS(1), MS(300), .connection = 1}, 0, "sleep.nfs_network"},
+        {{MS(220), MS(1), MS(1), MS(210), .connection = 1}, 0, "sleep.nfs_network"},
+        {{MS(900), MS(1), MS(1), MS(210), .connection = 1}, 0, "sleep.nfs"},
+        {{MS(100), MS(1), MS(1), 0, 90000, .connection = 1}, 0, "sleep.nfs_network"},
+        {{MS(100), MS(1), MS(1), 0, 10000, .connection = 1}, 80000, "sleep.nfs_network"},
+        {{MS(100), MS(1), MS(1), 0, 10000, .connection = 1}, 100, "sleep.nfs"},
+        {{MS(100), MS(1), MS(1), 0, 10000, .connection = 2}, 80000, "sleep.nfs"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_answer(tell_nfs_over(cases[i].wire, cases[i].earlier_receiving_us), cases[i].reason,
+                      "/home");
+}
+
+TEST(memory_work_is_the_part_of_it_that_was_spent_on_a_cpu)
+{
+    static const struct {
+        enum memory_work work;
+        uint64_t asleep_ns;
+        const char *reason;
+    } cases[] = {
+        {MEMORY_WORK_COMPACTION, 0, "memory.compaction"},
+        {MEMORY_WORK_RECLAIM, MS(10), "memory.reclaim"},
+        {MEMORY_WORK_CGROUP_RECLAIM, 0, "memory.shrink"},
+        {MEMORY_WORK_COMPACTION, MS(60), "unknown.sleep"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_PREAD, DATABASE);
+        story->now_ns += MS(10) + cases[i].asleep_ns;
+        if (cases[i].asleep_ns)
+            tell_woken(story, APP, story->now_ns - cases[i].asleep_ns, NULL,
+                       (struct wait_event){.waker = RIVAL});
+        story->now_ns += MS(80) - cases[i].asleep_ns;
+        TELL(story, APP, MEMORY_WORK, .memory_work = {MS(80), cases[i].work});
+        story->now_ns += MS(10);
+        tell_returned(story, APP);
+        story_finish(story);
+
+        const struct explanation *explanation = &story->calls.items[0].explanation;
+
+        assert_string_equal(explanation->main->reason->id, cases[i].reason);
+        assert_in_range(explanation->stages[STAGE_MEMORY] + cases[i].asleep_ns, MS(80) - 5000,
+                        MS(80) + 5000);
+        story_free(story);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +412,8 @@ int main(void)
         cmocka_unit_test(a_long_hold_in_md_is_the_syncs_only_while_one_runs),
         cmocka_unit_test(only_a_suspension_that_covers_the_wait_names_anyone),
         cmocka_unit_test(a_wait_for_nfs_is_split_where_its_own_request_was_last_sent),
+        cmocka_unit_test(only_what_tcp_shows_is_put_down_to_the_network),
+        cmocka_unit_test(memory_work_is_the_part_of_it_that_was_spent_on_a_cpu),
         cmocka_unit_test(a_light_neighbour_does_not_explain_a_device_of_unknown_speed),
         cmocka_unit_test(the_network_is_suspected_only_where_there_is_one),
         cmocka_unit_test(only_the_larger_device_of_a_cache_is_a_miss),

@@ -86,6 +86,27 @@ TEST(a_hanging_io_fires_once_and_again_at_its_end)
     trigger_free(watch.trigger);
 }
 
+TEST(a_call_whose_exit_may_be_lost_fires_only_once_its_thread_is_seen_blocked)
+{
+    struct event skip = {20, .kind = EVENT_LOST,
+                         .lost = {1, SLOW_NS / 2, LOSS_PROBE_SKIPPED, blob_of("sys_exit")}};
+    struct event blocked = {3 * SLOW_NS, 1, EVENT_WAIT, .wait.asleep_ns = 3 * SLOW_NS - 30};
+    struct watch watch;
+
+    start(&watch, SLOW_NS);
+    call(&watch, EVENT_CALL_ENTER, 10, 1);
+    call(&watch, EVENT_CALL_ENTER, 10, 2);
+    feed(&watch, skip);
+    trigger_check_open(watch.trigger, 2 * SLOW_NS);
+    assert_int_equal(watch.fired, 0);
+    blocked.wait.flags = WAIT_UNINTERRUPTIBLE | WAIT_UNFINISHED;
+    feed(&watch, blocked);
+    trigger_check_open(watch.trigger, 4 * SLOW_NS);
+    trigger_check_open(watch.trigger, 5 * SLOW_NS);
+    assert_int_equal(watch.fired, 1);
+    trigger_free(watch.trigger);
+}
+
 TEST(real_errors_fire_without_a_threshold)
 {
     struct watch watch;
@@ -139,6 +160,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_fires_from_the_threshold_on),
         cmocka_unit_test(a_hanging_io_fires_once_and_again_at_its_end),
+        cmocka_unit_test(a_call_whose_exit_may_be_lost_fires_only_once_its_thread_is_seen_blocked),
         cmocka_unit_test(real_errors_fire_without_a_threshold),
         cmocka_unit_test(no_slow_call_is_missed_in_a_storm_of_threads_and_files),
     };

@@ -66,6 +66,15 @@ void files_fallocate(struct step *step)
     timing_finish_or_exit(&timing, fallocate(step->fd, 0, 0, timing.bytes));
 }
 
+void files_riddle(struct step *step)
+{
+    int64_t size = step_number(step, "size", PAGE_BYTES);
+
+    for (int64_t at = 0; at < size; at += 2 * (int64_t)PAGE_BYTES)
+        if (fallocate(step->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, PAGE_BYTES) != 0)
+            err(1, "fallocate");
+}
+
 void files_truncate(struct step *step)
 {
     struct timing timing = timing_start("truncate", 0, step_number(step, "size", 0));

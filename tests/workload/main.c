@@ -23,6 +23,7 @@ static const struct verb verbs[] = {
     {"sync", files_sync, ""},
     {"close", files_close, ""},
     {"fallocate", files_fallocate, "size=N"},
+    {"riddle", files_riddle, "size=N: punches a hole in every second page"},
     {"truncate", files_truncate, "size=N"},
     {"rename", files_rename, "OLD NEW"},
     {"unlink", files_unlink, "PATH"},
@@ -69,6 +70,7 @@ static const char transfer_help[] =
     "  api=NAME     positioned (pread, the default), plain, vectored, aio or io_uring\n"
     "  depth=N      aio or io_uring requests submitted at once\n"
     "  fsync        after each call\n"
+    "  huge         reads into new memory that wants huge pages\n"
     "  mayfail      reports errors and goes on\n"
     "  quiet        reports one line for the whole step, whose result is the number of calls\n";
 

@@ -60,9 +60,9 @@ void memory_contend(struct step *step)
 
     /* Reading maps the zero page, which fills page tables and takes no memory. */
     region.start = new_memory(region.size);
-    if (madvise(pages, region.size, MADV_NOHUGEPAGE) < 0 ||
-        madvise(region.start, region.size, MADV_NOHUGEPAGE) < 0 ||
-        madvise(region.start, region.size, MADV_POPULATE_READ) < 0 ||
+    madvise(pages, region.size, MADV_NOHUGEPAGE); /* fails where there are no huge pages */
+    madvise(region.start, region.size, MADV_NOHUGEPAGE);
+    if (madvise(region.start, region.size, MADV_POPULATE_READ) < 0 ||
         pthread_create(&thread, NULL, replace, &region))
         err(1, "%s", step->verb);
     for (size_t at = 0; !region.is_gone && at < region.size; at += PAGE_BYTES) {

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -34,6 +35,7 @@ struct transfer {
     int64_t depth;
     const char *until;
     bool random;
+    bool huge;
     bool fsync;
     bool may_fail;
     bool quiet;
@@ -111,6 +113,7 @@ static void transfer_parse(struct transfer *transfer, struct step *step)
     transfer->depth = step_number(step, "depth", 1);
     transfer->random = step_flag(step, "random");
     transfer->fsync = step_flag(step, "fsync");
+    transfer->huge = step_flag(step, "huge");
     transfer->may_fail = step_flag(step, "mayfail");
     transfer->quiet = step_flag(step, "quiet");
 
@@ -180,7 +183,10 @@ static void *worker_run(void *argument)
 
     if (posix_memalign(&batch.buffer, BUFFER_ALIGNMENT, batch.size) != 0)
         errx(1, "out of memory");
-    memset(batch.buffer, 'w', batch.size);
+    if (!transfer->huge)
+        memset(batch.buffer, 'w', batch.size);
+    else if (madvise(batch.buffer, batch.size, MADV_HUGEPAGE) != 0)
+        err(1, "madvise");
     while (!worker_is_done(worker)) {
         batch.count = 0;
         while (batch.count < (size_t)transfer->depth && worker->calls < transfer->count)

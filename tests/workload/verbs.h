@@ -10,6 +10,7 @@ void files_open(struct step *step);
 void files_close(struct step *step);
 void files_sync(struct step *step);
 void files_fallocate(struct step *step);
+void files_riddle(struct step *step);
 void files_truncate(struct step *step);
 void files_rename(struct step *step);
 void files_unlink(struct step *step);

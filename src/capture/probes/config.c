@@ -89,6 +89,8 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
     config->page_bytes = (uint32_t)sysconf(_SC_PAGESIZE);
     config->direct_reads = features_has_function(features, NULL, "bpf_rdonly_cast");
     config->preemptible = features_has_typedef(features, "class_srcu_fast_notrace_t");
+    /* That came with the bouncing of direct I/O. */
+    config->iomap_counts_late = features_has_function(features, NULL, "bio_iov_iter_bounce");
     config->status_is_errno =
         features_tracepoint_argument_size(features, "block_rq_complete", 1) == sizeof(int);
     config->flush_sequence_flag = 1U << 4; /* where it is a macro */

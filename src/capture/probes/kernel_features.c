@@ -13,8 +13,6 @@
 #include "base/vec.h"
 #include "capture/machine/sysfs.h"
 
-#define BTF_FOLDER "/sys/kernel/btf/"
-
 struct types {
     const char *module;
     struct btf *btf;  /* NULL while the module is absent */

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#define BTF_FOLDER "/sys/kernel/btf/"
+
 struct features;
 
 int features_open(struct features **features, struct error *error);

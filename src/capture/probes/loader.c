@@ -89,8 +89,11 @@ static int open_object(const struct loading *loading)
     struct probes *probes = loading->probes;
     const struct probe_object *spec = &probes->table[loading->index];
     struct bpf_object **object = &probes->objects.items[loading->index];
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "iotrail",
-                .kernel_log_buf = loading->log, .kernel_log_size = LOG_BYTES);
+    /* Otherwise libbpf 1.1 seeks a missing type in the modules, and fails if it may not. */
+    const char *only_types = features_may_use_module_types() ? NULL : BTF_FOLDER "vmlinux";
+    LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = only_types,
+                .object_name = "iotrail", .kernel_log_buf = loading->log,
+                .kernel_log_size = LOG_BYTES);
     const struct packed *packed = loading->direct ? spec->direct_bytes : spec->bytes;
     void *bytes = unpack(packed);
 

@@ -22,6 +22,7 @@
 #define NO_IO_URING "io_uring requests are not listed as calls"
 #define NO_JOURNAL_OWNERS "a journal commit is not charged to the processes that filled it"
 #define NO_SNAPSHOTS "calls that hang are listed without a cause"
+#define NO_MEMORY_WORK "reclaim or compaction that does not sleep counts as running in the kernel"
 #define NO_STACKS "slow calls lack their user stack"
 #define NO_CULPRIT_STACKS "culprits may lack their user stack"
 #define NO_SCSI "SCSI commands are not shown"
@@ -77,6 +78,12 @@ static const struct probe_spec storage_specs[] = {
      .needs = "call_exit"},
     {"snapshot_sleepers", EVENT_WAIT, NO_SNAPSHOTS},
     {"snapshot_memory", EVENT_MEMORY_HELD, "waits for memory do not name who holds it"},
+    {"reclaim_ends", EVENT_MEMORY_WORK, NO_MEMORY_WORK},
+    {"reclaim_begins", EVENT_MEMORY_WORK, NO_MEMORY_WORK, .needs = "reclaim_ends"},
+    {"cgroup_reclaim_ends", EVENT_MEMORY_WORK, NO_MEMORY_WORK},
+    {"cgroup_reclaim_begins", EVENT_MEMORY_WORK, NO_MEMORY_WORK, .needs = "cgroup_reclaim_ends"},
+    {"compaction_ends", EVENT_MEMORY_WORK, NO_MEMORY_WORK},
+    {"compaction_begins", EVENT_MEMORY_WORK, NO_MEMORY_WORK, .needs = "compaction_ends"},
 
     {"dirty_folio", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_page"},
     {"dirty_page", EVENT_DIRTY, NO_OWNERS, NULL, "writeback_dirty_folio"},
@@ -113,6 +120,10 @@ static const struct probe_spec md_specs[] = {
 static const struct probe_spec rpc_specs[] = {
     {"rpc_end", EVENT_RPC, "waits for NFS are not split into queueing, resending and the answer",
      "sunrpc"},
+    {"rpc_receive", EVENT_RPC, "the time that an NFS answer takes to arrive counts as the server's",
+     "sunrpc", .needs = "rpc_end"},
+    {"rpc_retransmit", EVENT_RPC, "the time that lost packets cost NFS counts as the server's",
+     .needs = "rpc_end"},
     {0},
 };
 

@@ -95,6 +95,14 @@ static void blame_log_filler(const struct model *model UNUSED, struct cause *cau
     "Give the filesystem a larger journal: unmount it, and run tune2fs with -O ^has_journal and " \
     "then with -J size=N."
 
+/* Those commands would put the journal back on the filesystem's own device. */
+static bool has_journal_device(const struct model *model UNUSED, const struct cause *cause)
+{
+    const struct filesystem *filesystem = cause->call_file ? cause->call_file->filesystem : NULL;
+
+    return filesystem && filesystem->devices.count > 1;
+}
+
 static const struct reason journal_ext4_space = {
     .id = "journal.ext4_space",
     .stage = STAGE_JOURNAL,
@@ -105,6 +113,7 @@ static const struct reason journal_ext4_space = {
     .blame = blame_log_filler,
     .advice =
         (const struct advice[]){
+            {has_journal_device, "Give the filesystem a larger device for its journal."},
             /* Tried in tests/guest/test_rarer_advice.py */
             {by_stranger, LARGER_JOURNAL_ADVICE " Or move {culprit} to another filesystem."},
             {NULL, LARGER_JOURNAL_ADVICE},

@@ -1,39 +1,32 @@
 #include "explain/reasons/kernel_jobs.h"
 
-#include <fnmatch.h>
-
 #include "model/bio_facts.h"
 #include "model/settings.h"
 
-static bool is_kernel_thread(const struct process *process, const char *pattern)
-{
-    return process && (process->flags & TASK_KERNEL) && fnmatch(pattern, process->comm, 0) == 0;
-}
-
 static bool is_sync_thread(const struct process *process)
 {
-    return is_kernel_thread(process, "md*_res*");
+    return process_is_kthread(process, "md*_res*");
 }
 
 bool is_lazy_init(const struct process *process)
 {
-    return is_kernel_thread(process, "ext4lazyinit");
+    return process_is_kthread(process, "ext4lazyinit");
 }
 
 bool is_commit_thread(const struct process *process)
 {
-    return is_kernel_thread(process, "btrfs-transacti*") ||
-           is_kernel_thread(process, "f2fs_ckpt-*") || is_kernel_thread(process, "f2fs_gc-*");
+    return process_is_kthread(process, "btrfs-transacti*") ||
+           process_is_kthread(process, "f2fs_ckpt-*") || process_is_kthread(process, "f2fs_gc-*");
 }
 
 bool is_kworker(const struct process *process)
 {
-    return is_kernel_thread(process, "kworker/*");
+    return process_is_kthread(process, "kworker/*");
 }
 
 static bool is_md_daemon(const struct process *process)
 {
-    return is_kernel_thread(process, "md*_raid*");
+    return process_is_kthread(process, "md*_raid*");
 }
 
 /* FUA is dropped where a disk has no cache, but a resync's writes are never synchronous. */

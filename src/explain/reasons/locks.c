@@ -1,5 +1,6 @@
 /* The kernel's locks, and a frozen filesystem. */
 #include "explain/reasons/families.h"
+#include "model/evidence/evidence.h"
 #include "model/evidence/holds.h"
 
 static bool is_held_by_another(const struct model *model UNUSED, const struct cause *cause)
@@ -45,6 +46,7 @@ static const struct reason lock_inode = {
               "nfs_start_io_direct fuse_file_write_iter",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
     .advice = file_advice,
 };
 
@@ -100,9 +102,10 @@ static const struct reason lock_position = {
     .frames = "__fdget_pos fdget_pos",
     .match = MATCH_LOCK,
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
 };
 
-static const struct reason lock_direct_io = {
+const struct reason lock_direct_io = {
     .id = "lock.direct_io",
     .stage = STAGE_LOCK,
     .text = "others' direct I/O to the file",
@@ -110,8 +113,19 @@ static const struct reason lock_direct_io = {
     .frames = "inode_dio_wait __inode_dio_wait",
     .match = MATCH_WAIT,
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
     .advice = file_advice,
 };
+
+static bool is_direct_io_to(const struct bio *bio, const void *file)
+{
+    return !bio->parent && (bio->flags & BLOCK_DIRECT) && bio_carries(bio, file, 0, INT64_MAX);
+}
+
+struct bio *awaited_direct_io(const struct model *model, const struct wait *wait)
+{
+    return wait->call_file ? bio_during_sleep(model, wait, is_direct_io_to, wait->call_file) : NULL;
+}
 
 /* Documentation/filesystems/directory-locking.rst, "Primitives" */
 static const struct reason lock_rename = {
@@ -158,6 +172,7 @@ static const struct reason lock_flock = {
     .text = "a lock taken with flock",
     .sentence = "for an flock on the file[, held by {holder}]",
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
     .blame = blame_locker,
 };
 
@@ -167,6 +182,7 @@ static const struct reason lock_fcntl = {
     .text = "a record lock taken with fcntl",
     .sentence = "for a record lock on the file[, held by {holder}]",
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
     .blame = blame_locker,
 };
 
@@ -178,6 +194,7 @@ static const struct reason lock_lease = {
     .frames = "__break_lease",
     .match = MATCH_WAIT,
     .follow = FOLLOW_HOLDER,
+    .is_per_file = true,
     .blame = blame_locker,
 };
 

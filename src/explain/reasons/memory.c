@@ -252,6 +252,20 @@ static const struct reason memory_compaction = {
     .frames = "try_to_compact_pages",
 };
 
+const struct reason *reason_of_memory_work(const struct model *model, const struct thread *thread,
+                                           enum memory_work work)
+{
+    if (work != MEMORY_WORK_CGROUP_RECLAIM)
+        return work == MEMORY_WORK_RECLAIM ? &memory_reclaim : &memory_compaction;
+
+    /* The tracepoint does not say which limit it was, but the lower one is met first. */
+    struct cgroup_limit limit = memory_limit(model, thread->process);
+
+    if (!limit.cgroup)
+        return &memory_shrink;
+    return strcmp(limit.name, "memory.high") == 0 ? &memory_high : &memory_max;
+}
+
 /* Without a limit of its own or a holder of the machine's memory, the read's culprit stands. */
 static void blame_memory_limit(const struct model *model, struct cause *cause)
 {

@@ -65,6 +65,13 @@ const struct reason sleep_io_worker = {
                 "did meanwhile was not recorded",
 };
 
+const struct reason sleep_uring_turn = {
+    .id = "sleep.uring_turn",
+    .stage = STAGE_SLEEP,
+    .text = "its io_uring worker to finish earlier requests",
+    .follow = FOLLOW_COMMIT,
+};
+
 static const struct reason sleep_idle = {
     .id = "sleep.idle",
     .stage = STAGE_SLEEP,
@@ -94,7 +101,7 @@ const struct reason *reason_of_peer_wait(const struct wait *wait)
 }
 
 const struct reason *const peer_reasons[] = {
-    &peer_pipe,       &peer_unix,  &peer_socket, &peer_futex,   &peer_message,
-    &peer_semaphore,  &peer_other, &sleep_pipe,  &sleep_socket, &sleep_timer,
-    &sleep_io_worker, &sleep_rcu,  &sleep_idle,  NULL,
+    &peer_pipe,       &peer_unix,        &peer_socket, &peer_futex,   &peer_message,
+    &peer_semaphore,  &peer_other,       &sleep_pipe,  &sleep_socket, &sleep_timer,
+    &sleep_io_worker, &sleep_uring_turn, &sleep_rcu,   &sleep_idle,   NULL,
 };

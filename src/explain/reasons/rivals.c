@@ -193,6 +193,10 @@ static const struct owner_load *find_rival(const struct cause *cause,
         return &census->sibling;
     if (!heaviest || !has_share(&strangers, census))
         return NULL;
+    /* A commit that queues behind its own writes is just waiting for the device. */
+    if (heaviest->heaviest.process == cause->thread->process &&
+        is_commit_thread(cause->thread->process))
+        return NULL;
     /* One flush can hold a device for as long as a great many writes. */
     if (heaviest->all.flushes && cause->reason->stage != STAGE_FLUSH &&
         2 * heaviest->all.busy_ns >= cause->total_ns)
@@ -327,6 +331,9 @@ void blame_for_service(const struct model *model, struct cause *cause)
 
         blame_rival_or_device(model, cause, &census,
                               rival && !is_as_fast_as_alone(cause) ? rival : NULL, true);
+        if (cause->load_role == LOAD_OWN && is_as_fast_as_alone(cause))
+            cause->load_role = LOAD_LIGHT;
+        cause->may_be_slow_alone = cause->load_role == LOAD_RIVAL && !is_measured;
     }
 }
 

@@ -56,9 +56,14 @@ static void blame_server(const struct model *model, struct cause *cause)
     blame_server_of(model, cause, cause->reason);
 }
 
+static const struct rpc *rpc_of(const struct model *model, const struct cause *cause)
+{
+    return rpc_longest_within(model, cause->thread, cause->hull);
+}
+
 static void blame_nfs(const struct model *model, struct cause *cause)
 {
-    const struct rpc *rpc = rpc_longest_within(model, cause->thread, cause->hull);
+    const struct rpc *rpc = rpc_of(model, cause);
 
     cause->procedure = rpc ? rpc->procedure : NULL;
     blame_server_of(model, cause, &sleep_nfs);
@@ -66,7 +71,7 @@ static void blame_nfs(const struct model *model, struct cause *cause)
 
 static void blame_nfs_queue(const struct model *model, struct cause *cause)
 {
-    const struct rpc *rpc = rpc_longest_within(model, cause->thread, cause->hull);
+    const struct rpc *rpc = rpc_of(model, cause);
     const struct process *user = rpc ? rpc_main_user(model, rpc->connection, cause->hull) : NULL;
 
     blame_nfs(model, cause);
@@ -98,7 +103,7 @@ const struct reason sleep_nfs = {
     .blame = blame_nfs,
     .advice =
         (const struct advice[]){
-            {ends_at_server, "The time went on the network or on the server. Run iotrail there; "
+            {ends_at_server, "Run iotrail on the server. If that is quick, suspect the network: "
                              "/proc/self/mountstats has this side's round trips and retries."},
             {0},
         },
@@ -154,16 +159,55 @@ static const struct reason sleep_nfs_delay = {
     .blame = blame_nfs,
 };
 
-struct recognition recognise_unsent(const struct model *model, const struct thread *thread,
-                                    const struct wait *wait, struct span *unsent)
+static bool by_retransmission(const struct model *model, const struct cause *cause)
+{
+    const struct rpc *rpc = rpc_of(model, cause);
+
+    return rpc && rpc->was_retransmitted;
+}
+
+static bool by_bulk(const struct model *model, const struct cause *cause)
+{
+    const struct rpc *rpc = rpc_of(model, cause);
+    uint64_t return_ns = rpc ? span_ns(rpc_return(model, rpc)) : 0;
+
+    /* A full link also lengthens round trips and sets off retransmissions, so a part is enough. */
+    return rpc && return_ns > rpc->homeward_ns + (span_ns(rpc->outward) + return_ns) / 8;
+}
+
+static const struct reason sleep_nfs_network = {
+    .id = "sleep.nfs_network",
+    .stage = STAGE_SLEEP,
+    .text = "the network to an NFS server",
+    .sentence =
+        "for the network to carry its[ {procedure}] request to the NFS server[ of {mount}], "
+        "and the answer back",
+    .blame = blame_nfs,
+    .advice =
+        (const struct advice[]){
+            {by_bulk,
+             "Answers were arriving for much of that time, so the link's bandwidth sets the pace."},
+            {by_retransmission, "TCP had to send data again: packets are being lost, or the "
+                                "server's machine is not answering. 'ss -ti' counts them."},
+            {NULL, "A round trip to the server takes about that long, whatever is asked of it. "
+                   "'ss -ti' shows it as rtt."},
+            {0},
+        },
+};
+
+void recognise_nfs_parts(const struct model *model, const struct thread *thread,
+                         const struct wait *wait, struct nfs_part parts[NFS_PARTS])
 {
     const struct rpc *rpc = rpc_awaited(model, thread, wait);
+    struct recognition network = {&sleep_nfs_network, BASIS_TIMING};
 
     if (!rpc)
-        return (struct recognition){0};
-    *unsent = (struct span){rpc->span.from_ns, rpc->sent_ns};
-    return (struct recognition){rpc->was_resent ? &sleep_nfs_resend : &sleep_nfs_queue,
-                                rpc->caller ? BASIS_IDENTITY : BASIS_TIMING};
+        return;
+    parts[0] = (struct nfs_part){{rpc->span.from_ns, rpc->sent_ns},
+                                 {rpc->was_resent ? &sleep_nfs_resend : &sleep_nfs_queue,
+                                  rpc->caller ? BASIS_IDENTITY : BASIS_TIMING}};
+    parts[1] = (struct nfs_part){rpc->outward, network};
+    parts[2] = (struct nfs_part){rpc_return(model, rpc), network};
 }
 
 static const struct reason sleep_fuse = {
@@ -214,6 +258,17 @@ static const struct reason sleep_fanotify = {
     .text = "a fanotify listener, such as a virus scanner, to allow the access",
     .sentence = "for a fanotify listener[, {culprit},] to allow the access",
     .frames = "fanotify_handle_event fanotify_get_response",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_listener,
+};
+
+static const struct reason sleep_userfault = {
+    .id = "sleep.userfault",
+    .stage = STAGE_SLEEP,
+    .text = "a userfaultfd handler to supply a page of its memory",
+    .sentence = "for a userfaultfd handler[, {other},] to supply a page of its memory",
+    .frames = "handle_userfault",
     .match = MATCH_WAIT,
     .follow = FOLLOW_HOLDER,
     .blame = blame_listener,
@@ -299,6 +354,6 @@ const struct thread *serving_thread(const struct model *model, const struct caus
 }
 
 const struct reason *const server_reasons[] = {
-    &sleep_nfs,  &sleep_nfs_queue,  &sleep_nfs_resend, &sleep_nfs_delay,
-    &sleep_fuse, &sleep_network_fs, &sleep_fanotify,   NULL,
+    &sleep_nfs,  &sleep_nfs_queue,  &sleep_nfs_resend, &sleep_nfs_network, &sleep_nfs_delay,
+    &sleep_fuse, &sleep_network_fs, &sleep_fanotify,   &sleep_userfault,   NULL,
 };

@@ -21,9 +21,11 @@ static void blame_io_max(const struct model *model, struct cause *cause)
         cause->requester = owner;
 }
 
+/* A file's page that both read would be shared on any filesystem. */
 static bool holds_anothers_data(const struct model *model UNUSED, const struct cause *cause)
 {
-    return cause->requester;
+    return cause->requester &&
+           (cause->bio->op != OP_READ || cause->bio->root->content == CONTENT_METADATA);
 }
 
 static bool has_io_max(const struct model *model, const struct cgroup *cgroup,

@@ -52,6 +52,9 @@ const struct reason unknown_gap = {
     .stage = STAGE_UNKNOWN,
     .text = "between I/Os, with no thread to ask",
     .sentence = "with none of its I/O in flight, and no thread that the trace ties to it",
+    .advice = (const struct advice[]){{NULL, "If it is io_uring's, see whether it was linked to an "
+                                             "earlier request, or drained the ring."},
+                                      {0}},
 };
 
 const struct reason unknown_lost = {

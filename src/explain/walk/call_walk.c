@@ -33,17 +33,84 @@ static struct span walk_unseen_sync(struct breakdown *breakdown, const struct ca
     return gap;
 }
 
+/* A worker shows its request before each sleep, so an earlier sleep was for another. */
+static uint64_t worker_busy_until_ns(const struct call *call)
+{
+    const struct thread *worker = call->worker;
+
+    for (size_t i = thread_first_wait_after(worker, call->taken_ns); i-- > 0;) {
+        const struct wait *wait = &deque_at(&worker->waits, i);
+
+        if (wait->end_ns <= call->start_ns)
+            break;
+        if (wait->in_storage_call || (wait->flags & (WAIT_IO | WAIT_UNINTERRUPTIBLE)))
+            return wait->end_ns;
+    }
+    return 0;
+}
+
+/* Until then the ring may have held it back, as for a link or a drain, and the worker been idle. */
+static uint64_t worker_stirred_ns(const struct call *call, uint64_t since_ns)
+{
+    const struct wait *wait = thread_wait_after(call->worker, since_ns);
+
+    return wait ? MIN(call->taken_ns, wait->wake_ns) : call->taken_ns;
+}
+
+/* Returns what is left of the gap: the time in which its worker had it. */
+static struct span walk_before_worker(struct breakdown *breakdown, const struct call *call,
+                                      struct span gap)
+{
+    uint64_t free_ns = worker_busy_until_ns(call);
+    struct span unseen =
+        span_clip(gap, free_ns, worker_stirred_ns(call, MAX(free_ns, gap.from_ns)));
+
+    breakdown_add_wait(breakdown, (struct segment){span_clip(gap, 0, free_ns), &sleep_uring_turn},
+                       NULL, call->worker);
+    if (span_ns(unseen) <= WAKE_UP_NS)
+        return span_clip(gap, free_ns, NO_TIME);
+    breakdown_add(breakdown, (struct segment){unseen, &unknown_gap});
+    return span_clip(gap, unseen.to_ns, NO_TIME);
+}
+
+/* Returns what is left of the time after its last bio. */
+static struct span walk_late_ender(struct breakdown *breakdown, const struct call *call,
+                                   struct span gap)
+{
+    const struct wait *wait = thread_wait_after(call->ender, call->ender_ran_ns - 1);
+
+    breakdown_add_wait(breakdown,
+                       (struct segment){span_clip(gap, 0, call->ender_ran_ns), &runqueue_completion,
+                                        NULL, BASIS_TIMING},
+                       NULL, wait ? wait->occupant : NULL);
+    return span_clip(gap, call->ender_ran_ns, NO_TIME);
+}
+
+/* A worker may queue direct I/O and move on, without sleeping until its end. */
+static bool worker_moved_on(const struct call *call, uint64_t done_ns)
+{
+    const struct wait *wait = thread_wait_after(call->worker, done_ns);
+
+    return (call->flags & CALL_DIRECT) && (!wait || wait->start_ns > done_ns + WAKE_UP_NS);
+}
+
 /* Time in which none of the call's bios was in flight. */
 static void walk_gap(struct breakdown *breakdown, const struct call *call, struct span gap,
                      bool is_last)
 {
     bool is_durable = call_direction(call->type) == CALL_SYNCS || (call->flags & CALL_DURABLE);
+    bool has_worker =
+        call->worker && !(is_last && !is_durable && worker_moved_on(call, gap.from_ns));
     const struct reason *reason = &cpu_async;
 
+    if (is_last && call->ender)
+        gap = walk_late_ender(breakdown, call, gap);
     if (!span_ns(gap))
         return;
-    if (call->worker || (call->flags & CALL_WAITS_UNSEEN)) {
-        walk_thread(breakdown, call, call->worker ? call->worker : call->thread, gap);
+    if (has_worker)
+        gap = walk_before_worker(breakdown, call, gap);
+    if (has_worker || (call->flags & CALL_WAITS_UNSEEN)) {
+        walk_thread(breakdown, call, has_worker ? call->worker : call->thread, gap);
         return;
     }
     if (call->api == API_AIO) {

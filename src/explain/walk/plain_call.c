@@ -64,8 +64,8 @@ static bool walk_syscall(struct breakdown *breakdown, const struct call *call)
     const struct wait *wait = count ? &deque_last(&thread->waits) : NULL;
     bool has_waited = wait && wait->end_ns > call->start_ns;
 
-    if (call->unseen_switches || call->noticed_ns != call->start_ns || thread->asleep ||
-        thread->peer_call || thread->waits_known_from_ns > call->start_ns ||
+    if (call->unseen_switches || call_did_memory_work(call) || call->noticed_ns != call->start_ns ||
+        thread->asleep || thread->peer_call || thread->waits_known_from_ns > call->start_ns ||
         (has_waited &&
          ((count > 1 && wait[-1].end_ns > call->start_ns) || !is_plain_wait(wait, call))))
         return false;
@@ -89,7 +89,8 @@ static bool walk_io_uring(struct breakdown *breakdown, const struct call *call)
 {
     struct bio *bio = call->bios.count == 1 ? call->bios.items[0] : NULL;
 
-    if (!bio || call->worker || (call->flags & (CALL_DURABLE | CALL_DIRECT)) != CALL_DIRECT ||
+    if (!bio || call->worker || call->ender ||
+        (call->flags & (CALL_DURABLE | CALL_DIRECT)) != CALL_DIRECT ||
         call_direction(call->type) == CALL_SYNCS || !is_plain_bio(bio, call) ||
         bio_admitted_ns(bio) - call->start_ns > COMPLETION_NS || bio->queue_ns < call->start_ns)
         return false;

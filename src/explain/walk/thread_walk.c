@@ -4,15 +4,22 @@
 #include "explain/reasons/families.h"
 #include "explain/walk/bio_walk.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/gaps.h"
 #include "model/peers.h"
 
 enum {
     MAX_DELEGATION = 3,
-    UNSENT_DIVISOR = 16,
+    NFS_PART_DIVISOR = 16,
 };
 
 /* A longer wait with no bio may be for one that began before the trace. */
 #define COMPLETION_WORK_NS (20 * NS_PER_MS)
+
+/* What is known of a call's time on a CPU only as totals, less what has been placed so far. */
+struct cpu_totals {
+    uint64_t ran_ns; /* if some sleeps went unseen */
+    uint64_t memory_work_ns[MEMORY_WORK_COUNT];
+};
 
 /* Work that a thread waits for another to do goes on with that one, a level deeper. */
 struct thread_walk {
@@ -20,7 +27,7 @@ struct thread_walk {
     const struct call *call;
     const struct thread *thread;
     unsigned depth;
-    uint64_t *ran_ns; /* what is left of the call's time on a CPU, if some sleeps went unseen */
+    struct cpu_totals *totals;
 };
 
 static void walk_waits(const struct thread_walk *walk, struct span rest);
@@ -37,7 +44,7 @@ static void delegate(const struct thread_walk *walk, const struct thread *worker
         breakdown_add_wait(walk->breakdown, (struct segment){span, &unknown_sleep}, wait, NULL);
     else if (span_ns(span))
         walk_waits(&(struct thread_walk){walk->breakdown, walk->call, worker, walk->depth + 1,
-                                         walk->ran_ns},
+                                         walk->totals},
                    span);
 }
 
@@ -97,10 +104,7 @@ static const struct wait *throttle_before(const struct bio *bio)
 static struct span walk_hold_on_next(const struct thread_walk *walk, const struct wait *wait,
                                      struct span span)
 {
-    const struct thread *thread = walk->thread;
-    size_t index = thread_first_wait_after(thread, wait->end_ns);
-    const struct wait *next =
-        index < deque_size(&thread->waits) ? &deque_at(&thread->waits, index) : NULL;
+    const struct wait *next = thread_wait_after(walk->thread, wait->end_ns);
     const struct wait *hold =
         next && next->hint == WAIT_HINT_WRITEBACK && next->file == wait->file && next->bio
             ? throttle_before(next->bio)
@@ -188,7 +192,7 @@ static const struct reason *reason_of_unexplained(const struct thread_walk *walk
         return &journal_write;
     if (wait->join == JOIN_DROPPED)
         return &unknown_dropped;
-    if (model_has_gap(model, span))
+    if (wait->flags & WAIT_IO ? model_has_io_gap(model, span) : model_has_gap(model, span))
         return &unknown_lost;
     if (!(wait->flags & WAIT_IO))
         return wait->flags & WAIT_END_UNSEEN && !wait->waker ? &unknown_no_wakeup : &unknown_sleep;
@@ -215,22 +219,34 @@ static bool is_in_block_layer(const struct reason *reason)
 static void walk_sleep_for_nfs(const struct thread_walk *walk, const struct wait *wait,
                                struct segment segment)
 {
-    struct span unsent = {0};
-    struct recognition found =
-        recognise_unsent(walk->breakdown->model, walk->thread, wait, &unsent);
-    struct segment later = segment;
+    struct nfs_part parts[NFS_PARTS] = {0};
+    struct span rest = segment.span;
+    uint64_t whole_ns = span_ns(rest);
 
-    unsent = span_clip(segment.span, unsent.from_ns, unsent.to_ns);
-    /* Sending always takes a moment. */
-    if (span_ns(unsent) * UNSENT_DIVISOR > span_ns(segment.span)) {
-        later.span.from_ns = unsent.to_ns;
-        segment.span.to_ns = unsent.from_ns;
-        breakdown_add_wait(walk->breakdown, later, wait, wait->waker);
+    recognise_nfs_parts(walk->breakdown->model, walk->thread, wait, parts);
+    for (const struct nfs_part *part = parts; part < parts + NFS_PARTS; part++) {
+        struct span span = span_clip(rest, part->span.from_ns, part->span.to_ns);
+
+        /* Sending and travelling always take a moment. */
+        if (span_ns(span) * NFS_PART_DIVISOR <= whole_ns)
+            continue;
+        segment.span = span_clip(rest, 0, span.from_ns);
+        breakdown_add_wait(walk->breakdown, segment, wait, wait->waker);
         breakdown_add_wait(walk->breakdown,
-                           (struct segment){unsent, found.reason, NULL, found.basis}, wait,
-                           wait->waker);
+                           (struct segment){span, part->found.reason, NULL, part->found.basis},
+                           wait, wait->waker);
+        rest.from_ns = span.to_ns;
     }
+    segment.span = rest;
     breakdown_add_wait(walk->breakdown, segment, wait, wait->waker);
+}
+
+/* Asynchronous I/O ends in an interrupt or a kernel worker, which had no part in holding it. */
+static void walk_sleep_for_direct_io(const struct thread_walk *walk, const struct wait *wait,
+                                     struct segment segment)
+{
+    segment.bio = awaited_direct_io(walk->breakdown->model, wait);
+    breakdown_add_wait(walk->breakdown, segment, wait, segment.bio ? segment.bio->submitter : NULL);
 }
 
 static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, struct span span)
@@ -267,6 +283,8 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
         delegate(walk, wait->waker, span, wait);
     else if (segment.reason == &sleep_nfs)
         walk_sleep_for_nfs(walk, wait, segment);
+    else if (segment.reason == &lock_direct_io && !thread_is_user(wait->waker))
+        walk_sleep_for_direct_io(walk, wait, segment);
     else
         breakdown_add_wait(walk->breakdown, segment, wait,
                            wait->waker ? wait->waker : wait->holder);
@@ -275,12 +293,28 @@ static void walk_sleep(const struct thread_walk *walk, const struct wait *wait, 
 /* The kernel counted more switches than the trace has waits, and says how long the thread ran. */
 static void walk_with_unseen_sleeps(const struct thread_walk *walk, struct span span)
 {
-    uint64_t ran_ns = MIN(*walk->ran_ns, span_ns(span));
+    uint64_t ran_ns = MIN(walk->totals->ran_ns, span_ns(span));
     struct span running = {span.from_ns, span.from_ns + ran_ns};
 
-    *walk->ran_ns -= ran_ns;
+    walk->totals->ran_ns -= ran_ns;
     breakdown_add(walk->breakdown, (struct segment){running, &cpu_kernel, NULL, BASIS_TIMING});
     add(walk, &unknown_not_recorded, span_clip(span, running.to_ns, NO_TIME));
+}
+
+/* Returns the rest of the span. */
+static struct span walk_memory_work(const struct thread_walk *walk, struct span span)
+{
+    for (unsigned work = 0; work < MEMORY_WORK_COUNT; work++) {
+        uint64_t *left_ns = &walk->totals->memory_work_ns[work];
+        struct span part = span_clip(span, 0, span.from_ns + *left_ns);
+
+        if (!span_ns(part))
+            continue;
+        add(walk, reason_of_memory_work(walk->breakdown->model, walk->thread, work), part);
+        *left_ns -= span_ns(part);
+        span.from_ns = part.to_ns;
+    }
+    return span;
 }
 
 /* Time without a wait is time on a CPU only where every wait would have been seen. */
@@ -302,6 +336,8 @@ static void walk_between_waits(const struct thread_walk *walk, struct span span)
         add(walk, &unknown_not_recorded, span_clip(span, 0, call->noticed_ns));
         span.from_ns = call->noticed_ns;
     }
+    if (call && call_did_memory_work(call))
+        span = walk_memory_work(walk, span);
     if (call && (call->flags & CALL_WAITS_UNSEEN))
         add(walk, &unknown_not_recorded, span);
     else if (model_has_gap(walk->breakdown->model, span))
@@ -367,7 +403,9 @@ static void walk_waits(const struct thread_walk *walk, struct span rest)
 void walk_thread(struct breakdown *breakdown, const struct call *call, const struct thread *thread,
                  struct span span)
 {
-    uint64_t ran_ns = call ? call->ran_ns : 0;
+    struct cpu_totals totals = {call ? call->ran_ns : 0};
 
-    walk_waits(&(struct thread_walk){breakdown, call, thread, .ran_ns = &ran_ns}, span);
+    for (unsigned work = 0; call && work < MEMORY_WORK_COUNT; work++)
+        totals.memory_work_ns[work] = call->memory_work_us[work] * NS_PER_US;
+    walk_waits(&(struct thread_walk){breakdown, call, thread, .totals = &totals}, span);
 }

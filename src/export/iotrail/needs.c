@@ -22,6 +22,7 @@ struct flush_pair {
 #define EVERY_DISK (4ULL << 32)
 #define EVERYTHING (5ULL << 32)
 #define SUBMITTER(thread) (6ULL << 32 | (thread))
+#define ADAPTER(device) (7ULL << 32 | (device)->scsi_host)
 
 void needs_init(struct needs *needs, const struct model *model, const struct selection *selection)
 {
@@ -223,6 +224,8 @@ void needs_note_call(struct needs *needs, const struct call *call)
     reach_add_root(&needs->reach, CALLER(call->thread->number));
     if (call->api != API_SYSCALL)
         reach_add_root(&needs->reach, BLOCKER(call->thread->number));
+    if (call->ender)
+        reach_add_root(&needs->reach, BLOCKER(call->ender->number));
     if (call->worker)
         reach_add_root(&needs->reach, BLOCKER(call->worker->number));
 }
@@ -235,6 +238,10 @@ void needs_finish(struct needs *needs)
         reach_add_edge(&needs->reach, EVERY_DISK, DISK(*device));
         vec_for_each (lower, &(*device)->lowers)
             join_disks(needs, *device, *lower);
+        if ((*device)->is_scsi) {
+            reach_add_edge(&needs->reach, DISK(*device), ADAPTER(*device));
+            reach_add_edge(&needs->reach, ADAPTER(*device), DISK(*device));
+        }
     }
     vec_for_each (filesystem, &catalog->filesystems)
         vec_for_each (member, &(*filesystem)->devices)

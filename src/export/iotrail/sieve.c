@@ -241,6 +241,8 @@ static bool keeps_of_thread(struct sieve *sieve, uint64_t position, const struct
         return !thread->dropped_entry;
     case EVENT_USER_STACK:
         return !thread->in_dropped_call || event->user_stack.cause != STACK_OF_CALL;
+    case EVENT_MEMORY_WORK:
+        return !thread->in_dropped_call;
     case EVENT_WAIT:
         return keeps_wait(sieve, thread, event->thread);
     case EVENT_WAIT_STACK:

@@ -98,12 +98,7 @@ static bool writes_its_journal(const struct bio *bio, const void *context)
 
 static struct bio *find(const struct sleeper *sleeper, bio_test *test)
 {
-    const struct ended_bios *recent = &sleeper->model->recent_bios;
-    const struct wait *wait = sleeper->wait;
-
-    if (wait->flags & WAIT_UNFINISHED)
-        return bio_in_flight_at(sleeper->model, recent, wait->wake_ns, test, sleeper);
-    return ended_bios_find(recent, (struct span){wait->start_ns, wait->wake_ns}, test, sleeper);
+    return bio_during_sleep(sleeper->model, sleeper->wait, test, sleeper);
 }
 
 static struct bio *find_page(const struct sleeper *sleeper)
@@ -123,6 +118,15 @@ static bool may_have_own(const struct sleeper *sleeper)
         return sleeper->call->bios.count;
     return sleeper->thread->bio_ended_ns > sleeper->wait->start_ns ||
            (sleeper->wait->flags & WAIT_UNFINISHED);
+}
+
+/* Timers run in these threads on PREEMPT_RT, and elsewhere under load. */
+static bool may_be_woken_by_timer(const struct wait *wait)
+{
+    const struct process *waker = wait->waker ? wait->waker->process : NULL;
+
+    return (wait->flags & WAIT_BY_INTERRUPT) || process_is_kthread(waker, "ktimers/*") ||
+           process_is_kthread(waker, "ksoftirqd/*");
 }
 
 /* The evidence, from the surest to the least sure. */
@@ -146,7 +150,7 @@ static enum wait_join join(const struct sleeper *sleeper, struct bio **bio)
     if ((*bio = find_queued(sleeper, is_held_in_stack)))
         return JOIN_HELD_IN_STACK;
     /* A timer woke it to look at its bios again, as in an f2fs checkpoint. */
-    if ((wait->flags & WAIT_IO) && (wait->flags & WAIT_BY_INTERRUPT) &&
+    if ((wait->flags & WAIT_IO) && may_be_woken_by_timer(wait) &&
         (*bio = find_queued(sleeper, is_topmost)))
         return JOIN_TIMING;
     /* It was too short to have earned a stack. */

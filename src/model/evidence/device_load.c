@@ -78,14 +78,31 @@ const struct flushed_data *device_flushed_data(const struct device *device, uint
     return NULL;
 }
 
+static void end_idleness(const struct model *model, struct device_load *load)
+{
+    if (load->issued || load->is_refusing)
+        return;
+    load->charged_until_ns = model->now_ns;
+    load->issued_since_idle = 0;
+}
+
+/* A device that takes no more, as at a cap on its bandwidth, is busy although it holds nothing. */
+void device_load_refusal(struct model *model, const struct io *io)
+{
+    struct device_load *load = load_for(io->device);
+
+    end_idleness(model, load);
+    load->is_refusing = true;
+    load->issued_since_idle++;
+}
+
 void device_load_issue(struct model *model, const struct io *io)
 {
     struct device_load *load = load_for(io->device);
 
-    if (!load->issued++) {
-        load->charged_until_ns = model->now_ns;
-        load->issued_since_idle = 0;
-    }
+    end_idleness(model, load);
+    load->is_refusing = false;
+    load->issued++;
     load->issued_since_idle++;
     if (io->op == OP_FLUSH)
         note_flush(model, load);
@@ -135,6 +152,7 @@ void device_load_end(struct model *model, struct io *io, enum completion complet
     uint64_t from_ns = MAX(load->charged_until_ns, was_issued ? 0 : io->queue_ns);
 
     load->issued -= was_issued;
+    load->is_refusing &= was_issued;
     if (completion != COMPLETION_DONE || from_ns > model->now_ns)
         return;
     io->busy_ns = model->now_ns - from_ns;

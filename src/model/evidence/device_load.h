@@ -24,14 +24,15 @@ struct device_load {
     struct load totals;
     uint64_t alone_ns[2]; /* how long a small read or write takes on the idle device; 0: not seen */
     struct span timed_out; /* the life of the last request whose command did */
+    uint32_t issued;
+    uint64_t charged_until_ns; /* its last completion, or when it last stopped being idle */
 
     /* The model's own */
     DEQUE(struct flushed_data) flushes;
     struct load usual_flush;
     uint64_t light_flush_ns;
-    uint32_t issued;
     uint32_t issued_since_idle;
-    uint64_t charged_until_ns;
+    bool is_refusing; /* its driver has turned a request away since it last took one */
     uint64_t done_ns;
     uint64_t counted_service_ns; /* of the requests that came as totals, since the next */
     uint64_t counted_from_ns;
@@ -77,6 +78,7 @@ uint64_t device_baseline(const struct device *device, unsigned figure);
 
 /* For the model alone. An I/O's `busy_ns` is set as it ends. */
 void device_load_issue(struct model *model, const struct io *io);
+void device_load_refusal(struct model *model, const struct io *io);
 void device_load_end(struct model *model, struct io *io, enum completion completion);
 void on_load(struct model *model, const struct load_event *event);
 void device_set_baseline(struct device *device, unsigned figure, uint64_t value);

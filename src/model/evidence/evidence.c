@@ -2,10 +2,6 @@
 
 #include "model/state.h"
 
-enum {
-    MAX_GAPS = 1024
-};
-
 static uint64_t earliest_start(const struct model *model, const struct list *calls)
 {
     const struct call *oldest = list_item(calls->first, struct call, open);
@@ -130,40 +126,14 @@ struct bio *bio_in_flight_at(const struct model *model, const struct ended_bios 
     return oldest;
 }
 
-void evidence_note_gap(struct model *model, uint64_t duration_ns)
+struct bio *bio_during_sleep(const struct model *model, const struct wait *wait, bio_test *test,
+                             const void *context)
 {
-    struct span gap = {model->now_ns, model->now_ns + MIN(duration_ns, INT64_MAX) + 1};
-    bool continues = model_in_gap(model);
+    const struct ended_bios *recent = &model->recent_bios;
 
-    model->gap_until_ns = MAX(model->gap_until_ns, gap.to_ns);
-    if (continues && deque_size(&model->gaps)) {
-        deque_last(&model->gaps).to_ns = model->gap_until_ns;
-        return;
-    }
-    /* The two oldest become one, which can only make more results doubtful. */
-    if (deque_size(&model->gaps) >= MAX_GAPS) {
-        deque_at(&model->gaps, 1).from_ns = deque_at(&model->gaps, 0).from_ns;
-        deque_drop_first(&model->gaps);
-    }
-    deque_push(&model->gaps, gap);
-
-    list_for_each (bio, &model->bios_in_flight, struct bio, in_flight)
-        bio->spans_gap = true;
-    map_for_each (entry, &model->requests)
-        ((struct io *)entry->value)->spans_gap = true;
-    list_for_each (command, &model->open_commands, struct driver_command, open)
-        command->spans_gap = true;
-    list_for_each (call, &model->open_calls, struct call, open)
-        call->inferred = true;
-}
-
-bool model_has_gap(const struct model *model, struct span span)
-{
-    for (size_t i = deque_size(&model->gaps);
-         i-- > 0 && deque_at(&model->gaps, i).to_ns > span.from_ns;)
-        if (deque_at(&model->gaps, i).from_ns <= span.to_ns)
-            return true;
-    return false;
+    if (wait->flags & WAIT_UNFINISHED)
+        return bio_in_flight_at(model, recent, wait->wake_ns, test, context);
+    return ended_bios_find(recent, (struct span){wait->start_ns, wait->wake_ns}, test, context);
 }
 
 size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns)
@@ -179,6 +149,13 @@ size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns)
             low = middle + 1;
     }
     return low;
+}
+
+const struct wait *thread_wait_after(const struct thread *thread, uint64_t time_ns)
+{
+    size_t index = thread_first_wait_after(thread, time_ns);
+
+    return index < deque_size(&thread->waits) ? &deque_at(&thread->waits, index) : NULL;
 }
 
 void thread_drop_wait(struct model *model, struct thread *thread)

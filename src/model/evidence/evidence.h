@@ -23,11 +23,15 @@ const struct global_sync *model_global_sync(const struct model *model);
 struct bio *bio_in_flight_at(const struct model *model, const struct ended_bios *ended,
                              uint64_t time_ns, bio_test *test, const void *context);
 
-/* Whether events may be missing within the span. */
-bool model_has_gap(const struct model *model, struct span span);
+/* The last that passes the test to end in the sleep, or the oldest in flight if that goes on. */
+struct bio *bio_during_sleep(const struct model *model, const struct wait *wait, bio_test *test,
+                             const void *context);
 
 /* The index of the thread's first wait that ends after `time_ns`. */
 size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns);
+
+/* That wait itself, or NULL. */
+const struct wait *thread_wait_after(const struct thread *thread, uint64_t time_ns);
 
 /* For the model alone */
 uint64_t evidence_horizon(const struct model *model);
@@ -38,5 +42,4 @@ void evidence_bio_ended(struct model *model, struct bio *bio);
 void evidence_note_dirtier(struct model *model, const struct process *process);
 void thread_drop_wait(struct model *model, struct thread *thread);
 void evidence_trim(struct model *model);
-void evidence_note_gap(struct model *model, uint64_t duration_ns);
 void evidence_free(struct model *model);

@@ -6,6 +6,9 @@
 /* The holders of memory are listed once in this time. */
 #define ROUND_NS NS_PER_S
 
+/* The shortage may stall the recorder too, which then misses some rounds. */
+#define HOLDER_LASTS_NS (5 * ROUND_NS)
+
 bool hold_explains(const struct hold *hold, struct span wait, bool is_unfinished)
 {
     if (!hold->holder || hold->span.from_ns > wait.to_ns)
@@ -80,7 +83,7 @@ const struct memory_holder *memory_holder_during(const struct model *model, stru
 {
     const struct memory_holder *holder = &model->memory_holder;
 
-    return holder->process && holder->time_ns + 2 * ROUND_NS >= wait.from_ns ? holder : NULL;
+    return holder->process && holder->time_ns + HOLDER_LASTS_NS >= wait.from_ns ? holder : NULL;
 }
 
 void on_memory_held(struct model *model, uint64_t bytes)

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/units.h"
 #include "model/bio_facts.h"
 #include "model/evidence/evidence.h"
 #include "model/state.h"
@@ -11,6 +12,9 @@ enum {
     MOST_SEARCHED = 1024,
     MAX_PROCEDURES = 256,
 };
+
+/* No common TCP holds an ACK back for longer, so a longer round trip is the network's doing. */
+#define LONGEST_ACK_DELAY_NS (200 * NS_PER_MS)
 
 /* The index of the first that ended after that moment. */
 static size_t first_after(const struct model *model, uint64_t time_ns)
@@ -108,6 +112,29 @@ const struct process *rpc_main_user(const struct model *model, uint32_t connecti
     return 2 * own_ns > MAX(all_ns, span_ns(span)) ? leader : NULL;
 }
 
+struct span rpc_return(const struct model *model, const struct rpc *rpc)
+{
+    size_t end = first_after(model, rpc->span.to_ns);
+    uint64_t busy_from_ns = rpc->receiving.from_ns;
+
+    /* A connection carries one answer at a time. While it was mostly busy, this one stood in line.
+     */
+    for (size_t i = end; i-- > 0 && end - i <= MOST_SEARCHED;) {
+        const struct rpc *earlier = &deque_at(&model->rpcs, i);
+        struct span receiving = earlier->receiving;
+
+        if (earlier->span.to_ns <= rpc->sent_ns)
+            break;
+        if (earlier->connection == rpc->connection && receiving.from_ns < busy_from_ns &&
+            receiving.to_ns + span_ns(receiving) >= busy_from_ns)
+            busy_from_ns = receiving.from_ns;
+    }
+
+    uint64_t from_ns = busy_from_ns - MIN(rpc->homeward_ns, busy_from_ns);
+
+    return span_clip((struct span){from_ns, rpc->receiving.to_ns}, rpc->outward.to_ns, NO_TIME);
+}
+
 static const char *procedure_for(struct model *model, const struct rpc_event *event)
 {
     size_t length = strnlen(event->procedure, sizeof(event->procedure));
@@ -134,6 +161,7 @@ void on_rpc(struct model *model, const struct rpc_event *event)
     uint64_t horizon_ns = evidence_horizon(model);
     struct rpc rpc = {
         .span = {start_ns, model->now_ns},
+        .total_ns = event->total_ns,
         .sent_ns = model->now_ns - MIN(answer_ns, model->now_ns),
         .owner = leader && leader->named ? leader->process : NULL,
         .caller = map_get(&model->threads, event->caller),
@@ -148,6 +176,38 @@ void on_rpc(struct model *model, const struct rpc_event *event)
     if (rpc.owner)
         entity_pin(rpc.owner);
     deque_push(&model->rpcs, rpc);
+}
+
+static void note_wire(struct rpc *rpc, const struct rpc_wire_event *event)
+{
+    struct span answer = {rpc->sent_ns, rpc->span.to_ns};
+    uint64_t trip_ns =
+        event->latest_trip_ns > LONGEST_ACK_DELAY_NS ? event->latest_trip_ns : event->least_trip_ns;
+    uint64_t way_ns = MIN(trip_ns, span_ns(answer)) / 2;
+    uint64_t last_ns = answer.to_ns - MIN(event->received_ago_us * NS_PER_US, span_ns(answer));
+    uint64_t first_ns = last_ns - MIN(event->receiving_us * NS_PER_US, last_ns - answer.from_ns);
+    /* Once the answer has begun to come, a retransmission is of another request. */
+    uint64_t lost_ns = event->retransmit_ns < first_ns - answer.from_ns ? event->retransmit_ns : 0;
+
+    rpc->was_retransmitted = lost_ns > way_ns;
+    rpc->outward =
+        span_clip((struct span){answer.from_ns, first_ns}, 0, answer.from_ns + lost_ns + way_ns);
+    rpc->homeward_ns = way_ns;
+    rpc->receiving = (struct span){first_ns, last_ns};
+}
+
+void on_rpc_wire(struct model *model, const struct rpc_wire_event *event)
+{
+    size_t count = deque_size(&model->rpcs);
+
+    for (size_t i = count; i-- > 0 && count - i <= MOST_SEARCHED;) {
+        struct rpc *rpc = &deque_at(&model->rpcs, i);
+
+        if (rpc->connection == event->connection && rpc->total_ns == event->total_ns) {
+            note_wire(rpc, event);
+            return;
+        }
+    }
 }
 
 void rpcs_free(struct model *model)

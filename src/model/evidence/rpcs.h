@@ -17,6 +17,11 @@ const struct rpc *rpc_longest_within(const struct model *model, const struct thr
 const struct process *rpc_main_user(const struct model *model, uint32_t connection,
                                     struct span span);
 
+/* From when its answer was on the way, or stood behind others that were, until all of it had come.
+ */
+struct span rpc_return(const struct model *model, const struct rpc *rpc);
+
 /* For the model alone */
 void on_rpc(struct model *model, const struct rpc_event *event);
+void on_rpc_wire(struct model *model, const struct rpc_wire_event *event);
 void rpcs_free(struct model *model);

@@ -51,7 +51,7 @@ struct bio *bio_begin(struct model *model, const struct block_event *event)
         .flushes = {{0, NO_TIME, NO_TIME}, {0, NO_TIME, NO_TIME}},
         .completion = COMPLETION_PENDING,
         .inferred = model->info.links_inferred,
-        .spans_gap = model_in_gap(model),
+        .spans_gap = model_in_io_gap(model),
         .submitter = model->subject.thread,
         .pool = &model->spare_bios,
         .root = bio,
@@ -192,7 +192,7 @@ static void report_unknown_bio(struct model *model, const struct block_event *ev
         .complete_ns = model->now_ns,
         .error = event->error,
         .completion = COMPLETION_BEGAN_BEFORE,
-        .inferred = model->gap_until_ns != 0,
+        .inferred = model->io_gap_until_ns != 0,
     };
 
     NOTIFY(model, io, &io);

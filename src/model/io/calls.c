@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "model/bio_facts.h"
 #include "model/evidence/evidence.h"
+#include "model/evidence/gaps.h"
 #include "model/evidence/holds.h"
 #include "model/evidence/waits.h"
 #include "model/io/pages.h"
@@ -61,7 +62,8 @@ static uint64_t real_end(const struct model *model, struct call *call)
         call->inferred = true;
         return model->now_ns;
     }
-    end_ns = call->flags & CALL_DIRECT ? last_completion(call) : call->submitted_ns;
+    end_ns = call->flags & CALL_DIRECT ? MAX(last_completion(call), call->ender_ran_ns)
+                                       : call->submitted_ns;
     return MIN(MAX(end_ns, call->start_ns), model->now_ns);
 }
 
@@ -185,6 +187,28 @@ void on_call_enter(struct model *model, const struct call_event *event)
         thread->call = call;
 }
 
+void on_memory_work(struct model *model, const struct memory_work_event *event)
+{
+    const struct thread *thread = model->subject.thread;
+    struct call *call = thread->call;
+
+    if (!call || event->work >= MEMORY_WORK_COUNT)
+        return;
+
+    struct span work = {model->now_ns - MIN(event->total_ns, model->now_ns - call->start_ns),
+                        model->now_ns};
+    uint32_t *total_us = &call->memory_work_us[event->work];
+    uint64_t ran_ns = span_ns(work);
+
+    for (size_t i = thread_first_wait_after(thread, work.from_ns); i < deque_size(&thread->waits);
+         i++) {
+        const struct wait *wait = &deque_at(&thread->waits, i);
+
+        ran_ns -= MIN(ran_ns, span_ns(span_clip(work, wait->start_ns, wait->end_ns)));
+    }
+    *total_us = (uint32_t)MIN(*total_us + ran_ns / NS_PER_US, UINT32_MAX);
+}
+
 void on_call_exit(struct model *model, const struct call_event *event)
 {
     const struct thread *thread = model->subject.thread;
@@ -244,6 +268,43 @@ void on_call_path(struct model *model, struct blob path)
                   (int)path.size, path.data);
 }
 
+/* The worker may have been kept from that CPU since before. */
+static bool awaits_worker(const struct call *call, uint64_t wake_ns, uint64_t now_ns, uint16_t cpu)
+{
+    if (!is_async(call) || !(call->flags & CALL_DIRECT) ||
+        call_direction(call->type) != CALL_WRITES)
+        return false;
+
+    uint64_t done_ns = last_completion(call);
+
+    vec_for_each (bio, &call->bios)
+        if ((*bio)->complete_ns == done_ns && (*bio)->complete_cpu == cpu)
+            return done_ns != NO_TIME && wake_ns <= done_ns + WAKE_UP_NS &&
+                   done_ns + STARVED_NS <= now_ns;
+    return false;
+}
+
+/* A direct write's last bio leaves the rest to a worker on the CPU that it ended on. */
+void calls_note_late_worker(struct model *model, const struct wait_event *wait, uint16_t cpu)
+{
+    struct thread *thread = model->subject.thread;
+    unsigned searched = 0;
+
+    if (wait->runnable_ns < STARVED_NS || !wait->asleep_ns ||
+        !process_is_kthread(thread->process, "kworker/[0-9]*"))
+        return;
+
+    uint64_t wake_ns = model->now_ns - MIN(wait->runnable_ns, model->now_ns);
+
+    for (struct call *call = newest_open(model); call && searched++ < MAX_CALLS_SEARCHED;
+         call = older(call)) {
+        if (!call->ender && awaits_worker(call, wake_ns, model->now_ns, cpu)) {
+            call->ender = thread;
+            call->ender_ran_ns = model->now_ns;
+        }
+    }
+}
+
 void on_call_worker(struct model *model, uint64_t request)
 {
     struct thread *thread = model->subject.thread;
@@ -253,6 +314,7 @@ void on_call_worker(struct model *model, uint64_t request)
         if (call->worker && call->worker->working_for == call)
             call->worker->working_for = NULL;
         call->worker = thread;
+        call->taken_ns = model->now_ns;
     }
     thread->working_for = call;
     if (request || !thread->submitting)
@@ -366,16 +428,9 @@ void calls_finish(struct model *model)
 {
     while (model->open_calls.first) {
         struct call *call = list_item(model->open_calls.first, struct call, open);
-        const struct thread *thread = call->thread;
 
-        /* The call's exit may have been lost in a gap, unless its thread was asleep throughout that
-         * gap. */
-        uint64_t doubted_until_ns = !is_async(call) && thread->asleep && deque_size(&thread->waits)
-                                        ? deque_last(&thread->waits).start_ns
-                                        : model->now_ns;
-        bool doubted = model_has_gap(model, (struct span){call->start_ns, doubted_until_ns});
-
-        end_without_exit(model, call, doubted ? COMPLETION_LOST : COMPLETION_PENDING);
+        end_without_exit(model, call,
+                         call_exit_may_be_lost(model, call) ? COMPLETION_LOST : COMPLETION_PENDING);
     }
     map_free(&model->async_calls);
 }

@@ -49,7 +49,7 @@ static struct driver_command *begin(struct model *model, uint64_t token, enum pr
         .token = token,
         .sent_ns = NO_TIME,
         .references = 1,
-        .spans_gap = model_in_gap(model),
+        .spans_gap = model_in_io_gap(model),
     };
     list_append(&model->open_commands, &command->open);
     return command;
@@ -118,7 +118,7 @@ static struct driver_command *command_to_answer(struct model *model, uint64_t to
         command = begin(model, token, protocol);
     if (!command->id && !command->io) {
         command->completion = COMPLETION_BEGAN_BEFORE;
-        command->inferred |= model->gap_until_ns != 0;
+        command->inferred |= model->io_gap_until_ns != 0;
     }
     return command;
 }
@@ -196,8 +196,8 @@ static void note_address(struct driver_command *command, const struct scsi_event
     if (!command->has_address && !device->described && (device->number & DISKLESS_MASK))
         snprintf(device->name, sizeof(device->name), "%u:%u:%u:%" PRIu64, event->host,
                  event->channel, event->target, event->lun);
-    command->has_address = true;
-    command->scsi.host = event->host;
+    command->has_address = device->is_scsi = true;
+    command->scsi.host = device->scsi_host = event->host;
     command->scsi.channel = event->channel;
     command->scsi.target = event->target;
     command->scsi.lun = event->lun;

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/evidence/device_load.h"
+#include "model/evidence/gaps.h"
 #include "model/io/bios.h"
 #include "model/io/driver_requests.h"
 #include "model/io/stacking.h"
@@ -71,7 +72,7 @@ void request_give_up(struct model *model, uint64_t token)
     /* Some kernels skip a probe without counting it, and only the request's reuse shows that. */
     if (io->issue_ns != NO_TIME && io->bio_count && !io->spans_gap && !model->info.links_inferred &&
         model_is_fed(model, EVENT_BLOCK_COMPLETE))
-        model_count_loss(model, LOSS_PROBE_SKIPPED, blob_of("block_rq_complete"), 1);
+        gaps_count_missed_completion(model);
     if (io->issue_ns == NO_TIME && io->bio_count)
         free_request(model, io);
     else
@@ -96,7 +97,7 @@ static struct io *begin_request(struct model *model, const struct block_event *e
         .complete_ns = NO_TIME,
         .completion = COMPLETION_PENDING,
         .inferred = model->info.links_inferred,
-        .spans_gap = model_in_gap(model),
+        .spans_gap = model_in_io_gap(model),
         .submitter = model->subject.thread,
         .bios = &io->only_bio,
         .bio_capacity = 1,
@@ -218,7 +219,7 @@ static void issue(struct model *model, struct io *io, const struct block_event *
     if (!io->bio_count && !is_flush && io->op != OP_PASSTHROUGH &&
         (model->actions & ACTION_BIT('Q')) && !model->info.links_inferred) {
         io->completion = COMPLETION_BEGAN_BEFORE;
-        io->inferred = model->gap_until_ns != 0;
+        io->inferred = model->io_gap_until_ns != 0;
     }
 }
 
@@ -267,6 +268,8 @@ void on_request_step(struct model *model, const struct event *event)
         if (event->kind == EVENT_BLOCK_REQUEUE) {
             io->requeues++;
             io->requeued = true;
+            if (io->issue_ns == NO_TIME)
+                device_load_refusal(model, io);
         } else if (io->issue_ns == NO_TIME) {
             io->insert_ns = MIN(io->insert_ns, model->now_ns);
             io->priority = block->priority;
@@ -354,7 +357,7 @@ static struct io *completing_request(struct model *model, const struct block_eve
             return NULL;
         io = begin_request(model, event);
         io->completion = COMPLETION_BEGAN_BEFORE;
-        io->inferred |= model->gap_until_ns != 0;
+        io->inferred |= model->io_gap_until_ns != 0;
     }
     if (io->issue_ns == NO_TIME && !io->completed_bytes && event->bytes) {
         bool has_issues = model->actions & ACTION_BIT('D');

@@ -1,7 +1,7 @@
 #include "model/io/stacking.h"
 
 #include "base/units.h"
-#include "model/evidence/evidence.h"
+#include "model/evidence/gaps.h"
 #include "model/io/bios.h"
 #include "model/io/owners.h"
 #include "model/names/devices.h"
@@ -39,7 +39,7 @@ void early_links_free_all(struct model *model)
 static bool is_stranded(const struct model *model, const struct early_links *early)
 {
     return model->now_ns > early->time_ns + EARLY_LINK_PATIENCE_NS &&
-           model_has_gap(model, (struct span){early->time_ns, model->now_ns});
+           model_has_io_gap(model, (struct span){early->time_ns, model->now_ns});
 }
 
 static struct early_links *early_links_for(struct model *model, struct map *by_token,
@@ -258,6 +258,12 @@ static void pass_down(struct model *model, const struct block_event *event, stru
     bio_release(upper);
 }
 
+/* In a gap a bio's end may be lost and its token reused, so there the place must match too. */
+static bool is_still_that_bio(const struct bio *upper, const struct block_event *remap)
+{
+    return !upper->spans_gap || (upper->sector == remap->from_sector && upper->op == remap->op);
+}
+
 /* The bio on NVMe multipath's `head` that is going to a path: for the first time, or once more. */
 static struct bio *head_bio(struct model *model, const struct event *event,
                             const struct device *head)
@@ -265,7 +271,8 @@ static struct bio *head_bio(struct model *model, const struct event *event,
     struct bio *bio = map_get(&model->bios, event->block.bio);
 
     /* A path that is not ready gives a request back before any event has named its bios. */
-    if (bio && !bio->io && !bio->spans_gap && bio->parent && bio->parent->device == head) {
+    if (bio && !bio->io && bio->parent && bio->parent->device == head &&
+        is_still_that_bio(bio->parent, &event->block)) {
         bio_fail_over(model, bio, event->cpu);
         bio = map_get(&model->bios, event->block.bio);
     }
@@ -298,7 +305,8 @@ void on_remap(struct model *model, const struct event *event)
         upper = bio_at(model, from->disk, block->from_sector, block->op);
         if (upper && block->bio && upper->token != block->bio)
             pass_down(model, block, upper, block->from_sector);
-    } else if (upper && upper->device == from->disk && !upper->io && !upper->spans_gap) {
+    } else if (upper && upper->device == from->disk && !upper->io &&
+               is_still_that_bio(upper, block)) {
         pass_down(model, block, upper, block->from_sector);
     } else if (!model->info.links_inferred) { /* an importer has looked for the parent already */
         struct early_links *early = early_links_for(model, &model->early_bio_links, block->bio);

@@ -17,6 +17,7 @@ static void keep_calls(const struct model *model, const struct list *calls)
     list_for_each (call, calls, struct call, open) {
         KEEP(model, call->thread);
         KEEP(model, call->worker);
+        KEEP(model, call->ender);
         KEEP(model, call->file);
         KEEP(model, call->directory);
         path_keep_until(call->file_path, model->now_ns);
