@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lab.trace import where
+from lab.trace import lost_only_to_skips, where
 from lab.workload import MS, SECTOR
 
 
@@ -29,6 +29,11 @@ def assert_totals_equal_stat(trace, device, stat):
     }
 
 
+def assert_whole(trace):
+    result = trace.run("report", "--strict")
+    assert result.returncode == 0 or lost_only_to_skips(trace.report()), result.stderr
+
+
 def assert_nothing_attached(guest):
     guest.run('while [ -n "$(bpftool link show)" ]; do sleep 0.1; done', timeout=20)
 
@@ -45,6 +50,11 @@ def assert_stages_add_up(call):
 
 def stage_ns(call, stage):
     return call["stages"].get(stage) or 0
+
+
+def reason_ns(calls, reason):
+    segments = (segment for call in calls for segment in call["segments"])
+    return sum(segment["total_ns"] for segment in segments if segment["reason"] == reason)
 
 
 def assert_explained_by(call, stage):

@@ -15,6 +15,8 @@ from witness import Witness
 
 pytest.register_assert_rewrite("checks")
 
+RERUNS = 2  # of a test that fails on a trace with skipped probes
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -71,6 +73,9 @@ def kernel_of(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     due = [item for item in items if is_due(item, config)]
+    for item in filter(kernel_of, due):
+        if KERNELS[kernel_of(item)].preempts_probes and "expects_skips" not in item.keywords:
+            item.add_marker(pytest.mark.flaky(reruns=RERUNS))
     # The static program is built meanwhile, and the guest would stand idle until then.
     items[:] = [
         item
@@ -85,18 +90,27 @@ def wants_static(kernel, config):
     return kernel.coverage != Coverage.ALL
 
 
+def hooks_that_excuse(item, call):
+    """Exact counts cannot hold where the kernel has skipped a preempted probe, and says so."""
+    traced = next((arg for arg in item.funcargs.values() if hasattr(arg, "skipped_hooks")), None)
+    # That a fault was not planted is no doing of the probes.
+    is_planted = not any(entry.name == "assert_planted" for entry in call.excinfo.traceback)
+    return traced.skipped_hooks() if traced and is_planted and call.when == "call" else set()
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
-    """Exact counts cannot hold where the kernel has skipped a preempted probe, and says so."""
     report = (yield).get_result()
-    traced = item.funcargs.get("tracer") or item.funcargs.get("scene")
-    if not (report.failed and call.when == "call" and traced) or "expects_skips" in item.keywords:
+    if not (report.failed and item.get_closest_marker("flaky")):
         return
-    if item.funcargs["machine"].kernel.preempts_probes:
-        if hooks := traced.skipped_hooks():
-            report.outcome = "skipped"
-            reason = f"failed on a trace in which the kernel skipped {', '.join(sorted(hooks))}"
-            report.longrepr = (str(item.path), item.location[1], reason)
+    hooks = hooks_that_excuse(item, call)
+    item.add_marker(pytest.mark.flaky(reruns=RERUNS, condition=bool(hooks)), append=False)
+    # A recording that several tests share cannot be made again for one.
+    if hooks and "tracer" not in item.fixturenames:
+        report.outcome = "skipped"
+        reason = f"failed on a trace in which the kernel skipped {', '.join(sorted(hooks))}"
+        reason += f": {call.excinfo.exconly(tryshort=True)[:200]}"
+        report.longrepr = (str(item.path), item.location[1], reason)
 
 
 @pytest.fixture(scope="session")

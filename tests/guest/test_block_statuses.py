@@ -2,7 +2,7 @@
 
 import errno
 
-from checks import assert_all_joined, assert_totals_equal_stat, owned_bytes
+from checks import assert_all_joined, assert_totals_equal_stat, assert_whole, owned_bytes
 from lab.metrics import Page
 from lab.trace import where
 from lab.tracer import iotrail
@@ -91,7 +91,7 @@ def test_a_time_namespace_shifts_nothing(guest, storage, tracer):
     run = Run.parse(guest.run(f"unshare --fork --monotonic -2 -T {record} -- {command}"))
 
     report, calls = trace.report(), where(trace.calls(), call="pread")
-    assert report["trace"]["lost"]["total"] == 0
+    assert_whole(trace)
     assert len(calls) == 3
     for call, own in zip(calls, run.named("pread")):
         assert 20 * MS <= call["total_ns"] <= own.total_ns

@@ -176,6 +176,7 @@ def test_faults_come_out_as_planted(guest, storage, tracer):
 
 
 def test_a_device_without_a_disk_can_be_selected(guest, storage, tracer):
+    guest.require_module("scsi_debug")
     guest.run(
         """
         modprobe sg

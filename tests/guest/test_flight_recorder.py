@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from checks import assert_explained_by
+from checks import assert_explained_by, assert_whole
 from faults import adjustable_disk
 from lab.trace import Trace, where
 from lab.workload import KIB, MIB, MS, workload
@@ -18,11 +18,6 @@ def numbered(stem):
     """The files made from this -o, by their numbers."""
     paths = stem.path.parent.glob(f"{stem.path.name}.*")
     return {int(path.suffix[1:]): Trace(path) for path in paths}
-
-
-def assert_whole(trace):
-    result = trace.run("report", "--strict")
-    assert result.returncode == 0, result.stderr
 
 
 def resident_bytes(guest, job):
@@ -39,7 +34,8 @@ def test_snapshot_explains_one_stall_in_a_long_run_with_flat_memory(guest, stora
     folder = storage.filesystem("ext4", disk)
     stem, stall = tracer.new_trace(), guest.flag()
     options = ["--ring", "1M", "--trigger", f"{TRIGGER_MS}ms", "-d", busy, "-d", disk]
-    recorder = tracer.start("record", "-o", stem.path, *options)
+    # A buffer holds a whole round, however slowly the recorder reads it.
+    recorder = tracer.start("record", "-o", stem.path, "--buffer", "32M", *options)
     # Its names are sent now, and have left the ring by the time it stalls.
     steps = [f"open {folder}/orders direct", "write", "fsync", "say ready", f"await {stall}"]
     victim = guest.start_workload("name victim", *steps, "write")
@@ -47,6 +43,7 @@ def test_snapshot_explains_one_stall_in_a_long_run_with_flat_memory(guest, stora
     sizes = []
     for _ in range(4):
         guest.workload(*random_reads(busy, 60000))
+        guest.run(f"until grep -q '^State:.S' /proc/{recorder.pid}/status; do sleep 0.1; done")
         sizes.append(resident_bytes(guest, recorder))
     # A round's events take half a MiB. A buffer may grow once, but a leak grows in each round.
     assert min(later - earlier for earlier, later in zip(sizes, sizes[1:])) < MIB // 8, sizes

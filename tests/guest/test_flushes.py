@@ -30,6 +30,8 @@ def count_calls_of(guest, function):
 
 
 def test_raid1_flushes_are_counted_and_the_slow_member_named(guest, storage, tracer):
+    if not guest.machine.kernel.probes_functions:
+        pytest.skip("this kernel cannot attach a probe to a function; see the scene md_flush")
     fast, slow = cached_disk(storage), cached_disk(storage, SLOW_MS)
     array = storage.md(1, [fast, slow])
     upper = storage.dm(f"linear {array} 0", 16)

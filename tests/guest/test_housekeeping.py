@@ -107,6 +107,8 @@ def test_a_btrfs_scrub_and_commit_and_an_f2fs_checkpoint(guest, storage, tracer)
         controls = sync_each("16m")
         storage.tune_scsi(delay=20)
         commit, checkpoint = sync_each("32m")
+        snapper = guest.start(f"exec btrfs subvolume snapshot {btrfs} {btrfs}/then")
+        snapper.wait()
         storage.tune_scsi(delay=10)
         idle = guest.workload(*read)
         scrub = guest.start(f"exec btrfs scrub start -B {btrfs}")
@@ -119,8 +121,39 @@ def test_a_btrfs_scrub_and_commit_and_an_f2fs_checkpoint(guest, storage, tracer)
     assert_stall(trace, checkpoint, "journal.f2fs_checkpoint", kind="device", name=disk.name)
     for control, victim in zip(controls, [commit, checkpoint]):
         assert_healthy(trace, control, victim)
+    snapshot = trace.slowest_call(snapper.pid)
+    assert (snapshot["call"], snapshot["reason"]) == ("ioctl", "journal.btrfs_commit")
     # A scrub keeps few requests queued, so a read waits about as long as it is served.
     assert (rivals_of(trace, idle), rivals_of(trace, scrubbed)) == (set(), {"btrfs"})
+
+
+@pytest.mark.long
+def test_a_balance_and_fstrim_are_rivals(guest, storage, tracer):
+    disk = busy_disk(storage, size_mb=320, lbpu=1)
+    first, second, spare = storage.partitions(disk, (1, 250), (252, 32), (300, 8))
+    btrfs, ext4 = storage.filesystem("btrfs", first), storage.filesystem("ext4", second)
+    guest.workload(f"open {btrfs}/a direct", "write size=1m count=6", "syncfs")
+    storage.tune_queue(disk, discard_max_bytes=65536)
+    write = [f"open {spare} direct", "write count=3"]
+
+    def write_beside(command):
+        job = guest.start(f"exec {command}")
+        wait_until_busy(guest, disk)
+        victim = guest.workload(*write)
+        storage.tune_scsi(delay=0)
+        job.wait()
+        return job, victim
+
+    with tracer.recording("-d", disk) as trace:
+        storage.tune_scsi(delay=12)
+        control = guest.workload(*write)
+        fstrim, trimmed = write_beside(f"fstrim --offset 20M --length 4M {ext4}")
+        storage.tune_scsi(delay=3)
+        balance, balanced = write_beside(f"btrfs balance start -d {btrfs}")
+
+    assert_healthy(trace, control, trimmed)
+    assert_stall(trace, trimmed, BEHIND, name="fstrim", pid=fstrim.pid)
+    assert_stall(trace, balanced, BEHIND, name="btrfs", pid=balance.pid)
 
 
 @pytest.mark.long

@@ -1,7 +1,14 @@
 """A cgroup's limits on memory and I/O, and other waits for memory."""
 
 import pytest
-from checks import assert_culprit, assert_healthy, named_call, stage_ns
+from checks import (
+    assert_culprit,
+    assert_healthy,
+    assert_survives_sharing,
+    named_call,
+    reason_ns,
+    stage_ns,
+)
 from faults import adjustable_disk
 from lab.trace import where
 
@@ -82,6 +89,8 @@ def test_memory_limits(guest, storage, tracer):
 
 @pytest.mark.long
 def test_direct_reclaim(guest, storage, tracer):
+    # What earlier tests have left in memory would be given up without a stall.
+    guest.machine.boot()
     folder = storage.filesystem("ext4", storage.ram_disk())
     swap = adjustable_disk(storage, size_mb=128, max_queue=1)
     storage.tune_queue(swap, nr_requests=4, max_sectors_kb=256)
@@ -101,7 +110,9 @@ def test_direct_reclaim(guest, storage, tracer):
         storage.tune_scsi(delay=5)
         # Filling the machine would take long, so nearly all that is free is put in reserve.
         free_kb = int(guest.run("grep MemFree /proc/meminfo").split()[1])
-        guest.run(f"echo {free_kb - 4096} >{reserve}; sleep 1.2; : >{start}")
+        # The kernel keeps half as much again. First memory is only short, so the recorder can look.
+        guest.run(f"echo {(free_kb - 131072) * 2 // 3} >{reserve}; sleep 1.5")
+        guest.run(f"echo {free_kb - 4096} >{reserve}; : >{start}")
         victim = guest.finish_workload(job)
         guest.run(f"echo 8192 >{reserve}")
     storage.tune_scsi(delay=0)
@@ -110,6 +121,74 @@ def test_direct_reclaim(guest, storage, tracer):
     call = trace.slowest_call(victim.pid)
     assert call["reason"] == "memory.reclaim", call
     assert_culprit(call, pid=hog.pid)
+
+
+def stalled_for_memory_ns(guest, cgroup):
+    return int(guest.read(f"{cgroup}/memory.pressure").split("total=")[1]) * 1000
+
+
+def assert_most_of_the_stall(found_ns, stalled_ns):
+    """The kernel adds the work around it and any wait for a CPU, and weighs it by CPU."""
+    print(f"found {found_ns} ns of {stalled_ns}")
+    assert stalled_ns / 2 < found_ns < stalled_ns * 1.25
+
+
+def test_reclaim_that_never_sleeps_is_as_long_as_the_kernel_says(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk(irqmode=0))
+    file = f"open {folder}/table"
+    guest.workload(f"{file} direct", "write size=1m count=48")
+    cgroups = {name: storage.cgroup(name) for name in ("free", "high", "max")}
+    runs = {}
+    with tracer.recording("-d", folder) as trace:
+        for name, cgroup in cgroups.items():
+            if name != "free":
+                guest.write(f"{cgroup}/memory.{name}", "12m")
+            runs[name] = guest.workload(f"cgroup {cgroup}", file, "read size=2m count=24", "evict")
+
+    assert not any(stage_ns(call, "memory") for call in trace.calls("-p", runs["free"].pid))
+    for name in ("high", "max"):
+        calls, reason = trace.calls("-p", runs[name].pid), f"memory.cgroup_{name}"
+        call = max(calls, key=lambda call: stage_ns(call, "memory"))
+        assert_culprit(where(call["segments"], reason=reason)[0], kind="cgroup", name=f"/{name}")
+    assert_survives_sharing(trace, call)
+    # Much of what memory.high asks for is done after the call, on the way back.
+    assert_most_of_the_stall(reason_ns(calls, reason), stalled_for_memory_ns(guest, cgroups["max"]))
+
+
+@pytest.mark.long
+def test_compaction(guest, storage, tracer):
+    if not guest.run("ls /sys/kernel/mm").count("transparent_hugepage"):
+        pytest.skip("this kernel is built without transparent huge pages")
+    # Only a fresh guest's free memory is known to be in whole blocks.
+    guest.machine.boot()
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    file, victims = f"open {folder}/table", storage.cgroup("victims")
+    guest.workload(file, "truncate size=32m")
+    read = ["name victim", f"cgroup {victims}", file, "read size=32m huge"]
+    settings = "/proc/sys/vm"
+    guest.defer(f"cd {settings}; echo 0 >nr_hugepages; echo 20 >compaction_proactiveness")
+    guest.defer(
+        f"echo {int(guest.run(f'cat {settings}/min_free_kbytes'))} >{settings}/min_free_kbytes"
+    )
+    guest.defer("rm -f /tmp/pieces")
+    with tracer.recording("-d", folder, "--comm", "victim") as trace:
+        control = guest.workload(*read)
+        # Set aside what is whole, but for a part that is then filled and left full of holes.
+        guest.run(f"cd {settings}; echo 0 >compaction_proactiveness; echo 4096 >min_free_kbytes")
+        zones = [line.split() for line in guest.run("cat /proc/buddyinfo").splitlines()]
+        whole = sum(int(zone[-2]) + 2 * int(zone[-1]) for zone in zones)
+        guest.write(f"{settings}/nr_hugepages", whole - 80)
+        free_mb = int(guest.run("grep MemFree /proc/meminfo").split()[1]) // 1024 - 12
+        guest.workload("open /tmp/pieces", f"fallocate size={free_mb}m", f"riddle size={free_mb}m")
+        before_ns = stalled_for_memory_ns(guest, victims)
+        victim = guest.workload(*read)
+
+    assert not reason_ns(trace.calls("-p", control.pid), "memory.compaction")
+    call = trace.slowest_call(victim.pid)
+    stalled_ns = stalled_for_memory_ns(guest, victims) - before_ns
+    assert call["total_ns"] == pytest.approx(victim.slowest().total_ns, rel=0.05)
+    assert reason_ns([call], "memory.compaction") > stage_ns(call, "memory") / 2
+    assert_most_of_the_stall(stage_ns(call, "memory"), stalled_ns)
 
 
 @pytest.mark.long
@@ -133,6 +212,39 @@ def test_stable_pages_and_mmap_lock(guest, storage, tracer):
     call = trace.slowest_call(reader.pid)
     assert call["reason"] == "lock.mmap"
     assert_culprit(call, pid=reader.pid)
+
+
+@pytest.mark.long
+def test_a_page_that_a_writer_has_locked(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    folder = storage.filesystem("ext4", disk, "nodelalloc")
+    file = f"open {folder}/a"
+    guest.workload(file, "write size=8k", "truncate size=2m", "syncfs")
+
+    def read_beside(write, at):
+        start = guest.flag()
+        ready = [file, "say ready", f"await {start}"]
+        reader = guest.start_workload(*ready, "sleep ms=100", f"read at={at}")
+        writer = guest.start_workload("name holder", *ready, f"{write} at={at}")
+        # A freeze empties the journal, which would keep the bitmap in memory.
+        guest.run(f"fsfreeze -f {folder}; fsfreeze -u {folder}; echo 1 >/proc/sys/vm/drop_caches")
+        guest.run(f"touch {folder}/a")
+        storage.tune_scsi(delay=150)
+        guest.write(start, "")
+        runs = guest.finish_workload(reader), guest.finish_workload(writer)
+        storage.tune_scsi(delay=0)
+        return runs
+
+    with tracer.recording("-d", disk) as trace:
+        control = guest.workload(file, "read")
+        # The page stays locked while the rest of it is read, or the bitmap of free blocks.
+        behind_read, _ = read_beside("write size=100", 0)
+        behind_bitmap, holder = read_beside("write", "1m")
+
+    assert_healthy(trace, control)
+    named_call(trace, behind_read, "device.io", name=disk.name)
+    call = named_call(trace, behind_bitmap, "lock.page", pid=holder.pid)
+    assert [(link["pid"], link["cause"]) for link in call["chain"]] == [(holder.pid, "device")]
 
 
 def in_cgroup(cgroup, disk, *steps):

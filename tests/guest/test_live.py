@@ -32,14 +32,20 @@ def both(machine):
             "report": tracer.start("report", "--json", "-d", disk),
         }
         with tracer.recording("-d", disk) as trace:
+            # Tracers that it preempts within a probe would make the kernel skip its own events.
+            guest.run("; ".join(f"taskset -ap 1 {job.pid}" for job in tracer.jobs))
             guest.workload(
+                "pin cpu=1",
                 f"open {disk} direct",
                 "write size=16k count=5 fsync",
                 "read api=aio depth=4 count=8",
                 "readwrite threads=4 count=20 stride=8k",
             )
-        output = {view: tracer.stop(job).stdout for view, job in live.items()}
-    return SimpleNamespace(trace=trace, output=output, disk=disk)
+        results = {view: tracer.stop(job) for view, job in live.items()}
+    warnings = " ".join(" ".join(result.stderr.split()) for result in results.values())
+    skipped = trace.skipped_hooks() | set(re.findall(r"skipped a probe \((\w+)", warnings))
+    output = {view: result.stdout for view, result in results.items()}
+    return SimpleNamespace(trace=trace, output=output, disk=disk, skipped_hooks=lambda: skipped)
 
 
 @pytest.mark.parametrize("view", SAME_IN_BOTH)

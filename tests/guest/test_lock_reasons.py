@@ -1,6 +1,7 @@
 """Locks on files and directories, and a frozen filesystem."""
 
-from checks import assert_culprit, assert_healthy, named_call
+import pytest
+from checks import assert_culprit, assert_healthy, assert_survives_sharing, named_call
 from faults import adjustable_disk, make_cold
 from lab.workload import MS
 
@@ -108,3 +109,25 @@ def test_directory_and_rename_locks(guest, storage, tracer):
     for reason, holder, victim in stalls:
         call = named_call(trace, victim, reason, pid=holder.pid)
         assert call["chain"][0]["cause"] == "device"
+
+
+@pytest.mark.long
+def test_a_truncate_waits_for_anothers_asynchronous_direct_io(guest, storage, tracer):
+    disk = adjustable_disk(storage, size_mb=320)
+    file = "open " + storage.filesystem("xfs", disk) + "/db"
+    guest.workload(f"{file} direct", "write size=1m", "fsync")
+    storage.tune_scsi(delay=150)
+    runs = []
+    with tracer.recording("-d", disk) as trace:
+        # A read ends in an interrupt, and a write in a kernel worker.
+        for size, op in (("2m", "read"), ("3m", "write")):
+            start = guest.flag()
+            steps = [f"await {start}", "sleep ms=100", f"truncate size={size}"]
+            job = guest.start_workload(file, "say ready", *steps)
+            holder = guest.workload(f"{file} direct", f"post {start}", f"{op} api=aio")
+            runs.append((guest.finish_workload(job), holder))
+
+    for victim, holder in runs:
+        call = named_call(trace, victim, "lock.direct_io", pid=holder.pid)
+        assert [(link["pid"], link["cause"]) for link in call["chain"]] == [(holder.pid, "device")]
+        assert_survives_sharing(trace, call)

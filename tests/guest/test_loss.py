@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from checks import actions
+from checks import actions, assert_whole
 from lab.trace import where
 from lab.workload import MS
 
@@ -66,8 +66,7 @@ def test_default_buffers_keep_up_with_both_cpus(storage, tracer):
     trace, _ = tracer.record(steps, "-d", disk)
 
     assert actions(trace.events("--actions", "C")) == {"C": 10000}
-    summary = trace.report()["trace"]
-    assert (summary["lost"]["total"], summary["complete"]) == (0, True)
+    assert_whole(trace)
 
 
 def test_killed_recorder_leaves_a_readable_trace(guest, storage, tracer):

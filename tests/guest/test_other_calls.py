@@ -3,7 +3,15 @@
 import shlex
 
 import pytest
-from checks import assert_all_joined, assert_explained_by, owned_bytes
+from checks import (
+    assert_culprit,
+    assert_survives_sharing,
+    named_call,
+    reason_ns,
+    assert_all_joined,
+    assert_explained_by,
+    owned_bytes,
+)
 from faults import adjustable_disk
 from lab.trace import where
 from lab.workload import KIB, MIB, MS
@@ -76,7 +84,7 @@ def test_asynchronous_requests_last_until_they_complete(guest, storage, tracer, 
     disk = adjustable_disk(storage)
     file = storage.filesystem("ext4", disk) + "/table"
     guest.workload(f"open {file} direct", "write size=1m", "fsync")
-    storage.tune_scsi(delay=75)
+    storage.tune_scsi(delay=150)
     batch = f"api={api} depth=4 count=4 stride=64k"
     trace, run = tracer.record(
         [f"open {file} direct", f"write {batch}", f"read {batch}"], "-d", disk
@@ -90,7 +98,7 @@ def test_asynchronous_requests_last_until_they_complete(guest, storage, tracer, 
         for call in rows:
             assert op in call["call"]
             assert (call["pid"], call["path"], call["result"]) == (run.pid, file, 4 * KIB)
-            assert 250 * MS < call["total_ns"] <= run.slowest().total_ns
+            assert 500 * MS < call["total_ns"] <= run.slowest().total_ns
             assert_explained_by(call, "device")
             (io,) = where(trace.ios_of(call), kind="data")
             assert (io["op"], io["owners"][0]["offset"]) == (op, call["offset"])
@@ -105,6 +113,24 @@ def test_io_uring_workers_write_for_the_submitter(storage, tracer):
     calls = where(trace.calls(), api="io_uring")
     assert [(call["pid"], call["result"]) for call in calls] == [(run.pid, 16 * KIB)] * 4
     assert owned_bytes(where(trace.ios(), kind="data"), "pid") == {run.pid: 64 * KIB}
+
+
+@pytest.mark.long
+def test_io_uring_writes_to_one_file_wait_their_turn(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    file = storage.filesystem("ext4", disk) + "/log"
+    guest.workload(f"open {file}", "write size=1m", "syncfs")
+    storage.tune_scsi(delay=50)
+    steps = [f"open {file} dsync", "write api=io_uring depth=4 count=4 stride=64k"]
+    trace, run = tracer.record(steps, "-d", disk)
+
+    first, *_, last = sorted(where(trace.calls(), api="io_uring"), key=lambda c: c["total_ns"])
+    assert last["total_ns"] == pytest.approx(run.slowest().total_ns, rel=0.05)
+    assert not reason_ns([first], "sleep.uring_turn")
+    assert last["reason"] == "sleep.uring_turn"
+    assert reason_ns([last], "sleep.uring_turn") == pytest.approx(last["total_ns"] * 0.75, rel=0.1)
+    assert_culprit(last, kind="device", name=disk.name)
+    assert_survives_sharing(trace, last)
 
 
 def test_fio_with_registered_files_and_buffers(guest, storage, tracer):
@@ -160,3 +186,43 @@ def test_path_that_is_not_paged_in_and_a_write_with_its_own_flags(guest, storage
     calls = trace.calls()
     assert [call["path"] for call in where(calls, call="unlink")] == [f"{folder}/doomed"]
     assert [call["offset"] for call in where(calls, call="pwritev")] == [len("doomed")]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("api", ["io_uring", "aio"])
+def test_a_direct_write_lasts_until_its_worker_has_a_cpu(guest, storage, tracer, api):
+    if guest.machine.kernel.name.endswith("rt"):
+        pytest.skip("the thread that ends the bio itself would wait too")
+    disk = adjustable_disk(storage)
+    file = "open " + storage.filesystem("ext4", disk) + "/table direct"
+    guest.workload(file, "fallocate size=1m", "fsync")
+    storage.tune_scsi(delay=50)
+    start, write = guest.flag(), f"write api={api}"
+    with tracer.recording("-d", disk) as trace:
+        control = guest.workload("pin cpu=1", file, write)
+        spin = [f"await {start}", "sleep ms=100", "spin ms=800"]
+        hog = guest.start_workload("name hog", "pin cpu=1", "realtime", "say ready", *spin)
+        victim = guest.workload("pin cpu=1", file, f"post {start}", f"{write} at=64k")
+
+    assert not reason_ns(trace.calls("-p", control.pid), "runqueue.completion")
+    if api == "io_uring" and guest.machine.kernel.name.split("-")[0] == "6.1":
+        # There a worker on the other CPU submits it, so only its own thread is kept waiting.
+        call = named_call(trace, victim, "runqueue.unreaped")
+    else:
+        call = named_call(trace, victim, "runqueue.completion", pid=hog.pid)
+    assert_survives_sharing(trace, call)
+
+
+@pytest.mark.long
+def test_a_store_to_a_mapped_page_waits_for_a_thaw(guest, storage, tracer):
+    folder = storage.filesystem("ext4", storage.ram_disk())
+    guest.workload(f"open {folder}/table", "write size=64k", "fsync")
+    guest.defer(f"fsfreeze --unfreeze {folder} || true")
+    start = guest.flag()
+    with tracer.recording() as trace:
+        steps = [f"open {folder}/table", "read", "say ready", f"await {start}", "map size=4k write"]
+        job = guest.start_workload(*steps)
+        guest.run(f"fsfreeze --freeze {folder}; : >{start}; sleep 0.6; fsfreeze -u {folder}")
+        victim = guest.finish_workload(job)
+
+    assert named_call(trace, victim, "lock.frozen", name="fsfreeze")["call"] == "fault"

@@ -2,7 +2,7 @@
 
 import time
 
-from checks import assert_nothing_attached
+from checks import assert_nothing_attached, assert_whole
 from lab.workload import workload
 
 
@@ -62,4 +62,4 @@ def test_stalled_output_loses_nothing(guest, storage, tracer):
 
     assert written_meanwhile < trace.path.stat().st_size / 10
     assert completed_reads(trace, disk) == 15000
-    assert trace.report()["trace"]["lost"]["total"] == 0
+    assert_whole(trace)

@@ -86,6 +86,10 @@ def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
             "write at=1m size=16k",
             f"open {folder}/buffered",
             "write at=2m size=32k",
+            # The second spans a hole, an extent and a hole, which take a bio each.
+            f"open {folder}/patched direct",
+            "write at=64k size=16k",
+            "write size=128k",
             "syncfs",
         )
 
@@ -96,6 +100,12 @@ def test_owner_has_path_inode_offset_and_cgroup(guest, storage, tracer, kind):
         inode = int(guest.run(f"stat -c %i {folder}/{name}"))
         assert {(piece["pid"], piece["inode"]) for piece in pieces} == {(run.pid, inode)}
         assert all(piece["cgroup"].endswith("/tenant") for piece in pieces)
+    sectors = [
+        (piece["offset"] + done) // 512
+        for piece in where(owners, path=f"{folder}/patched")
+        for done in range(0, piece["bytes"], 512)
+    ]
+    assert sorted(sectors) == sorted([*range(256), *range(128, 160)])
 
 
 @others_are_long

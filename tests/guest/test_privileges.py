@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from checks import assert_whole
 from lab.tracer import WITH_CAPABILITIES, iotrail
 from lab.workload import KIB, Run, workload
 
@@ -22,7 +23,7 @@ def test_two_capabilities_are_enough(guest, storage, tracer):
     report = trace.report()
     (file,) = [file for file in report["files"] if file["write_bytes"]]
     assert (file["path"], file["write_bytes"]) == (f"{folder}/log", 12 * KIB)
-    assert report["trace"]["lost"]["total"] == 0
+    assert_whole(trace)
     (fsync,) = [call for call in trace.rows("why") if call["call"] == "fsync"]
     assert fsync["pid"] == run.pid
     # The journal is in a module, whose plain tracepoints need no more.

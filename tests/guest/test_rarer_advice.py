@@ -12,9 +12,9 @@ pytestmark = pytest.mark.long
 def test_a_devices_own_dirty_limit(guest, storage, tracer):
     disk = storage.slow_disk(20, memory_backed=1, hw_queue_depth=1)
     folder = storage.filesystem("ext4", disk)
-    storage.tune_queue(disk, max_sectors_kb=256)
     if "strict_limit" not in guest.run(f"ls {disk.sysfs}/bdi/"):
         pytest.skip("a strict limit can be set from Linux 6.2")
+    storage.tune_queue(disk, max_sectors_kb=256)
     guest.run(f"cd {disk.sysfs}/bdi; echo 1 >strict_limit; echo 1 >max_ratio")
     with tracer.recording("-d", folder) as trace:
         held = guest.workload(f"open {folder}/a", "write size=256k count=40")
@@ -73,10 +73,13 @@ def test_who_froze_a_queue(guest, storage, tracer):
     storage.tune_queue(disk, scheduler="none")
     start, read = guest.flag(), [f"open {disk} direct", "say ready"]
     with tracer.recording("-d", disk) as trace:
-        job = guest.start_workload(*read, f"await {start}", "sleep ms=150", "read")
+        # Woken as the queue runs empty, it must sleep again before the tuner can end the freeze.
+        eager = ["pin cpu=1", "realtime"]
+        job = guest.start_workload(*read, *eager, f"await {start}", "sleep ms=150", "read")
         guest.start_workload("name reader", *read, f"await {start}", "read size=64k count=2")
         tuner = guest.start(
-            f": >{start}; sleep 0.05; echo mq-deadline >{disk.sysfs}/queue/scheduler"
+            f"taskset -p 2 $$; : >{start}; sleep 0.05; "
+            f"echo mq-deadline >{disk.sysfs}/queue/scheduler"
         )
         victim = guest.finish_workload(job)
 

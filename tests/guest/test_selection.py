@@ -98,7 +98,9 @@ def three_writers(machine):
             job.wait()
         for recorder in recorders:
             tracer.stop(recorder)
-    return SimpleNamespace(disk=disk, options=options, traces=traces)
+    return SimpleNamespace(
+        disk=disk, options=options, traces=traces, skipped_hooks=tracer.skipped_hooks
+    )
 
 
 CHOSEN = {"pid": {"three": 3}, "comm": {"five": 5}, "cgroup": {"seven": 7}}

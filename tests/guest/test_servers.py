@@ -3,14 +3,18 @@
 from contextlib import contextmanager
 
 import pytest
-from checks import assert_survives_sharing
+from checks import assert_survives_sharing, reason_ns
 from faults import adjustable_disk
+from lab.trace import where
+from lab.workload import MS
 from stalls import assert_healthy, assert_stall
 
 V3_PORTS = "proto=tcp,port=2049,mountvers=3,mountproto=tcp,mountport=20048"
 
 
 def mount_over_nfs(guest, folder, options="vers=4"):
+    if not guest.run("command -v exportfs || true"):
+        pytest.skip("only the host's own architecture gets an NFS server")
     guest.run(
         f"""
         modprobe -a nfsd nfsv4
@@ -73,8 +77,8 @@ def attach_over_nbd(guest, file):
 
 
 @contextmanager
-def slow_network(guest, delay_ms=150):
-    guest.run(f"tc qdisc add dev lo root netem delay {delay_ms}ms")
+def bad_network(guest, fault):
+    guest.run(f"tc qdisc add dev lo root netem {fault}")
     try:
         yield
     finally:
@@ -99,7 +103,7 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
         nfs_control = guest.workload(*read(f"{nfs}/a direct", 1))
         fuse_control = guest.workload(*read(f"{fuse}/a", 2))
         nbd_control = guest.workload(*read(f"{nbd} direct", 1))
-        with slow_network(guest):
+        with bad_network(guest, "delay 150ms"):
             nfs_far = guest.workload(*read(f"{nfs}/a direct", 1))
             nfs_lookup = guest.workload(f"call statfs {nfs}/a")
             nbd_far = guest.workload(*read(f"{nbd} direct", 1))
@@ -116,14 +120,13 @@ def test_a_server_is_blamed_unless_it_waits_for_a_local_disk(guest, storage, tra
     assert_healthy(trace, nfs_control, nfs_far)
     assert_healthy(trace, fuse_control, fuse_stopped)
     assert_healthy(trace, nbd_control, nbd_far)
-    call = assert_stall(trace, nfs_far, "sleep.nfs", kind="server", name=nfs)
-    assert "to answer" in call["verdict"]
-    assert_stall(trace, nfs_lookup, "sleep.nfs", kind="server", name=nfs)
+    assert_stall(trace, nfs_far, "sleep.nfs_network", kind="server", name=nfs)
+    assert_stall(trace, nfs_lookup, "sleep.nfs_network", kind="server", name=nfs)
     assert_stall(trace, fuse_stopped, "sleep.fuse", kind="server", name=fuse)
     assert_stall(trace, nbd_far, "device.io", kind="server", name="nbd0")
 
     call = assert_stall(trace, nfs_disk, "sleep.nfs", kind="device", name=disk.name)
-    assert call["path"] == f"{nfs}/a"
+    assert call["path"] == f"{nfs}/a" and "to answer READ" in call["verdict"]
     assert [(link["comm"], link["cause"]) for link in call["chain"]] == [("nfsd", "device")]
     assert_survives_sharing(trace, call)
     call = assert_stall(trace, fuse_disk, "sleep.fuse", kind="device", name=disk.name)
@@ -147,10 +150,10 @@ def test_nfs_slots_and_a_server_that_says_later(guest, storage, tracer):
     start, stop = guest.flag(), guest.flag()
     with tracer.recording() as trace:
         control = guest.workload(file, "read")
-        job = guest.start_workload(file, "say ready", f"await {start}", "read")
+        job = guest.start_workload(file, "say ready", f"await {start}", "read count=5")
         flood = f"read threads=8 stride=0 until={stop} quiet"
         rival = guest.start_workload("name rival", file, "say ready", flood)
-        with slow_network(guest, 30):
+        with bad_network(guest, "delay 30ms"):
             guest.run(f"sleep 0.3; : >{start}")
             queued = guest.finish_workload(job)
         guest.write(stop, "")
@@ -176,9 +179,48 @@ def test_an_nfs_request_that_is_sent_again(guest, storage, tracer):
     with tracer.recording() as trace:
         control = guest.workload(*read)
         job = guest.start_workload(read[0], "say ready", f"await {start}", read[1])
-        with slow_network(guest, 280):
+        with bad_network(guest, "delay 280ms"):
             guest.write(start, "")
             victim = guest.finish_workload(job)
 
     assert_healthy(trace, control, victim)
     assert_stall(trace, victim, "sleep.nfs_resend", kind="server", name=nfs)
+
+
+@pytest.mark.long
+def test_the_network_to_an_nfs_server_is_told_from_the_server(guest, storage, tracer):
+    disk = adjustable_disk(storage)
+    folder = storage.filesystem("ext4", disk)
+    guest.workload(f"open {folder}/a", "write size=1m count=4", "fsync", "evict", "read size=1m")
+    file = "open /mnt/nfs/a direct"
+
+    def read_under(fault, step, seconds=None):
+        start = guest.flag()
+        job = guest.start_workload(file, "say ready", f"await {start}", step, f"post {start}-done")
+        with bad_network(guest, fault):
+            done = f"until [ -e {start}-done ]; do sleep 0.05; done"
+            guest.run(f": >{start}; {f'sleep {seconds}' if seconds else done}")
+        return guest.finish_workload(job)
+
+    guest.run("modprobe nfs")
+    with tracer.recording() as trace:
+        # From its first packet on, so that the connection has never been quicker.
+        with bad_network(guest, "delay 70ms"):
+            nfs = mount_over_nfs(guest, folder, f"vers=3,{V3_PORTS},nolock,rsize=131072")
+            distant = guest.workload("name victim", file, "read count=2")
+            storage.tune_scsi(delay=150)
+            distant_disk = guest.workload(file, "read at=3m")
+            storage.tune_scsi(delay=0)
+        control = guest.workload(file, "read", "read size=512k")
+        lossy = read_under("loss 100%", "read", seconds=0.4)
+        narrow = read_under("rate 4mbit", "read size=512k")
+
+    assert_healthy(trace, control, lossy)
+    for victim, clue in ((lossy, "being lost"), (narrow, "bandwidth")):
+        call = assert_stall(trace, victim, "sleep.nfs_network", kind="server", name=nfs)
+        assert clue in call["advice"]
+        assert_survives_sharing(trace, call)
+    call = where(trace.calls("-p", distant.pid), call="pread")[-1]
+    assert call["reason"] == "sleep.nfs_network" and "round trip" in call["advice"], call
+    call = assert_stall(trace, distant_disk, "sleep.nfs", kind="device", name=disk.name)
+    assert 130 * MS < reason_ns([call], "sleep.nfs_network") < 200 * MS

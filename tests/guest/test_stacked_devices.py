@@ -1,7 +1,7 @@
 """Stalls inside dm, md and loop devices, and behind the I/O that those add to a write."""
 
 import pytest
-from checks import assert_survives_sharing
+from checks import assert_survives_sharing, reason_ns
 from faults import adjustable_disk
 from lab.storage import NVME_TARGET
 from lab.workload import MIB, SECTOR
@@ -160,8 +160,7 @@ def test_parity_reads_and_md_metadata(guest, storage, tracer):
     for control, victim, reason in zip(controls, victims, reasons):
         assert_healthy(trace, control, victim)
         call = assert_stall(trace, victim, {reason, "device.io"}, kind="device", name=disk.name)
-        extra_ns = sum(part["total_ns"] for part in call["segments"] if part["reason"] == reason)
-        assert extra_ns > call["total_ns"] / 3, call
+        assert reason_ns([call], reason) > call["total_ns"] / 3, call
     call = assert_stall(trace, whole_stripe, "device.io", kind="device", name=disk.name)
     assert reasons[0] not in [part["reason"] for part in call["segments"]]
 

@@ -60,7 +60,7 @@ def time_of_mark(trace, name):
 
 def count_timer_interrupts(guest):
     """The kernel's count just before and just after each of two marks."""
-    count = "grep LOC: /proc/interrupts"
+    count = "grep -E 'LOC:|arch_timer' /proc/interrupts"
     output = guest.run(
         f"""
         {count}; [ ! -e {MARKS}/mark/first ]; {count}
@@ -68,7 +68,9 @@ def count_timer_interrupts(guest):
         {count}; ! true 2>/dev/null <{MARKS}/mark/second; {count}
         """
     )
-    return [sum(map(int, re.findall(r"\d+", line))) for line in output.splitlines()]
+    return [
+        sum(map(int, re.search(r":([ \d]+) ", line)[1].split())) for line in output.splitlines()
+    ]
 
 
 def ask_through_a_proxy(guest, disk):
@@ -154,7 +156,9 @@ def test_a_known_number_of_syscalls_is_counted_exactly(busy):
     assert where(rows, syscall="exit_group")[0]["total_ns"] is None
 
 
-def test_each_new_page_faults_once(busy):
+def test_each_new_page_faults_once(machine, busy):
+    if machine.kernel.architecture != "amd64":
+        pytest.skip("only x86 has tracepoints for page faults")
     (touch,) = busy.counted.named("touch")
     pages = range(touch.offset, touch.offset + MIB, PAGE)
     faults = [e["args"] for e in where(busy.events, event="page_fault", pid=touch.pid)]
@@ -217,7 +221,7 @@ def test_timer_interrupts_agree_with_the_kernels_count(busy):
     before, after_first, before_second, after = busy.timer_counts
     first, second = (time_of_mark(busy.trace, name) for name in ("first", "second"))
     report = busy.trace.report("--from", first, "--to", second)
-    (timer,) = where(report["interrupts"], name="local_timer")
+    (timer,) = [row for row in report["interrupts"] if row["name"] in ("local_timer", "arch_timer")]
 
     assert 0 < before_second - after_first <= timer["count"] + len(report["cpus"])
     assert timer["count"] <= after - before
@@ -230,7 +234,9 @@ def test_deferred_work_is_named(busy):
     assert {row["args"]["function"] for row in where(busy.events, event="work_enter")} - {"?"}
 
 
-def test_swapping_agrees_with_vmstat(busy):
+def test_swapping_agrees_with_vmstat(machine, busy):
+    if not machine.kernel.probes_functions:
+        pytest.skip("no tracepoint tells of swapping in, and this kernel probes no functions")
     events = where(busy.events, pid=busy.swapper.pid)
     begun, ended = (where(events, event=name) for name in ("reclaim_begin", "reclaim_end"))
 

@@ -18,7 +18,12 @@ def wait_for_screen(guest, pattern):
 @pytest.mark.parametrize(
     "options, farewell",
     [
-        pytest.param("-i 0.5", "Tracing.*Totals.* 0 missed", id="full", marks=pytest.mark.long),
+        pytest.param(
+            "-i 0.5",
+            "Tracing(.*Totals.* 0 missed|.*skipped a probe.*Totals)",
+            id="full",
+            marks=pytest.mark.long,
+        ),
         pytest.param("", "Tracing as 'iotrail watch' does", id="light"),
     ],
 )

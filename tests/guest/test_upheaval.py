@@ -1,7 +1,7 @@
 """The machine changes under a recording, or has names that are hard to keep."""
 
 import pytest
-from checks import assert_nothing_attached, owned_bytes, written_by
+from checks import assert_nothing_attached, owned_bytes, written_by, assert_whole
 from lab.trace import where
 from lab.workload import KIB, workload
 
@@ -24,7 +24,7 @@ def test_two_recorders_outlive_a_cpu_a_filesystem_and_a_device(guest, storage, t
         guest.workload("pin cpu=1", *writes)
 
     for trace in (first, second):
-        assert trace.run("report", "--strict").returncode == 0
+        assert_whole(trace)
         ios = trace.ios()
         assert [io["completion"] for io in where(ios, device=steady)] == ["done"] * 30
         data = where(ios, device="loop77", op="write", kind="data")

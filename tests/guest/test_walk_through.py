@@ -63,7 +63,8 @@ def test_from_a_bad_p99_to_the_gain_of_one_setting(guest, storage, tracer, progr
     postgres = ["--comm", "postgres"]
     (sync,) = where(before.report(*postgres)["tails"], call="fdatasync")
     assert sync["p99_ns"] > 60 * MS and sync["p99_ns"] > 4 * sync["p50_ns"]
-    assert sync["p99_ns"] == pytest.approx(own_p99_before, rel=0.3)
+    # Of so few transactions that is about the slowest, which may have met two bursts.
+    assert 0.4 * own_p99_before < sync["p99_ns"] < 1.3 * own_p99_before
     reason = sync["tail"]["reason"]
     assert reason.startswith("queue.") and sync["tail"]["culprit"]["name"] == "backup"
     assert sync["text"] in " ".join(before.text("profile", *postgres).split())

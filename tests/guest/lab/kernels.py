@@ -38,6 +38,10 @@ class Kernel:
         return int(self.name.split(".")[0]) >= 7
 
     @property
+    def probes_functions(self) -> bool:
+        return self.name != "6.1-arm64"
+
+    @property
     def architecture(self) -> str:
         return self.flavour.split("-")[-1]
 

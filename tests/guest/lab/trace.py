@@ -31,6 +31,13 @@ def total_bytes(rows: list[Row]) -> int:
     return sum(row["bytes"] for row in rows)
 
 
+def lost_only_to_skips(report: Row) -> bool:
+    """From 7.0 the kernel may skip a probe, even one that would have had nothing to tell."""
+    summary = report["trace"]
+    reasons = {loss["reason"] for loss in summary["lost"]["causes"]}
+    return reasons == {"probe_skipped"} and int(summary["kernel"].split(".")[0]) >= 7
+
+
 @dataclass(frozen=True)
 class Trace:
     path: Path
@@ -89,7 +96,11 @@ class Trace:
         return [io for io in self.ios() if io["id"] in call["ios"]]
 
     def report(self, *options: object) -> Row:
-        return json.loads(self.text("report", "--json", *options))
+        """Without the finding about losses, if those are none of iotrail's doing."""
+        report = json.loads(self.text("report", "--json", *options))
+        if lost_only_to_skips(report):
+            report["findings"] = [found for found in report["findings"] if found["kind"] != "lost"]
+        return report
 
     def skipped_hooks(self, from_ns: float = 0, to_ns: float = math.inf) -> set[str]:
         """Those whose probes the kernel says that it skipped."""

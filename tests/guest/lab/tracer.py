@@ -26,6 +26,7 @@ class Tracer:
         self._guest = guest
         self._stem = re.sub(r"[^\w.]+", "-", test_name).strip("-")
         self.traces: list[Trace] = []
+        self.jobs: list[Job] = []
 
     def new_trace(self) -> Trace:
         """An unused path that the guest can write and the host can read."""
@@ -54,6 +55,7 @@ class Tracer:
         """Starts any live command and returns once its probes are attached."""
         job = self._guest.start(f"exec {iotrail(*words)}")
         job.wait_for("Tracing")
+        self.jobs.append(job)
         return job
 
     def stop(self, job: Job) -> Result:
