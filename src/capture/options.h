@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "event/facts.h"
+#include "event/task_options.h"
 
 #define MIN_RING_BYTES (64 * KIB)
 #define MAX_RING_BYTES (256 * MIB)
@@ -20,16 +21,8 @@ struct capture_options {
     /* For the probes of `watch`, which send facts in place of events; or NULL. */
     const struct fact_limits *limits;
 
-    /* Borrowed. Repeats of one add up; different ones must all hold. */
-    const char *const *devices; /* a path, name, major:minor or mount point */
+    const char *const *devices; /* borrowed: a path, name, major:minor or mount point */
     size_t device_count;
-    const pid_t *pids;
-    size_t pid_count;
-    const char *const *comms;
-    size_t comm_count;
-    const char *const *cgroups;
-    size_t cgroup_count;
-    const char *const *containers; /* see cgroup_names_match() */
-    size_t container_count;
+    struct task_options tasks;
     pid_t command; /* a child that has not yet run its program, or zero */
 };

@@ -102,8 +102,7 @@ static void on_bio(void *context, struct bio *bio)
 struct selection *selection_new(struct model *model, const struct selection_options *options)
 {
     const struct trace_info *info = model_info(model);
-    bool tasks_given = options->pid_count || options->comm_count || options->cgroup_count ||
-                       options->container_count;
+    bool tasks_given = task_options_given(&options->tasks);
     struct selection *selection = xmalloc(sizeof(*selection));
 
     *selection = (struct selection){
@@ -306,7 +305,7 @@ static bool has_task(const struct selection *selection, const struct thread *thr
 {
     if (selection->tasks_as_recorded)
         return process && (process->flags & TASK_SELECTED);
-    return task_is_chosen(&selection->options, thread, process, cgroup);
+    return task_is_chosen(&selection->options.tasks, thread, process, cgroup);
 }
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)

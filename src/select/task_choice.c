@@ -4,7 +4,7 @@ enum {
     MAX_ANCESTORS = 256 /* a damaged trace may make a process its own ancestor */
 };
 
-static bool has_pid(const struct selection_options *options, uint32_t pid)
+static bool has_pid(const struct task_options *options, uint32_t pid)
 {
     for (size_t i = 0; i < options->pid_count; i++)
         if ((uint32_t)options->pids[i] == pid)
@@ -13,7 +13,7 @@ static bool has_pid(const struct selection_options *options, uint32_t pid)
 }
 
 /* The kernel cuts a command's name short. */
-static bool has_comm(const struct selection_options *options, const char *comm)
+static bool has_comm(const struct task_options *options, const char *comm)
 {
     for (size_t i = 0; i < options->comm_count; i++)
         if (strncmp(options->comms[i], comm, COMM_SIZE - 1) == 0)
@@ -38,7 +38,7 @@ static bool cgroup_is_within(const char *path, const char *wanted)
            (strncmp(path, wanted, length) == 0 && (!path[length] || path[length] == '/'));
 }
 
-static bool has_cgroup(const struct selection_options *options, const struct cgroup *cgroup)
+static bool has_cgroup(const struct task_options *options, const struct cgroup *cgroup)
 {
     for (size_t i = 0; i < options->cgroup_count && cgroup && cgroup->path; i++)
         if (cgroup_is_within(cgroup->path, options->cgroups[i]))
@@ -46,7 +46,7 @@ static bool has_cgroup(const struct selection_options *options, const struct cgr
     return !options->cgroup_count;
 }
 
-static bool has_container(const struct selection_options *options, const struct cgroup *cgroup)
+static bool has_container(const struct task_options *options, const struct cgroup *cgroup)
 {
     for (size_t i = 0; i < options->container_count && cgroup; i++)
         if (cgroup_names_match(&cgroup->names, options->containers[i]))
@@ -54,7 +54,7 @@ static bool has_container(const struct selection_options *options, const struct 
     return !options->container_count;
 }
 
-bool task_is_chosen(const struct selection_options *options, const struct thread *thread,
+bool task_is_chosen(const struct task_options *options, const struct thread *thread,
                     const struct process *process, const struct cgroup *cgroup)
 {
     if (!cgroup && process)

@@ -146,7 +146,7 @@ TEST(only_a_wait_that_ends_in_storage_is_listed)
         struct story *story = story_begin();
         const int client = CLIENT;
         struct selection *selection = selection_new(
-            story->model, &(struct selection_options){.pids = &client, .pid_count = 1});
+            story->model, &(struct selection_options){.tasks = {.pids = &client, .pid_count = 1}});
         struct slowest *slowest =
             slowest_new(story->model, &(struct slowest_options){selection, 10, .with_peers = true});
         uint64_t since_ns = tell_blocked(story, CLIENT, read_of(CHANNEL_PIPE, 1, 1));

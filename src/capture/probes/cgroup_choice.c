@@ -92,7 +92,7 @@ static size_t list_folders(const struct topology *topology, folder_list *folders
     return 0;
 }
 
-static int add_containers(folder_list *folders, const struct capture_options *options,
+static int add_containers(folder_list *folders, const struct task_options *options,
                           const struct topology *topology, struct error *error)
 {
     bool *found = xcalloc(options->container_count, sizeof(*found));
@@ -148,7 +148,7 @@ static int choose(struct probe_config *config, const folder_list *folders,
     return 0;
 }
 
-int cgroup_choice_resolve(struct probe_config *config, const struct capture_options *options,
+int cgroup_choice_resolve(struct probe_config *config, const struct task_options *options,
                           const struct topology *topology, struct error *error)
 {
     folder_list cgroups = {0};

@@ -3,7 +3,7 @@
 
 #include "bpf/include/abi.h"
 #include "capture/machine/topology.h"
-#include "capture/options.h"
+#include "event/task_options.h"
 
-int cgroup_choice_resolve(struct probe_config *config, const struct capture_options *options,
+int cgroup_choice_resolve(struct probe_config *config, const struct task_options *options,
                           const struct topology *topology, struct error *error);

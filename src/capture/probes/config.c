@@ -105,7 +105,7 @@ void config_describe_kernel(struct probe_config *config, struct features *featur
     syscalls_describe(config->syscalls);
 }
 
-static int choose_tasks(struct probe_config *config, const struct capture_options *options,
+static int choose_tasks(struct probe_config *config, const struct task_options *options,
                         const struct topology *topology, struct error *error)
 {
     if (MAX(options->pid_count, MAX(options->comm_count, options->cgroup_count)) > MAX_CHOSEN)
@@ -113,12 +113,8 @@ static int choose_tasks(struct probe_config *config, const struct capture_option
                          "at most %d each of pids, command names and cgroups can be traced live; "
                          "select their parent or their cgroup instead",
                          MAX_CHOSEN);
-    config->recorder_pid = (uint32_t)getpid();
-    config->command_pid = (uint32_t)options->command;
     config->pid_count = (uint32_t)options->pid_count;
     config->comm_count = (uint32_t)options->comm_count;
-    config->tasks_chosen = options->command || options->pid_count || options->comm_count ||
-                           options->cgroup_count || options->container_count;
     for (size_t i = 0; i < options->pid_count; i++) {
         if (kill(options->pids[i], 0) < 0 && errno == ESRCH)
             return error_set(error, -ESRCH,
@@ -166,8 +162,11 @@ int config_build(struct probe_config *config, const struct capture_options *opti
         .stacks_over_ns = options->stacks_over_ns,
         .folds = options->may_fold && probe_clock_is_fine(),
         .devices_chosen = options->device_count > 0,
+        .tasks_chosen = options->command || task_options_given(&options->tasks),
+        .recorder_pid = (uint32_t)getpid(),
+        .command_pid = (uint32_t)options->command,
     };
     config_describe_kernel(config, features);
     choose_prefixes(config, topology);
-    return choose_tasks(config, options, topology, error);
+    return choose_tasks(config, &options->tasks, topology, error);
 }

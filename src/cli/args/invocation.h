@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "cli/args/moment.h"
+#include "event/task_options.h"
 #include "output/format/table.h"
 
 enum takes {
@@ -49,13 +50,19 @@ struct invocation {
     bool help;
 };
 
-/* The members that capture's options and a selection's have in common. */
-#define CHOSEN_TASKS(invocation)                                                         \
-    .pids = (invocation)->pids.items, .pid_count = (invocation)->pids.count,             \
-    .comms = (invocation)->comms.items, .comm_count = (invocation)->comms.count,         \
-    .cgroups = (invocation)->cgroups.items, .cgroup_count = (invocation)->cgroups.count, \
-    .containers = (invocation)->containers.items,                                        \
-    .container_count = (invocation)->containers.count
+static inline struct task_options invocation_tasks(const struct invocation *invocation)
+{
+    return (struct task_options){
+        .pids = invocation->pids.items,
+        .pid_count = invocation->pids.count,
+        .comms = invocation->comms.items,
+        .comm_count = invocation->comms.count,
+        .cgroups = invocation->cgroups.items,
+        .cgroup_count = invocation->cgroups.count,
+        .containers = invocation->containers.items,
+        .container_count = invocation->containers.count,
+    };
+}
 
 static inline enum table_format invocation_format(const struct invocation *invocation)
 {

@@ -30,7 +30,7 @@ static int open_live(struct input *input, bool stdout_is_data, bool may_fold)
         .may_fold = may_fold,
         .devices = invocation->devices.items,
         .device_count = invocation->devices.count,
-        CHOSEN_TASKS(invocation),
+        .tasks = invocation_tasks(invocation),
         .command = input->child.pid,
     };
 

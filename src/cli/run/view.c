@@ -42,7 +42,7 @@ static int select_from_model(struct view *view)
         options = (struct selection_options){
             .devices = view->device_names.items,
             .device_count = view->device_names.count,
-            CHOSEN_TASKS(invocation),
+            .tasks = invocation_tasks(invocation),
         };
     }
     options.call_types = invocation->call_types;
