@@ -34,6 +34,14 @@ void cause_free_chain(struct cause *cause)
     cause->next = NULL;
 }
 
+void cause_drop_vague_chain(struct cause *cause)
+{
+    const struct cause *next = cause->next;
+
+    if (next && (next->reason->stage == STAGE_CPU || next->reason->stage == STAGE_UNKNOWN))
+        cause_free_chain(cause);
+}
+
 static const char *choose_advice(const struct model *model, const struct cause *cause)
 {
     for (const struct advice *advice = cause->reason->advice; advice && advice->text; advice++)

@@ -98,6 +98,9 @@ const struct cause *cause_past_peers(const struct cause *cause);
 
 void cause_free_chain(struct cause *cause);
 
+/* A daemon's sleeps between its calls leave no event, and would pass for running. */
+void cause_drop_vague_chain(struct cause *cause);
+
 /* A copy outlives the evidence, and has the advice that fits the settings of this moment. */
 void cause_copy(const struct model *model, struct cause *copy, const struct cause *cause);
 void cause_free_copy(struct cause *copy);

@@ -22,6 +22,34 @@ static const struct reason peer_other = {
     .follow = FOLLOW_PEER,
 };
 
+static void blame_listener(const struct model *model UNUSED, struct cause *cause)
+{
+    cause_drop_vague_chain(cause);
+    cause->culprit = (struct culprit){thread_is_user(cause->other) ? cause->other->process : NULL};
+}
+
+static const struct reason sleep_fanotify = {
+    .id = "sleep.fanotify",
+    .stage = STAGE_SLEEP,
+    .text = "a fanotify listener, such as a virus scanner, to allow the access",
+    .sentence = "for a fanotify listener[, {culprit},] to allow the access",
+    .frames = "fanotify_handle_event fanotify_get_response",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_listener,
+};
+
+static const struct reason sleep_userfault = {
+    .id = "sleep.userfault",
+    .stage = STAGE_SLEEP,
+    .text = "a userfaultfd handler to supply a page of its memory",
+    .sentence = "for a userfaultfd handler[, {other},] to supply a page of its memory",
+    .frames = "handle_userfault",
+    .match = MATCH_WAIT,
+    .follow = FOLLOW_HOLDER,
+    .blame = blame_listener,
+};
+
 static const struct reason sleep_pipe = {
     .id = "sleep.pipe",
     .stage = STAGE_SLEEP,
@@ -101,7 +129,9 @@ const struct reason *reason_of_peer_wait(const struct wait *wait)
 }
 
 const struct reason *const peer_reasons[] = {
-    &peer_pipe,       &peer_unix,        &peer_socket, &peer_futex,   &peer_message,
-    &peer_semaphore,  &peer_other,       &sleep_pipe,  &sleep_socket, &sleep_timer,
-    &sleep_io_worker, &sleep_uring_turn, &sleep_rcu,   &sleep_idle,   NULL,
+    &peer_pipe,    &peer_unix,      &peer_socket,     &peer_futex,
+    &peer_message, &peer_semaphore, &peer_other,      &sleep_pipe,
+    &sleep_socket, &sleep_timer,    &sleep_io_worker, &sleep_uring_turn,
+    &sleep_rcu,    &sleep_idle,     &sleep_fanotify,  &sleep_userfault,
+    NULL,
 };

@@ -200,19 +200,9 @@ static const struct reason queue_asleep = {
         },
 };
 
-/* Whether it spent most of the span on a change of some device's power state. */
-static bool was_changing_power(const struct thread *thread, struct span span)
+static bool changes_power_state(const struct wait *wait)
 {
-    uint64_t total_ns = 0;
-
-    for (size_t i = thread_first_wait_after(thread, span.from_ns); i < deque_size(&thread->waits);
-         i++) {
-        const struct wait *wait = &deque_at(&thread->waits, i);
-
-        if (stack_has(wait->stack, POWER_FRAMES))
-            total_ns += span_ns(span_clip(span, wait->start_ns, wait->end_ns));
-    }
-    return 2 * total_ns > span_ns(span);
+    return stack_has(wait->stack, POWER_FRAMES);
 }
 
 /*
@@ -229,7 +219,8 @@ static void blame_queue_freezer(const struct model *model, struct cause *cause)
     if (!last || last->wake_ns != cause->hull.to_ns || (last->flags & WAIT_UNFINISHED) ||
         !last->waker)
         return;
-    if (was_changing_power(last->waker, cause->hull)) {
+    if (2 * thread_waited_ns(last->waker, cause->hull, changes_power_state) >
+        span_ns(cause->hull)) {
         cause->reason = &queue_asleep;
         cause->basis = MAX(cause->basis, BASIS_STACK);
     } else if (thread_is_user(last->waker)) {

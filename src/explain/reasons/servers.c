@@ -38,12 +38,9 @@ static const struct filesystem *only_filesystem(const struct model *model,
 static void blame_server_of(const struct model *model, struct cause *cause,
                             const struct reason *kind)
 {
-    const struct cause *next = cause->next;
-
-    if (next && (next->reason->stage == STAGE_CPU || next->reason->stage == STAGE_UNKNOWN))
-        cause_free_chain(cause);
-    if (cause->next && culprit_is_known(&next->culprit))
-        cause->culprit = next->culprit;
+    cause_drop_vague_chain(cause);
+    if (cause->next && culprit_is_known(&cause->next->culprit))
+        cause->culprit = cause->next->culprit;
     else if (reason_of_file(cause->call_file) == kind)
         cause->culprit = (struct culprit){.server = cause->call_file->filesystem};
     else
@@ -243,37 +240,6 @@ static const struct reason sleep_network_fs = {
     .blame = blame_server,
 };
 
-/* Its sleeps between calls leave no event, and would pass for running. */
-static void blame_listener(const struct model *model UNUSED, struct cause *cause)
-{
-    if (cause->next &&
-        (cause->next->reason->stage == STAGE_CPU || cause->next->reason->stage == STAGE_UNKNOWN))
-        cause_free_chain(cause);
-    cause->culprit = (struct culprit){thread_is_user(cause->other) ? cause->other->process : NULL};
-}
-
-static const struct reason sleep_fanotify = {
-    .id = "sleep.fanotify",
-    .stage = STAGE_SLEEP,
-    .text = "a fanotify listener, such as a virus scanner, to allow the access",
-    .sentence = "for a fanotify listener[, {culprit},] to allow the access",
-    .frames = "fanotify_handle_event fanotify_get_response",
-    .match = MATCH_WAIT,
-    .follow = FOLLOW_HOLDER,
-    .blame = blame_listener,
-};
-
-static const struct reason sleep_userfault = {
-    .id = "sleep.userfault",
-    .stage = STAGE_SLEEP,
-    .text = "a userfaultfd handler to supply a page of its memory",
-    .sentence = "for a userfaultfd handler[, {other},] to supply a page of its memory",
-    .frames = "handle_userfault",
-    .match = MATCH_WAIT,
-    .follow = FOLLOW_HOLDER,
-    .blame = blame_listener,
-};
-
 static const struct reason *reason_of_filesystem(const struct filesystem *filesystem)
 {
     const char *type = filesystem ? filesystem->type : "";
@@ -354,6 +320,6 @@ const struct thread *serving_thread(const struct model *model, const struct caus
 }
 
 const struct reason *const server_reasons[] = {
-    &sleep_nfs,  &sleep_nfs_queue,  &sleep_nfs_resend, &sleep_nfs_network, &sleep_nfs_delay,
-    &sleep_fuse, &sleep_network_fs, &sleep_fanotify,   &sleep_userfault,   NULL,
+    &sleep_nfs,       &sleep_nfs_queue, &sleep_nfs_resend, &sleep_nfs_network,
+    &sleep_nfs_delay, &sleep_fuse,      &sleep_network_fs, NULL,
 };

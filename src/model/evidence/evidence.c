@@ -158,6 +158,23 @@ const struct wait *thread_wait_after(const struct thread *thread, uint64_t time_
     return index < deque_size(&thread->waits) ? &deque_at(&thread->waits, index) : NULL;
 }
 
+uint64_t thread_waited_ns(const struct thread *thread, struct span span,
+                          bool (*counts)(const struct wait *wait))
+{
+    uint64_t total_ns = 0;
+
+    for (size_t i = thread_first_wait_after(thread, span.from_ns); i < deque_size(&thread->waits);
+         i++) {
+        const struct wait *wait = &deque_at(&thread->waits, i);
+
+        if (wait->start_ns >= span.to_ns)
+            break;
+        if (!counts || counts(wait))
+            total_ns += span_ns(span_clip(span, wait->start_ns, wait->end_ns));
+    }
+    return total_ns;
+}
+
 void thread_drop_wait(struct model *model, struct thread *thread)
 {
     if (deque_at(&thread->waits, 0).bio)

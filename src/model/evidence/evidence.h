@@ -33,6 +33,10 @@ size_t thread_first_wait_after(const struct thread *thread, uint64_t time_ns);
 /* That wait itself, or NULL. */
 const struct wait *thread_wait_after(const struct thread *thread, uint64_t time_ns);
 
+/* Its time off the CPU within the span, in the waits that count: all, if `counts` is NULL. */
+uint64_t thread_waited_ns(const struct thread *thread, struct span span,
+                          bool (*counts)(const struct wait *wait));
+
 /* For the model alone */
 uint64_t evidence_horizon(const struct model *model);
 void evidence_sync_begun(struct model *model, const struct call *call);

@@ -198,14 +198,8 @@ void on_memory_work(struct model *model, const struct memory_work_event *event)
     struct span work = {model->now_ns - MIN(event->total_ns, model->now_ns - call->start_ns),
                         model->now_ns};
     uint32_t *total_us = &call->memory_work_us[event->work];
-    uint64_t ran_ns = span_ns(work);
+    uint64_t ran_ns = span_ns(work) - MIN(span_ns(work), thread_waited_ns(thread, work, NULL));
 
-    for (size_t i = thread_first_wait_after(thread, work.from_ns); i < deque_size(&thread->waits);
-         i++) {
-        const struct wait *wait = &deque_at(&thread->waits, i);
-
-        ran_ns -= MIN(ran_ns, span_ns(span_clip(work, wait->start_ns, wait->end_ns)));
-    }
     *total_us = (uint32_t)MIN(*total_us + ran_ns / NS_PER_US, UINT32_MAX);
 }
 
