@@ -1,6 +1,6 @@
 /*
- * Who has frozen a filesystem or suspended a dm device. No tracepoint says so, but each leaves
- * the CPU: it sleeps for RCU, or RCU's worker preempts it. A resume wakes a worker.
+ * Who has frozen a filesystem or suspended a dm device. No tracepoint says so, but each waits for
+ * RCU, and so nearly always sleeps or is preempted. A resume wakes a worker.
  */
 #pragma once
 
@@ -57,6 +57,19 @@ SUBPROGRAM int note_if_freezing(struct task_struct *task)
     if (freezer)
         *freezer = (struct freezer){super_block, make_known(task)};
     return 0;
+}
+
+/* Another CPU may end the grace period first. dm's own functions would take CAP_SYS_ADMIN. */
+SEC("fentry/synchronize_srcu")
+int watch_suspend(u64 *context)
+{
+    return note_if_suspending();
+}
+
+SEC("fentry/freeze_super")
+int watch_freeze(u64 *context)
+{
+    return note_if_freezing(bpf_get_current_task_btf());
 }
 
 /* The lock that a freeze holds lies within the super block. Zero if nobody is known. */

@@ -25,6 +25,8 @@ const struct probe_spec watch_specs[] = {
     {"watch_flock", EVENT_FACT, NO_LOCKERS},
     {"watch_posix_lock", EVENT_FACT, NO_LOCKERS},
     {"watch_lease", EVENT_FACT, NO_LOCKERS},
+    {"watch_suspend", EVENT_FACT, "who suspended a dm device is missed now and then"},
+    {"watch_freeze", EVENT_FACT, "who froze a filesystem is missed now and then"},
     {"watch_folio", EVENT_FACT, NO_PAGE_WAITS, NULL, "wait_on_page_writeback"},
     {"watch_page", EVENT_FACT, NO_PAGE_WAITS, NULL, "folio_wait_writeback"},
 
