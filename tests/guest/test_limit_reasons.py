@@ -127,6 +127,10 @@ def stalled_for_memory_ns(guest, cgroup):
     return int(guest.read(f"{cgroup}/memory.pressure").split("total=")[1]) * 1000
 
 
+def direct_compactions(guest):
+    return int(guest.run("grep compact_stall /proc/vmstat").split()[1])
+
+
 def assert_most_of_the_stall(found_ns, stalled_ns):
     """The kernel adds the work around it and any wait for a CPU, and weighs it by CPU."""
     print(f"found {found_ns} ns of {stalled_ns}")
@@ -171,6 +175,9 @@ def test_compaction(guest, storage, tracer):
         f"echo {int(guest.run(f'cat {settings}/min_free_kbytes'))} >{settings}/min_free_kbytes"
     )
     guest.defer("rm -f /tmp/pieces")
+    # Holes that stay on a CPU's own list do not count as free, and compaction is then skipped.
+    guest.write(f"{settings}/percpu_pagelist_high_fraction", 10000)
+    guest.defer(f"echo 0 >{settings}/percpu_pagelist_high_fraction")
     with tracer.recording("-d", folder, "--comm", "victim") as trace:
         control = guest.workload(*read)
         # Set aside what is whole, but for a part that is then filled and left full of holes.
@@ -180,9 +187,10 @@ def test_compaction(guest, storage, tracer):
         guest.write(f"{settings}/nr_hugepages", whole - 80)
         free_mb = int(guest.run("grep MemFree /proc/meminfo").split()[1]) // 1024 - 12
         guest.workload("open /tmp/pieces", f"fallocate size={free_mb}m", f"riddle size={free_mb}m")
-        before_ns = stalled_for_memory_ns(guest, victims)
+        before_ns, compactions = stalled_for_memory_ns(guest, victims), direct_compactions(guest)
         victim = guest.workload(*read)
 
+    assert direct_compactions(guest) > compactions, "the stall was not planted"
     assert not reason_ns(trace.calls("-p", control.pid), "memory.compaction")
     call = trace.slowest_call(victim.pid)
     stalled_ns = stalled_for_memory_ns(guest, victims) - before_ns
