@@ -131,6 +131,27 @@ TEST(only_a_known_user_thread_is_said_to_have_locked_a_page)
     }
 }
 
+TEST(a_page_let_go_just_after_its_holders_io_is_still_a_lock)
+{
+    for (int slept = 0; slept <= 1; slept++) {
+        struct story *story = story_begin();
+
+        tell_entered(story, APP, CALL_PREAD, DATABASE);
+
+        uint64_t since_ns = story->now_ns;
+
+        tell_served(story, RIVAL, write_of(1, 0, 8), MS(100));
+        if (slept)
+            tell_woken(story, RIVAL, since_ns, NULL, IO_WAIT);
+        tell_woken(story, APP, since_ns, "folio_wait_bit;filemap_read",
+                   (struct wait_event){.flags = WAIT_IO, .waker = RIVAL});
+        tell_returned(story, APP);
+        assert_blamed(story, slept ? "lock.page" : "device.io",
+                      slept ? "process rival" : "device sda");
+        story_free(story);
+    }
+}
+
 TEST(a_starved_completion_thread_is_not_a_slow_device)
 {
     for (int starved = 0; starved <= 1; starved++) {
@@ -428,6 +449,7 @@ int main(void)
         cmocka_unit_test(a_stack_matches_by_whole_names_and_yields_to_a_bio),
         cmocka_unit_test(a_page_that_is_read_again_under_a_limit_is_a_refault),
         cmocka_unit_test(only_a_known_user_thread_is_said_to_have_locked_a_page),
+        cmocka_unit_test(a_page_let_go_just_after_its_holders_io_is_still_a_lock),
         cmocka_unit_test(a_starved_completion_thread_is_not_a_slow_device),
         cmocka_unit_test(time_after_the_io_is_its_workers_and_is_followed_where_that_was_recorded),
         cmocka_unit_test(only_who_had_a_lock_is_said_to_have_held_it),

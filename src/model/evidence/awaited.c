@@ -86,9 +86,14 @@ static bool reads_its_range(const struct bio *bio, const void *context)
     return bio_reads_for(bio, ((const struct sleeper *)context)->call);
 }
 
-static bool ended_on_waking_cpu(const struct bio *bio, const void *context)
+/* A process that slept through the bio's end woke the sleeper later, by letting go of a page. */
+static bool may_have_woken_it(const struct bio *bio, const void *context)
 {
-    return !bio->parent && bio->complete_cpu == ((const struct sleeper *)context)->wait->waker_cpu;
+    const struct wait *wait = ((const struct sleeper *)context)->wait;
+    struct span end = {bio->complete_ns, bio->complete_ns + 1};
+
+    return !bio->parent && bio->complete_cpu == wait->waker_cpu &&
+           !(thread_is_user(wait->waker) && thread_waited_ns(wait->waker, end, NULL));
 }
 
 static bool writes_its_journal(const struct bio *bio, const void *context)
@@ -145,7 +150,7 @@ static enum wait_join join(const struct sleeper *sleeper, struct bio **bio)
         (call && (wait->flags & WAIT_IO) && (*bio = find(sleeper, reads_its_range))))
         return JOIN_IDENTITY;
     if ((wait->flags & WAIT_IO) && !(wait->flags & WAIT_UNFINISHED) &&
-        (*bio = ended_bios_find(recent, just_before, ended_on_waking_cpu, sleeper)))
+        (*bio = ended_bios_find(recent, just_before, may_have_woken_it, sleeper)))
         return JOIN_TIMING;
     if ((*bio = find_queued(sleeper, is_held_in_stack)))
         return JOIN_HELD_IN_STACK;
