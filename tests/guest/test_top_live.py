@@ -28,7 +28,8 @@ def wait_for_screen(guest, pattern):
     ],
 )
 def test_a_call_is_stuck_and_then_the_slowest(guest, storage, options, farewell):
-    disk = storage.dm(f"linear {storage.null_blk()} 0")
+    # On a disk that takes no time, the reader could outrun the view.
+    disk = storage.dm(f"linear {storage.slow_disk(2)} 0")
     guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
     guest.defer(f"{TMUX} kill-server; umount -l /dev/pts")
     script = f"iotrail top {options} -d {disk}; echo status $?; sleep 600"
