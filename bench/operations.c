@@ -1,6 +1,6 @@
 /*
- * bench-operations NAME COUNT [FILE]: repeats one operation in a one-CPU guest whose clock counts
- * instructions. Prints what each took of the whole machine, and how often it slept.
+ * bench-operations NAME COUNT FILE|COMMAND...: repeats one operation in a one-CPU guest whose clock
+ * counts instructions. Prints what each took of the whole machine, and how often it slept.
  *
  * Idle time would hide work done while the operation sleeps. So a process of the lowest priority
  * takes up all spare time, and counts it.
@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -35,6 +37,7 @@ struct subject {
     int fd;
     int echo_fd;
     void *block;
+    char **arguments;
 };
 
 struct race {
@@ -44,7 +47,7 @@ struct race {
 
 struct operation {
     const char *name;
-    void (*prepare)(struct subject *subject, const char *path);
+    void (*prepare)(struct subject *subject);
     bool (*run)(const struct subject *subject);
 };
 
@@ -58,20 +61,20 @@ static pid_t fork_helper(void)
     return child;
 }
 
-static void open_direct(struct subject *subject, const char *path)
+static void open_direct(struct subject *subject)
 {
-    if ((subject->fd = open(path, O_RDONLY | O_DIRECT)) < 0)
-        err(1, "%s", path);
+    if ((subject->fd = open(subject->arguments[0], O_RDONLY | O_DIRECT)) < 0)
+        err(1, "%s", subject->arguments[0]);
 }
 
-static void open_cached(struct subject *subject, const char *path UNUSED)
+static void open_cached(struct subject *subject)
 {
     if ((subject->fd = memfd_create("cached", 0)) < 0 ||
         write(subject->fd, subject->block, BLOCK_BYTES) != BLOCK_BYTES)
         err(1, "memfd");
 }
 
-static void start_echo(struct subject *subject, const char *path UNUSED)
+static void start_echo(struct subject *subject)
 {
     int there[2], back[2];
     char byte;
@@ -115,12 +118,23 @@ static bool echo(const struct subject *subject)
            read(subject->echo_fd, subject->block, 1) == 1;
 }
 
+static bool run_command(const struct subject *subject)
+{
+    pid_t child;
+    int status;
+
+    return posix_spawn(&child, subject->arguments[0], NULL, NULL, subject->arguments, environ) ==
+               0 &&
+           waitpid(child, &status, 0) == child && status == 0;
+}
+
 static const struct operation operations[] = {
     {"direct-read", open_direct, read_anywhere},
     {"cached-read", open_cached, read_start},
     {"getppid", NULL, ask_parent},
     {"nanosleep", NULL, nap},
     {"pipe-echo", start_echo, echo},
+    {"command", NULL, run_command},
 };
 
 /* A lap is mostly instructions that cost an emulator nothing. Both callers run this one copy. */
@@ -184,22 +198,22 @@ static long sleeps_so_far(void)
 int main(int argc, char **argv)
 {
     const struct operation *operation = NULL;
-    long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    long count = argc > 3 ? strtol(argv[2], NULL, 10) : 0;
 
     for (size_t i = 0; count > 0 && i < ARRAY_SIZE(operations); i++)
         if (strcmp(argv[1], operations[i].name) == 0)
             operation = &operations[i];
     if (!operation)
-        errx(2, "usage: bench-operations NAME COUNT [FILE]");
+        errx(2, "usage: bench-operations NAME COUNT FILE|COMMAND...");
 
     _Alignas(BLOCK_BYTES) char block[BLOCK_BYTES] = {0};
-    struct subject subject = {.block = block};
+    struct subject subject = {.block = block, .arguments = argv + 3};
     uint64_t lap_instructions = instructions_per_lap();
     const volatile uint64_t *laps = start_spinner();
 
     if (operation->prepare)
-        operation->prepare(&subject, argc > 3 ? argv[3] : "");
-    repeat(operation, &subject, WARM_UP_ROUNDS);
+        operation->prepare(&subject);
+    repeat(operation, &subject, MIN(WARM_UP_ROUNDS, count - 1));
     usleep(SETTLE_US);
 
     long sleeps = sleeps_so_far();

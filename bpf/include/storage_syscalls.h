@@ -58,6 +58,16 @@ __noinline u32 ioctl_call_type(u32 request)
     }
 }
 
+/* It only frees memory, and walking a tree takes two for each. A server may have to be told. */
+static __always_inline bool closes_local_directory(const struct syscall_spec *spec,
+                                                   const struct inode *inode,
+                                                   const struct file_identity *file)
+{
+    return spec->bytes_arg == NO_ARG && spec->call == CALL_CLOSE && file->type == MODE_DIRECTORY &&
+           FOLLOW(inode, i_nlink) &&
+           (DEVICE_MAJOR(file->filesystem) || inode_magic(inode) == BTRFS_MAGIC);
+}
+
 /* False if the call is not on storage. A vectored call is left with its count of vectors. */
 static __always_inline bool describe_file_call(const struct task_struct *task,
                                                const struct syscall_spec *spec, const u64 *args,
@@ -67,7 +77,7 @@ static __always_inline bool describe_file_call(const struct task_struct *task,
     struct file_identity identity;
     const struct inode *inode = storage_inode(file, &identity);
 
-    if (!inode)
+    if (!inode || closes_local_directory(spec, inode, &identity))
         return false;
     name_open_file(file, inode, identity.id);
     call->call = spec->call;

@@ -53,6 +53,18 @@ def test_calls_are_stored_if_they_sleep_or_give_work(guest, storage, tracer):
     assert min(own.result for own in submitter.calls) == 0
 
 
+@pytest.mark.parametrize("kind", ["ext4", "btrfs"])
+def test_a_directorys_close_is_stored_only_if_that_deletes_it(guest, storage, tracer, kind):
+    folder = storage.filesystem(kind, storage.ram_disk())
+    guest.run(f"mkdir {folder}/kept {folder}/removed")
+    with tracer.recording("-d", folder) as trace:
+        keeper = guest.workload(f"look {folder}/kept", "close")
+        remover = guest.workload(f"look {folder}/removed", f"call rmdir {folder}/removed", "close")
+
+    assert [call["call"] for call in trace.calls("-p", keeper.pid)] == ["open"]
+    assert [call["call"] for call in trace.calls("-p", remover.pid)] == ["open", "rmdir", "close"]
+
+
 @pytest.mark.long
 def test_quick_calls_are_counted(guest, storage, tracer):
     folder = storage.filesystem("ext4", storage.ram_disk())
