@@ -235,7 +235,9 @@ def test_a_page_that_a_writer_has_locked(guest, storage, tracer):
         reader = guest.start_workload(*ready, "sleep ms=100", f"read at={at}")
         writer = guest.start_workload("name holder", *ready, f"{write} at={at}")
         # A freeze empties the journal, which would keep the bitmap in memory.
-        guest.run(f"fsfreeze -f {folder}; fsfreeze -u {folder}; echo 1 >/proc/sys/vm/drop_caches")
+        guest.run(f"fsfreeze -f {folder}; fsfreeze -u {folder}")
+        # So could a CPU's own list of pages or buffers, which flushbufs empties.
+        guest.run(f"blockdev --flushbufs {disk}; echo 1 >/proc/sys/vm/drop_caches")
         guest.run(f"touch {folder}/a")
         storage.tune_scsi(delay=150)
         guest.write(start, "")

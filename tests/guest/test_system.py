@@ -250,7 +250,8 @@ def test_swapping_agrees_with_vmstat(machine, busy):
 def test_a_chain_needs_only_the_ipc_layer_and_leaves_the_selection(guest, storage, tracer):
     disk = storage.slow_disk(DELAY_MS)
     with tracer.recording("-e", "storage,ipc", "--comm", "proxy") as trace:
-        guest.workload(f"open {disk}", "chain unix")
+        # If one of the three preempted another inside a probe, its own calls would be skipped.
+        guest.workload("realtime", f"open {disk}", "chain unix")
     (call,) = trace.calls()
     assert (call["comm"], call["cause"]) == ("proxy", "peer")
     assert [(link["comm"], link["call"]) for link in call["chain"]] == [("server", "fsync")]

@@ -15,6 +15,23 @@ def wait_for_screen(guest, pattern):
         time.sleep(0.3)
 
 
+class Terminal:
+    def __init__(self, guest):
+        self._guest = guest
+
+    def skipped_hooks(self):
+        """For conftest.py, after a failure. `top` names them as it ends."""
+        screen = self._guest.run(f"{TMUX} send-keys q; sleep 5; {TMUX} capture-pane -pJ -S -")
+        return set(re.findall(r"skipped a probe \((\w+)\)", screen))
+
+
+@pytest.fixture
+def terminal(guest):
+    guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
+    guest.defer(f"{TMUX} kill-server; umount -l /dev/pts")
+    return Terminal(guest)
+
+
 @pytest.mark.parametrize(
     "options, farewell",
     [
@@ -27,11 +44,9 @@ def wait_for_screen(guest, pattern):
         pytest.param("", "Tracing as 'iotrail watch' does", id="light"),
     ],
 )
-def test_a_call_is_stuck_and_then_the_slowest(guest, storage, options, farewell):
+def test_a_call_is_stuck_and_then_the_slowest(guest, storage, terminal, options, farewell):
     # On a disk that takes no time, the reader could outrun the view.
     disk = storage.dm(f"linear {storage.slow_disk(2)} 0")
-    guest.run("mkdir -p /dev/pts; mount -t devpts devpts /dev/pts")
-    guest.defer(f"{TMUX} kill-server; umount -l /dev/pts")
     script = f"iotrail top {options} -d {disk}; echo status $?; sleep 600"
     guest.run(f"LANG=C.UTF-8 {TMUX} new-session -d -x 80 -y 24 '{script}'")
     wait_for_screen(guest, "LIVE")
