@@ -63,6 +63,7 @@ static __always_inline bool closes_local_directory(const struct syscall_spec *sp
                                                    const struct inode *inode,
                                                    const struct file_identity *file)
 {
+    /* The first test lets the compiler drop the rest from the path of reads and writes. */
     return spec->bytes_arg == NO_ARG && spec->call == CALL_CLOSE && file->type == MODE_DIRECTORY &&
            FOLLOW(inode, i_nlink) &&
            (DEVICE_MAJOR(file->filesystem) || inode_magic(inode) == BTRFS_MAGIC);

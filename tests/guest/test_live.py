@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from lab.guest import Guest
 from lab.storage import Storage
-from lab.trace import EVERY_CALL, parse_rows, where
+from lab.trace import EVERY_CALL, hooks_skipped_in, parse_rows, where
 from lab.tracer import Tracer, iotrail
 from lab.workload import Run, workload
 
@@ -42,8 +42,8 @@ def both(machine):
                 "readwrite threads=4 count=20 stride=8k",
             )
         results = {view: tracer.stop(job) for view, job in live.items()}
-    warnings = " ".join(" ".join(result.stderr.split()) for result in results.values())
-    skipped = trace.skipped_hooks() | set(re.findall(r"skipped a probe \((\w+)", warnings))
+    warnings = " ".join(result.stderr for result in results.values())
+    skipped = trace.skipped_hooks() | hooks_skipped_in(warnings)
     output = {view: result.stdout for view, result in results.items()}
     return SimpleNamespace(trace=trace, output=output, disk=disk, skipped_hooks=lambda: skipped)
 

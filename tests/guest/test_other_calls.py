@@ -205,8 +205,9 @@ def test_a_direct_write_lasts_until_its_worker_has_a_cpu(guest, storage, tracer,
         victim = guest.workload("pin cpu=1", file, f"post {start}", f"{write} at=64k")
 
     assert not reason_ns(trace.calls("-p", control.pid), "runqueue.completion")
-    if where(trace.block_events("-p", victim.pid), action="C")[-1]["cpu"] != 1:
-        # On 6.1 a worker on the other CPU may submit it, and only its own thread is kept waiting.
+    has_worker = api == "io_uring" and guest.machine.kernel.series == "6.1"
+    if has_worker and where(trace.block_events("-p", victim.pid), action="C")[-1]["cpu"] != 1:
+        # There a worker on the other CPU may submit it, and only its own thread is kept waiting.
         call = named_call(trace, victim, "runqueue.unreaped")
     else:
         call = named_call(trace, victim, "runqueue.completion", pid=hog.pid)

@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+from lab.trace import hooks_skipped_in
 
 TMUX = "tmux -f /dev/null -S /tmp/top.socket"
 
@@ -22,7 +23,7 @@ class Terminal:
     def skipped_hooks(self):
         """For conftest.py, after a failure. `top` names them as it ends."""
         screen = self._guest.run(f"{TMUX} send-keys q; sleep 5; {TMUX} capture-pane -pJ -S -")
-        return set(re.findall(r"skipped a probe \((\w+)\)", screen))
+        return hooks_skipped_in(screen)
 
 
 @pytest.fixture

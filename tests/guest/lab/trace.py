@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +37,11 @@ def lost_only_to_skips(report: Row) -> bool:
     summary = report["trace"]
     reasons = {loss["reason"] for loss in summary["lost"]["causes"]}
     return reasons == {"probe_skipped"} and int(summary["kernel"].split(".")[0]) >= 7
+
+
+def hooks_skipped_in(warnings: str) -> set[str]:
+    """For a live view, which leaves no trace to ask."""
+    return set(re.findall(r"skipped a probe \((\w+)", " ".join(warnings.split())))
 
 
 @dataclass(frozen=True)
